@@ -1,0 +1,66 @@
+.DEFAULT_GOAL := help
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: help install run test lint format protos lock vocabulary wheel bench parity
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Vidence needs Python 3.11 or later: pass PYTHON=python3.11 to make.")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+
+$(INSTALLED): requirements.txt pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode -r requirements.txt -e .
+	@touch $@
+
+install: $(INSTALLED) ## Install the pinned dependencies and .venv/bin/vidence
+
+# The two values travel in the environment, so that the shell never reads them as code.
+run: export DEMO_VIDEOS = $(value VIDEOS)
+run: export DEMO_QUERY = $(value QUERY)
+run: $(INSTALLED) ## Index and search sample clips, or VIDEOS=folder QUERY="words"
+	@$(BIN)/python deploy/demo.py
+
+test: lint ## Run every check and test
+	$(BIN)/pytest
+
+lint: $(INSTALLED) ## Check style, types, import rules and the protos
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint protos
+	$(BIN)/buf format --diff --exit-code protos
+	protos/generate --check
+
+format: $(INSTALLED) ## Fix what the formatters can
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format
+	$(BIN)/buf format --write protos
+
+protos: $(INSTALLED) ## Generate Python from the protos
+	protos/generate
+
+lock: | $(BIN)/uv ## Pin the dependencies of pyproject.toml in requirements.txt
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --group dev --output-file requirements.txt
+
+vocabulary: $(INSTALLED) ## Embed the concept vocabulary again, after editing it
+	$(BIN)/python -m vidence.detector.concepts
+
+wheel: | $(BIN)/uv ## Build the wheel into dist/
+	$(BIN)/uv build --wheel
+
+.venv/baseline-installed: bench/requirements.txt $(INSTALLED)
+	$(BIN)/pip install --quiet --disable-pip-version-check -r bench/requirements.txt
+	@touch $@
+
+bench: .venv/baseline-installed ## Compare with the baseline: DATA=folder [ARGS="--embeddings file.npz"]
+	$(BIN)/python -m bench.compare "$(DATA)" $(ARGS)
+
+parity: .venv/baseline-installed ## Compare the ONNX graphs with transformers: DATA=folder
+	$(BIN)/python -m bench.parity "$(DATA)"

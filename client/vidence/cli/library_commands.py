@@ -1,0 +1,105 @@
+"""`list`, `show`, `tag`, `remove` and `status`."""
+
+import dataclasses
+from typing import Annotated
+
+import typer
+
+from vidence.cli.options import AsJson, Place, parse_tags
+from vidence.cli.output import clock, count, describe_moment, label, print_json, print_table, say, warn
+from vidence.client import Filter, Video
+from vidence.common.errors import InvalidInput
+
+
+def list_videos(place: Place, where: Filter, as_json: AsJson = False) -> None:
+    """List the library's videos."""
+    listed = False
+    with place.connect() as client:
+        for video in client.videos(where):
+            listed = True
+            if as_json:
+                print_json(video)
+            else:
+                length = clock(video.duration_seconds) if video.duration_seconds else "-"
+                notes = "".join(f"  ({note})" for note in (_tags(video), video.error, video.warning) if note)
+                say(f"{video.video_id:16}  {video.state:10}  {length:>7}  {label(video)}{notes}")
+    if not listed and not as_json:
+        empty = "The library is empty: add videos with 'vidence index FOLDER'."
+        warn(empty if where == Filter() else "No video passes the filters.")
+
+
+def show(
+    place: Place,
+    video: Annotated[str, typer.Argument(help="An id, a file name or a path.")],
+    as_json: AsJson = False,
+) -> None:
+    """Show one video, and what was seen in each of its microshots."""
+    with place.connect() as client:
+        found = client.get(video)
+        moments = client.microshots(found.video_id)
+    if as_json:
+        print_json(found, moments=moments)
+        return
+    facts = [
+        ("id", found.video_id),
+        ("name", found.name),
+        *(("path", path) for path in found.paths),
+        ("state", found.state),
+        ("error", found.error),
+        ("warning", found.warning),
+        ("tags", _tags(found)),
+        ("recorded", found.recorded_at and f"{found.recorded_at.astimezone():%Y-%m-%d %H:%M %Z}"),
+        ("duration", found.duration_seconds and clock(found.duration_seconds, tenths=True)),
+        ("size", found.width and f"{found.width}×{found.height}"),
+        ("quality", found.quality),
+        *(("" if number else "microshots", describe_moment(moment)) for number, moment in enumerate(moments)),
+    ]
+    print_table([(name, str(value)) for name, value in facts if value])
+
+
+def tag(
+    place: Place,
+    where: Filter,
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[VIDEO]... NAME=VALUE...", help="The videos, then the tags to set."),
+    ] = None,
+    remove: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Remove this tag.")] = None,
+) -> None:
+    """Set or remove tags on the named videos, or on all that pass the filters."""
+    arguments = arguments or []
+    # With no filter the first argument must be a video, even if its name holds "=".
+    videos = [it for n, it in enumerate(arguments) if "=" not in it or (n == 0 and where == Filter())]
+    tags = parse_tags(it for it in arguments if it not in videos)
+    if not (tags or remove):
+        raise InvalidInput("Name a video and then a tag, as in 'vidence tag clip.mp4 place=Rome'.")
+    with place.connect() as client:
+        say(f"Tagged {count(client.tag(*videos, tags=tags, remove=remove or (), where=where), 'video')}.")
+
+
+def remove(
+    place: Place,
+    where: Filter,
+    videos: Annotated[list[str] | None, typer.Argument(help="Ids, file names or paths.")] = None,
+) -> None:
+    """Erase the named videos, or all that pass the filters, from the library. Your files are not touched."""
+    with place.connect() as client:
+        say(f"Removed {count(client.remove(*videos or (), where=where), 'video')} from the library.")
+
+
+def status(place: Place, where: Filter, as_json: AsJson = False) -> None:
+    """Count the videos in each state."""
+    with place.connect() as client:
+        totals = client.status(where)
+    if as_json:
+        print_json(totals)
+        return
+    counts = dataclasses.asdict(totals)
+    rows = [
+        (name, f"{counts[name]:,}") for name in ("searchable", "pending", "failed", "missing", "microshots")
+    ]
+    print_table([*rows, ("duration", clock(totals.duration_seconds)), ("model", totals.model or "none yet")])
+
+
+def _tags(video: Video) -> str:
+    return ", ".join(f"{name}={value}" for name, value in video.tags.items())

@@ -1,0 +1,81 @@
+"""The entry point: the list of commands, and the one place where errors become sentences."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+# gRPC's own log lines mean nothing to a user. It reads this when it is imported.
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+
+import typer
+
+from vidence.cli import eval_command, index_commands, library_commands, options, search_command
+from vidence.cli.output import say, warn
+from vidence.common.errors import VidenceError
+
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "index": index_commands.index,
+    "search": search_command.search,
+    "list": library_commands.list_videos,
+    "show": library_commands.show,
+    "tag": library_commands.tag,
+    "retry": index_commands.retry,
+    "remove": library_commands.remove,
+    "status": library_commands.status,
+    "eval": eval_command.evaluate,
+}
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"vidence {version('vidence')}")
+        raise typer.Exit
+
+
+def _before_command(
+    place: options.Place,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find events in video by what is seen in it."""
+    options.before_command[0] = place
+
+
+class _Notices(logging.Handler):
+    """Shows a person the log lines that are meant for one, and all of them with VIDENCE_DEBUG."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if os.environ.get("VIDENCE_DEBUG"):
+            print(self.format(record), file=sys.stderr)
+        elif record.levelno >= logging.WARNING or hasattr(record, "notice"):
+            warn(record.getMessage())
+
+
+def main() -> None:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(options.with_option_groups(_before_command))
+    for name, command in _COMMANDS.items():
+        app.command(name)(options.with_option_groups(command))
+    logging.getLogger("vidence").addHandler(_Notices())
+    logging.getLogger("vidence").setLevel(logging.INFO)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except Exception as error:
+        if os.environ.get("VIDENCE_DEBUG"):
+            raise
+        warn(f"Error: {_sentence(error)}")
+        sys.exit(1)
+
+
+def _sentence(error: Exception) -> str:
+    if isinstance(error, VidenceError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+    return f"Vidence hit a bug ({error!r}). Set VIDENCE_DEBUG=1 to see where."

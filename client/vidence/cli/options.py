@@ -1,0 +1,114 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from vidence.client import Client, Filter
+from vidence.client.values import State
+from vidence.common.errors import InvalidInput
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+
+_option_for_place = functools.partial(typer.Option, rich_help_panel="Library", show_default=False)
+_option_for_filter = functools.partial(typer.Option, rich_help_panel="Filters", show_default=False)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where the library is."""
+
+    library: Annotated[Path | None, _option_for_place(help="The data folder. Default: VIDENCE_LIBRARY.")] = (
+        None
+    )
+    server: Annotated[
+        str | None, _option_for_place(help="A gateway's HOST:PORT. Default: VIDENCE_SERVER.")
+    ] = None
+
+    def or_global(self) -> "Place":
+        """These options may also stand before the command's name."""
+        return self if self.library or self.server else before_command[0]
+
+    def connect(self) -> Client:
+        place = self.or_global()
+        if place.library and place.server:
+            raise InvalidInput("Give either --library or --server, not both.")
+        return Client(place.library, server=place.server)
+
+
+before_command = [Place()]
+
+
+def parse_tags(pairs: Iterable[str] | None) -> dict[str, str]:
+    tags: dict[str, str] = {}
+    for pair in pairs or ():
+        name, equals, value = pair.encode(errors="surrogateescape").decode(errors="replace").partition("=")
+        if not (name and equals):
+            raise InvalidInput(f"'{pair}' is not a tag: write it as NAME=VALUE.")
+        if tags.setdefault(name, value) != value:
+            raise InvalidInput(f"The tag '{name}' is given twice, and a video has one value for each tag.")
+    return tags
+
+
+def _parse_date(text: str | None) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text) if text is not None else None
+    except ValueError:
+        raise InvalidInput(f"'{text}' is not a date: write it as 2024-12-31 or 2024-12-31T18:30.") from None
+
+
+def filters(
+    tag: Annotated[list[str] | None, _option_for_filter(metavar="NAME=VALUE", help="Has this tag.")] = None,
+    under: Annotated[Path | None, _option_for_filter(help="Lies under this folder.")] = None,
+    state: Annotated[State | None, _option_for_filter(case_sensitive=False, help="Is in this state.")] = None,
+    min_duration: Annotated[
+        float | None, _option_for_filter(metavar="SECONDS", min=0, help="Is this long.")
+    ] = None,
+    max_duration: Annotated[
+        float | None, _option_for_filter(metavar="SECONDS", min=0, help="Is no longer.")
+    ] = None,
+    after: Annotated[
+        str | None, _option_for_filter(metavar="DATE", help="Was recorded then or later.")
+    ] = None,
+    before: Annotated[str | None, _option_for_filter(metavar="DATE", help="Was recorded earlier.")] = None,
+) -> Filter:
+    return Filter(
+        tags=parse_tags(tag),
+        under=under,
+        state=state,
+        min_duration_seconds=min_duration,
+        max_duration_seconds=max_duration,
+        recorded_after=_parse_date(after),
+        recorded_before=_parse_date(before),
+    )
+
+
+_GROUPS: dict[object, Callable[..., object]] = {Place: Place, Filter: filters}
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a `Place` or a `Filter`, by giving Typer the options that each is made from."""
+    own = inspect.signature(command).parameters.values()
+    groups = {it.name: _GROUPS[it.annotation] for it in own if it.annotation in (Place, Filter)}
+    options = {name: inspect.signature(make).parameters for name, make in groups.items()}
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        made = {
+            name: make(**{option: values.pop(option) for option in options[name]})
+            for name, make in groups.items()
+        }
+        command(**values, **made)
+
+    parameters = [it for it in own if it.name not in groups] + [
+        it for group in options.values() for it in group.values()
+    ]
+    run.__signature__ = inspect.Signature([it.replace(kind=it.KEYWORD_ONLY) for it in parameters])  # type: ignore[attr-defined]
+    run.__annotations__ = {it.name: it.annotation for it in parameters}
+    return run

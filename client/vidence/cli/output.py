@@ -1,0 +1,65 @@
+"""Printing, for people and for programs."""
+
+import dataclasses
+import json
+import re
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from vidence.client import Moment, Video
+
+# A file's name must not be able to move the cursor, or pass for a second line.
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def say(line: str = "") -> None:
+    print(plain(line))
+
+
+def warn(line: str) -> None:
+    print(plain(line), file=sys.stderr)
+
+
+def plain(text: str) -> str:
+    return _CONTROL_CHARACTER.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def print_json(value: Any, **extra: object) -> None:
+    print(json.dumps(vars(value) | extra, default=_jsonable))
+
+
+def _jsonable(value: Any) -> object:
+    return value.isoformat() if isinstance(value, datetime) else dataclasses.asdict(value)
+
+
+def print_table(rows: Sequence[Sequence[str]], right_aligned: Sequence[int] = ()) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = [
+            cell.rjust(width) if column in right_aligned else cell.ljust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        say("  ".join(cells).rstrip())
+
+
+def clock(seconds: float, *, tenths: bool = False) -> str:
+    """As a player shows it: 1:05, or 2:01:05."""
+    whole, tenth = divmod(round(seconds * 10) if tenths else round(seconds) * 10, 10)
+    hours, minutes = divmod(whole // 60, 60)
+    text = f"{hours}:{minutes:02}:{whole % 60:02}" if hours else f"{minutes}:{whole % 60:02}"
+    return f"{text}.{tenth}" if tenths else text
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def label(video: Video) -> str:
+    return video.path or video.name
+
+
+def describe_moment(moment: Moment) -> str:
+    span = f"{clock(moment.start_seconds, tenths=True)}–{clock(moment.end_seconds, tenths=True)}"
+    return f"{span}  {', '.join(moment.concepts)}"

@@ -1,0 +1,72 @@
+"""The client for asyncio."""
+
+import asyncio
+import functools
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from vidence.client.client import Client
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# A call spends its time waiting on gRPC, and a stream of changes holds a thread for as long as it lasts.
+_THREADS = 256
+
+
+def _awaitable(
+    method: Callable[Concatenate[Client, Arguments], Result],
+) -> Callable[Concatenate["AsyncClient", Arguments], Coroutine[Any, Any, Result]]:
+    @functools.wraps(method)
+    async def call(self: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return await self._run(lambda: method(self._client, *args, **kwargs))
+
+    return call
+
+
+def _iterable(
+    method: Callable[Concatenate[Client, Arguments], Iterator[Result]],
+) -> Callable[Concatenate["AsyncClient", Arguments], AsyncIterator[Result]]:
+    @functools.wraps(method)
+    async def iterate(
+        self: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> AsyncIterator[Result]:
+        results = method(self._client, *args, **kwargs)
+        while (result := await self._run(lambda: next(results, None))) is not None:
+            yield result
+
+    return iterate
+
+
+class AsyncClient:
+    """`Client`, with the same arguments and methods, none of which blocks the event loop."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._client = Client(*args, **kwargs)
+        self._threads = ThreadPoolExecutor(_THREADS, "vidence-client")
+
+    async def _run(self, call: Callable[[], Result]) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, call)
+
+    async def close(self) -> None:
+        """Also ends the calls that are still running."""
+        await asyncio.to_thread(self._client.close)
+        self._threads.shutdown(wait=False)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    index = _awaitable(Client.index)
+    search = _awaitable(Client.search)
+    videos = _iterable(Client.videos)
+    get = _awaitable(Client.get)
+    microshots = _awaitable(Client.microshots)
+    tag = _awaitable(Client.tag)
+    retry = _awaitable(Client.retry)
+    remove = _awaitable(Client.remove)
+    status = _awaitable(Client.status)
+    changes = _iterable(Client.changes)

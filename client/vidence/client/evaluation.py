@@ -1,0 +1,62 @@
+"""Scores rankings against judgments, as trec_eval does."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+
+from vidence.client.client import Client
+from vidence.client.tasks import Judgments, Topic, document_id
+from vidence.client.values import Hit
+from vidence.common.errors import InvalidInput, NotFound
+
+# The cut-offs of Bhattacharya, Yu and Chang (2014), section 5.2.
+MEASURES = ("AP", *(f"P@{k}" for k in (5, 10, 15, 20, 30, 40, 60, 80, 100)))
+
+# Scores by file name, the best first.
+Ranking = dict[str, float]
+
+
+def rank(client: Client, topic: Topic) -> Ranking:
+    if topic.examples:
+        raise InvalidInput(f"Topic {topic.id} has examples, and only words can be searched for.")
+    try:
+        return ranking_of(client.search(topic.text, limit=None))
+    except (InvalidInput, NotFound) as error:
+        raise type(error)(f"Topic {topic.id}: {error}") from None
+
+
+def ranking_of(hits: Iterable[Hit]) -> Ranking:
+    """A video stands under each name that it has. Of videos that share a name, the best stands for it."""
+    ranking: Ranking = {}
+    for hit in hits:
+        for name in map(os.path.basename, hit.paths) if hit.paths else [hit.name]:
+            ranking.setdefault(document_id(name), hit.score)
+    return ranking
+
+
+def run_lines(rankings: Mapping[str, Ranking]) -> Iterator[str]:
+    for topic, ranking in rankings.items():
+        for position, (name, score) in enumerate(ranking.items(), 1):
+            yield f"{topic} Q0 {name} {position} {score!r} vidence\n"
+
+
+def measure(
+    rankings: Mapping[str, Ranking], judgments: Judgments, *, judged_only: bool
+) -> dict[str, dict[str, float]]:
+    """Each measure by topic, for the topics that have judgments."""
+    import ir_measures  # slow to import
+
+    names = {ir_measures.parse_measure(name)(judged_only=judged_only): name for name in MEASURES}
+    judged = {topic: judgments[topic] for topic in rankings if topic in judgments}
+    scores = {topic: dict.fromkeys(MEASURES, 0.0) for topic in judged}
+    for result in ir_measures.pytrec_eval.iter_calc(list(names), judged, dict(rankings)):
+        scores[result.query_id][names[result.measure]] = result.value
+    return scores
+
+
+def unranked_relevant(rankings: Mapping[str, Ranking], judgments: Judgments) -> set[str]:
+    return {
+        name
+        for topic, ranking in rankings.items()
+        for name, relevance in judgments.get(topic, {}).items()
+        if relevance > 0 and name not in ranking
+    }

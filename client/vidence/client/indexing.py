@@ -1,0 +1,90 @@
+"""Follows videos from queued to searchable or failed."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from vidence.client.connection import Connection
+from vidence.client.values import Video
+from vidence.v1 import video_pb2
+from vidence.v1.library_pb2 import WatchChangesRequest
+
+
+@dataclass
+class IndexReport:
+    indexed: list[Video] = field(default_factory=list)
+    failed: list[Video] = field(default_factory=list)
+    pending: list[Video] = field(default_factory=list)  # only if the call was told not to wait
+    unchanged: int = 0  # files whose content was searchable already
+    passed_over: int = 0  # files that are not videos
+    problems: list[str] = field(default_factory=list)  # folders that could not be read
+
+
+@dataclass(frozen=True)
+class IndexProgress:
+    scanning: bool  # while this holds, the totals still grow
+    videos_done: int
+    videos: int
+    bytes_done: float
+    bytes: int
+
+
+OnProgress = Callable[[IndexProgress], None]
+
+
+class Tracker:
+    def __init__(self, connection: Connection, on_progress: OnProgress | None) -> None:
+        self.report = IndexReport()
+        self._connection = connection
+        self._on_progress = on_progress
+        self._open: dict[str, video_pb2.Video] = {}
+        self._sizes: dict[str, int] = {}
+        self._fractions: dict[str, float] = {}
+        self._bytes = self._bytes_done = 0.0
+        self._cursor: int | None = None
+
+    def add(self, videos: Iterable[video_pb2.Video], cursor: int) -> None:
+        """`cursor` is a change from before any of these videos could have finished."""
+        for video in videos:
+            if video.video_id not in self._sizes:
+                self._cursor = cursor if self._cursor is None else min(self._cursor, cursor)
+                self._open[video.video_id], self._sizes[video.video_id] = video, video.size_bytes
+                self._bytes += video.size_bytes
+                self._update(video.video_id, video)
+        self._tell(scanning=True)
+
+    def finish(self, *, wait: bool) -> IndexReport:
+        if wait and self._open:
+            self._tell(scanning=False)
+            request = WatchChangesRequest(
+                cursor=self._cursor or 0, with_progress=self._on_progress is not None
+            )
+            for event in self._connection.stream(self._connection.library.WatchChanges, request):
+                if event.progress.video_id in self._open:
+                    self._advance(event.progress.video_id, event.progress.fraction)
+                elif event.change.video_id in self._open:
+                    self._update(event.change.video_id, event.change.video)
+                else:
+                    continue
+                self._tell(scanning=False)
+                if not self._open:
+                    break
+        self.report.pending = [Video.of(video) for video in self._open.values()]
+        return self.report
+
+    def _update(self, video_id: str, video: video_pb2.Video) -> None:
+        if not video.indexing:
+            self._advance(video_id, 1)
+            del self._open[video_id]
+            if video.video_id:  # otherwise it was deleted meanwhile
+                (self.report.failed if video.error else self.report.indexed).append(Video.of(video))
+
+    def _advance(self, video_id: str, fraction: float) -> None:
+        self._bytes_done += (fraction - self._fractions.get(video_id, 0)) * self._sizes[video_id]
+        self._fractions[video_id] = fraction
+
+    def _tell(self, *, scanning: bool) -> None:
+        if self._on_progress:
+            videos = len(self._sizes)
+            self._on_progress(
+                IndexProgress(scanning, videos - len(self._open), videos, self._bytes_done, int(self._bytes))
+            )

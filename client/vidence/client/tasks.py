@@ -1,0 +1,75 @@
+"""Reads the files of a retrieval task: topics, and TREC judgments."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from vidence.common.errors import InvalidInput
+
+# Relevance by topic and then by file name.
+Judgments = dict[str, dict[str, int]]
+
+
+@dataclass(frozen=True)
+class Topic:
+    id: str
+    text: str = ""
+    examples: tuple[str, ...] = ()
+
+
+def read_topics(path: Path) -> list[Topic]:
+    topics: dict[str, Topic] = {}
+    for where, line in _lines(path):
+        try:
+            fields = {name.lower(): value for name, value in json.loads(line).items()}
+        except (ValueError, AttributeError, RecursionError):
+            raise InvalidInput(
+                f'{where} is not a JSON object such as {{"id": "1", "text": "a dog"}}.'
+            ) from None
+        name, text, examples = fields.get("id"), fields.get("text") or "", fields.get("examples") or []
+        if not isinstance(name, str | int) or len(str(name).split()) != 1:
+            raise InvalidInput(f'{where} needs an "id" with no spaces in it.')
+        is_list = isinstance(examples, list) and all(isinstance(example, str) for example in examples)
+        if not (isinstance(text, str) and is_list and (text.strip() or examples)):
+            raise InvalidInput(f'{where} needs a "text", or a list of file names as "examples".')
+        topic = Topic(str(name).strip(), text, tuple(examples))
+        if topics.setdefault(topic.id, topic) != topic:
+            raise InvalidInput(f"{where} repeats the topic id '{topic.id}'.")
+    if not topics:
+        raise InvalidInput(f"{path} holds no topics.")
+    return list(topics.values())
+
+
+def read_qrels(path: Path) -> Judgments:
+    judgments: Judgments = {}
+    for where, line in _lines(path):
+        try:
+            topic, _, *name, grade = line.split()
+            relevance = int(grade)
+        except ValueError:
+            name = []
+        if not name:
+            raise InvalidInput(
+                f"{where} is not 'TOPIC 0 FILE_NAME RELEVANCE', with a whole number as relevance."
+            )
+        if judgments.setdefault(topic, {}).setdefault(document_id(" ".join(name)), relevance) != relevance:
+            raise InvalidInput(f"{where} contradicts an earlier judgment of {' '.join(name)} for {topic}.")
+    return judgments
+
+
+def document_id(file_name: str) -> str:
+    """TREC files cannot hold white space in a name."""
+    return "%20".join(file_name.split())
+
+
+def _lines(path: Path) -> Iterator[tuple[str, str]]:
+    try:
+        text = path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{path} is not UTF-8 text: save it as UTF-8.") from None
+    except OSError as error:
+        raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            yield f"Line {number} of {path}", line

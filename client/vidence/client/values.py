@@ -1,0 +1,168 @@
+"""The values that the client takes and returns, and their forms on the wire."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal, Self, TypeVar
+
+from google.protobuf.message import Message
+
+from vidence.common.errors import InvalidInput
+from vidence.common.timestamps import timestamp
+from vidence.common.walk import canonical
+from vidence.v1 import library_pb2, search_pb2, video_pb2
+
+Quality = Literal["fast", "default", "thorough"]
+State = Literal["pending", "searchable", "failed", "missing"]
+AnyPath = str | os.PathLike[str]
+
+Value = TypeVar("Value")
+
+
+def enum_words(enum: Any) -> dict[str, Any]:
+    """An enum's numbers by their short names: "fast" for QUALITY_FAST."""
+    prefix = enum.Name(0).removesuffix("UNSPECIFIED")
+    return {name.removeprefix(prefix).lower(): number for name, number in enum.items() if number}
+
+
+def enum_word(enum: Any, number: int) -> Any:
+    return next((word for word, known in enum_words(enum).items() if known == number), None)
+
+
+def enum_number(enum: Any, word: str) -> Any:
+    if word not in (words := enum_words(enum)):
+        raise InvalidInput(f"'{word}' is no {enum.DESCRIPTOR.name.lower()}: choose from {', '.join(words)}.")
+    return words[word]
+
+
+def from_message(kind: type[Value], message: Message, /, **converted: object) -> Value:
+    """Fill a dataclass from the message's fields of the same names, but for those given."""
+    names = (field.name for field in dataclasses.fields(kind))  # type: ignore[arg-type]
+    return kind(**{name: converted[name] if name in converted else getattr(message, name) for name in names})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter:
+    """Selects the videos that meet every condition given. A date with no time zone is local."""
+
+    tags: Mapping[str, str] = field(default_factory=dict)
+    under: AnyPath | None = None
+    state: State | None = None
+    min_duration_seconds: float | None = None
+    max_duration_seconds: float | None = None
+    recorded_after: datetime | None = None  # inclusive
+    recorded_before: datetime | None = None  # exclusive
+
+    def to_message(self) -> video_pb2.Filter:
+        return video_pb2.Filter(
+            tags=self.tags,
+            under=canonical(self.under) if self.under is not None else b"",
+            state=enum_number(video_pb2.State, self.state) if self.state else video_pb2.STATE_UNSPECIFIED,
+            min_duration_seconds=self.min_duration_seconds,
+            max_duration_seconds=self.max_duration_seconds,
+            recorded_after=timestamp(self.recorded_after),
+            recorded_before=timestamp(self.recorded_before),
+        )
+
+
+@dataclass(frozen=True)
+class Video:
+    """protos/vidence/v1/video.proto describes each field. What is not known yet is None."""
+
+    video_id: str
+    name: str
+    path: str | None
+    paths: tuple[str, ...]
+    tags: dict[str, str]
+    recorded_at: datetime | None
+    state: State
+    error: str | None
+    warning: str | None
+    indexing: bool
+    duration_seconds: float | None
+    width: int | None
+    height: int | None
+    quality: Quality | None
+    microshots: int
+    size_bytes: int
+    content_hash: str
+    generation: int
+
+    @classmethod
+    def of(cls, video: video_pb2.Video) -> Self:
+        return from_message(
+            cls,
+            video,
+            path=next(iter(video.paths), None),
+            paths=tuple(video.paths),
+            tags=dict(sorted(video.tags.items())),
+            recorded_at=video.recorded_at.ToDatetime(UTC) if video.HasField("recorded_at") else None,
+            state=enum_word(video_pb2.State, video.state),
+            quality=enum_word(video_pb2.Quality, video.quality),
+            **{
+                name: getattr(video, name) or None
+                for name in ("error", "warning", "duration_seconds", "width", "height")
+            },
+        )
+
+
+@dataclass(frozen=True)
+class Moment:
+    start_seconds: float
+    end_seconds: float
+    concepts: tuple[str, ...]
+    score: float
+
+    @classmethod
+    def of(cls, moment: video_pb2.Moment) -> Self:
+        return cls(
+            round(moment.start_seconds, 3), round(moment.end_seconds, 3), tuple(moment.concepts), moment.score
+        )
+
+
+@dataclass(frozen=True)
+class Hit(Video):
+    """A video, with how well it matches and the moments that show it, the best first."""
+
+    score: float
+    moments: tuple[Moment, ...]
+
+    @classmethod
+    def of_hit(cls, hit: search_pb2.Hit) -> Self:
+        return cls(**vars(Video.of(hit.video)), score=hit.score, moments=tuple(map(Moment.of, hit.moments)))
+
+
+class Hits(list[Hit]):
+    """A list, the best first. `missing_shards` is empty unless partial results were allowed."""
+
+    def __init__(self, hits: Iterable[Hit] = ()) -> None:
+        super().__init__(hits)
+        self.missing_shards: set[int] = set()
+
+
+@dataclass(frozen=True)
+class Status:
+    pending: int
+    searchable: int
+    failed: int
+    missing: int
+    duration_seconds: float
+    microshots: int
+    model: str
+    cursor: int
+
+
+@dataclass(frozen=True)
+class Change:
+    cursor: int
+    kind: Literal["queued", "searchable", "failed", "updated", "deleted"]
+    video_id: str
+    generation: int
+    video: Video | None  # as it is now, and None once it is deleted
+
+    @classmethod
+    def of(cls, change: library_pb2.Change) -> Self:
+        video = Video.of(change.video) if change.HasField("video") else None
+        return from_message(cls, change, kind=enum_word(library_pb2.ChangeKind, change.kind), video=video)

@@ -1,0 +1,1 @@
+"""The one place that wires services together, for embedded use and for `vidence serve`."""

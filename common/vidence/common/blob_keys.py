@@ -1,0 +1,33 @@
+"""Where things lie in the blob store."""
+
+import re
+
+
+def records_of(content_hash: str) -> str:
+    return f"records/{content_hash}"
+
+
+def record_layer(content_hash: str, layer: str, *makers: str) -> str:
+    """A layer is named after its content and all that made it, so a key never changes its meaning."""
+    return f"{records_of(content_hash)}/{re.sub(r'[^A-Za-z0-9.-]+', '_', '.'.join([layer, *makers]))}"
+
+
+def upload(folder: str) -> str:
+    return f"{folder}/video"
+
+
+def work_of(job_id: str) -> str:
+    """The folder for what one stage leaves the next. The gateway erases it when the job ends."""
+    return f"work/{job_id}"
+
+
+def timeline(job_id: str) -> str:
+    return f"{work_of(job_id)}/timeline"
+
+
+def key_frames(job_id: str, batch: int) -> str:
+    return f"{work_of(job_id)}/key-frames-{batch}"
+
+
+def detections(job_id: str, batch: int) -> str:
+    return f"{work_of(job_id)}/detections-{batch}"

@@ -1,0 +1,120 @@
+"""The bus: work queues between the stages, and notifications that wake readers.
+
+Nothing on it is the truth. The gateway queues a job again from the catalog if the bus loses it.
+"""
+
+import threading
+import uuid
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+
+class Queue(StrEnum):
+    DECODE = "decode"
+    DETECT = "detect"
+    ENCODE = "encode"
+    COMMIT = "commit"
+
+
+class Topic(StrEnum):
+    CHANGED = "changed"  # no payload: the change log has grown
+    PROGRESS = "progress"  # a vidence.v1.Progress
+    SEARCHABLE = "searchable"  # a vidence.v1.Change as JSON, for other programs
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """A message that is leased to one worker until it calls `done` or `again`."""
+
+    payload: bytes
+    attempt: int  # from 1
+    done: Callable[[], None]
+    again: Callable[[float], None]  # deliver it anew after so many seconds
+
+
+@dataclass(frozen=True)
+class Backlog:
+    epoch: str  # changes when the bus has lost all that it held
+    messages: int  # waiting or leased, in all queues
+
+
+class Bus(Protocol):
+    """Each method raises Unavailable while the bus is down, except `announce`, which is best effort."""
+
+    def submit(self, queue: Queue, payload: bytes) -> None: ...
+
+    def take(self, queue: Queue, timeout_seconds: float) -> Delivery | None: ...
+
+    def waiting(self, queue: Queue) -> int: ...
+
+    def backlog(self) -> Backlog: ...
+
+    def announce(self, topic: Topic, payload: bytes = b"") -> None: ...
+
+    def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
+        """The callback must return at once."""
+
+    def close(self) -> None:
+        """Also ends every `take` that is waiting."""
+
+
+class MemoryBus:
+    def __init__(self) -> None:
+        self._epoch = uuid.uuid4().hex
+        self._lock = threading.Lock()
+        self._arrived = {queue: threading.Condition(self._lock) for queue in Queue}
+        self._waiting: dict[Queue, deque[tuple[bytes, int]]] = {queue: deque() for queue in Queue}
+        self._unfinished: Counter[Queue] = Counter()
+        self._listeners: defaultdict[Topic, list[Callable[[bytes], None]]] = defaultdict(list)
+        self._closed = False
+
+    def submit(self, queue: Queue, payload: bytes) -> None:
+        with self._lock:
+            self._unfinished[queue] += 1
+        self._offer(queue, payload, 1)
+
+    def _offer(self, queue: Queue, payload: bytes, attempt: int) -> None:
+        with self._lock:
+            self._waiting[queue].append((payload, attempt))
+            self._arrived[queue].notify()
+
+    def take(self, queue: Queue, timeout_seconds: float) -> Delivery | None:
+        with self._lock:
+            self._arrived[queue].wait_for(lambda: self._closed or self._waiting[queue], timeout_seconds)
+            if self._closed or not self._waiting[queue]:
+                return None
+            payload, attempt = self._waiting[queue].popleft()
+
+        def done() -> None:
+            with self._lock:
+                self._unfinished[queue] -= 1
+
+        def again(delay_seconds: float) -> None:
+            timer = threading.Timer(delay_seconds, self._offer, (queue, payload, attempt + 1))
+            timer.daemon = True
+            timer.start()
+
+        return Delivery(payload, attempt, done, again)
+
+    def waiting(self, queue: Queue) -> int:
+        return len(self._waiting[queue])
+
+    def backlog(self) -> Backlog:
+        with self._lock:
+            return Backlog(self._epoch, self._unfinished.total())
+
+    def announce(self, topic: Topic, payload: bytes = b"") -> None:
+        for callback in self._listeners[topic]:
+            callback(payload)
+
+    def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
+        self._listeners[topic].append(callback)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for arrived in self._arrived.values():
+                arrived.notify_all()

@@ -1,0 +1,31 @@
+"""Client channels. This file is all that a remote client loads from here, so it needs only gRPC."""
+
+import json
+from collections.abc import Sequence
+
+import grpc
+
+from vidence.common import limits
+
+_SERVICE_CONFIG: dict[str, object] = {"loadBalancingConfig": [{"round_robin": {}}]}
+
+_OPTIONS = [
+    ("grpc.service_config", json.dumps(_SERVICE_CONFIG)),
+    ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
+    # The default back-off grows to two minutes, and would hide a restarted server for that long.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1_000),
+    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.keepalive_timeout_ms", 10_000),
+]
+
+RAISED_BY_SERVICE = ("x-vidence-error", "1")
+
+
+def open_channel(address: str, options: Sequence[tuple[str, object]] = ()) -> grpc.Channel:
+    return grpc.insecure_channel(address, [*_OPTIONS, *options])
+
+
+def was_raised_by_service(error: grpc.RpcError) -> bool:
+    """As against by gRPC itself, whose messages mean nothing to a user."""
+    return any(entry.key == RAISED_BY_SERVICE[0] for entry in error.trailing_metadata() or ())

@@ -1,0 +1,1 @@
+"""A shard's index: immutable segments that follow the change log. Every sharded service uses it."""

@@ -1,0 +1,120 @@
+"""Keeps one shard's index up with the gateway's change log."""
+
+import hashlib
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from vidence.common import metrics
+from vidence.common.arrays import Array
+from vidence.common.bus import Topic
+from vidence.common.errors import Damaged, NotReady, Unavailable
+from vidence.common.index.checkpoints import Checkpoints
+from vidence.common.index.view import View
+from vidence.common.records import Record
+from vidence.common.runtime import Runtime
+from vidence.internal.v1.feed_pb2 import Entry, PullRequest, ReportDamageRequest, Scope
+from vidence.internal.v1.feed_pb2_grpc import FeedServiceStub
+
+_CHECKPOINT_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class Shard:
+    def __init__(
+        self, runtime: Runtime, name: str, columns: Callable[[Record], Mapping[str, Array]], version: int
+    ) -> None:
+        """`columns` gives a video's rows. Raise `version` when it changes, and the index is rebuilt."""
+        self._runtime = runtime
+        self._name = name
+        self._columns = columns
+        self._position = (0, 1)
+        self._feed = runtime.peers.replicas("gateway", FeedServiceStub)
+        self._checkpoints = Checkpoints(
+            runtime.settings.library / "indexes" / name, f"{version}:{self._position}"
+        )
+        self._view = self._checkpoints.load()
+        self._saved_cursor, self._saved_at = self._view.cursor, time.monotonic()
+        self._updating = threading.Lock()
+        self.caught_up = threading.Event()
+
+    def follow(self) -> None:
+        """Start following. Call this once the gateway can be reached."""
+        woken = self._runtime.repeat_when_woken(f"{self._name} index", self._catch_up, every_seconds=2)
+        self._runtime.bus.listen(Topic.CHANGED, lambda _: woken.set())
+        self._runtime.on_close.callback(self._save)
+
+    def view(self, scope: Scope) -> View:
+        """The index with every change that the query must see."""
+        if (scope.shard, scope.shards) != self._position:
+            number, count = self._position
+            raise NotReady(
+                f"The gateway takes this {self._name} for shard {scope.shard} of {scope.shards}, "
+                f"but it was started as shard {number} of {count}."
+            )
+        # A server that is still building its index declines, so that the gateway asks another replica.
+        while not self._covers(scope):
+            if not (self._runtime.embedded or self.caught_up.is_set()):
+                raise Unavailable(f"{self._name.capitalize()} shard {scope.shard} is still catching up.")
+            with self._updating:
+                if not self._covers(scope) and self._pull() and not self._covers(scope):
+                    raise Unavailable(f"The {self._name} follows another library than this gateway.")
+        return self._view
+
+    def _covers(self, scope: Scope) -> bool:
+        view = self._view
+        return view.library_id == scope.library_id and view.cursor >= scope.cursor
+
+    def _catch_up(self) -> None:
+        at_head = False
+        while not at_head and not self._runtime.stopping.is_set():
+            with self._updating:
+                at_head = self._pull()
+            if time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
+                self._save()
+        self.caught_up.set()
+
+    def _pull(self) -> bool:
+        """Apply one page of changes, and say whether it was the last."""
+        view, (shard, shards) = self._view, self._position
+        page = self._feed.call(
+            lambda stub: stub.Pull, PullRequest(cursor=view.cursor, shard=shard, shards=shards)
+        )
+        if page.library_id != view.library_id or view.cursor > page.head:
+            if view.cursor:
+                self._checkpoints.discard()
+            self._view, self._saved_cursor = View(page.library_id), 0
+            return False
+        if page.cursor != view.cursor:
+            videos = [rows for entry in page.entries if (rows := self._rows(entry))]
+            self._view = view.updated(page.cursor, [entry.video_key for entry in page.entries], videos)
+        metrics.INDEX_LAG.labels(self._name).set(page.head - page.cursor)
+        return page.cursor >= page.head
+
+    def _rows(self, entry: Entry) -> dict[str, Array] | None:
+        if not entry.record.layers:
+            return None
+        try:
+            record = self._runtime.records.load(entry.record.layers)
+        except Damaged as error:
+            log.warning("the record of %s cannot be read: %s", entry.video_id, error)
+            self._feed.call(lambda stub: stub.ReportDamage, ReportDamageRequest(entry=entry))
+            return None
+        # Equal scores are ordered by the id, which neither the order of indexing nor a file's name affects.
+        tie_break = int.from_bytes(hashlib.sha256(entry.video_id.encode()).digest()[:7])
+        return {
+            "keys": np.array([entry.video_key]),
+            "tie_breaks": np.array([tie_break]),
+            **self._columns(record),
+        }
+
+    def _save(self) -> None:
+        with self._updating:
+            self._saved_at = time.monotonic()
+            if self._view.cursor > self._saved_cursor:
+                self._view = self._checkpoints.save(self._view)
+                self._saved_cursor = self._view.cursor

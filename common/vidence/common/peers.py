@@ -1,0 +1,85 @@
+"""Calls from one service to another."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+import grpc
+
+from vidence.common import logs, rpc
+from vidence.common.channels import open_channel, was_raised_by_service
+from vidence.common.errors import Unavailable, from_rpc
+
+Stub = TypeVar("Stub")
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+
+_TRY_ANOTHER = {
+    grpc.StatusCode.UNAVAILABLE,
+    grpc.StatusCode.CANCELLED,
+    grpc.StatusCode.RESOURCE_EXHAUSTED,
+}
+
+
+class Replicas(Generic[Stub]):
+    """Interchangeable servers, taken in turn. Every internal call is safe to repeat."""
+
+    def __init__(self, name: str, stubs: Sequence[Stub]) -> None:
+        self._name = name
+        self._stubs = stubs
+        self._turns = itertools.count()
+
+    def call(
+        self, method: "Callable[[Stub], grpc.UnaryUnaryMultiCallable[Request, Response]]", request: Request
+    ) -> Response:
+        return self._on_any(lambda stub, options: method(stub)(request, **options))
+
+    def collect(
+        self, method: "Callable[[Stub], grpc.UnaryStreamMultiCallable[Request, Response]]", request: Request
+    ) -> list[Response]:
+        return self._on_any(lambda stub, options: list(method(stub)(request, **options)))
+
+    def _on_any(self, attempt: Callable[[Stub, dict[str, Any]], Response]) -> Response:
+        first = next(self._turns)
+        # One round more than there are addresses: a DNS name may stand for several replicas.
+        for turn in range(first, first + len(self._stubs) + 1):
+            options = {"timeout": rpc.seconds_left(), "metadata": (("x-request-id", logs.request_id.get()),)}
+            try:
+                return attempt(self._stubs[turn % len(self._stubs)], options)
+            except grpc.RpcError as error:
+                failure = error
+                if error.code() not in _TRY_ANOTHER:
+                    break
+        if failure.code() in _TRY_ANOTHER and not was_raised_by_service(failure):
+            raise Unavailable(f"No replica of {self._name} can be reached.") from failure
+        raise from_rpc(failure) from failure
+
+
+class Peers:
+    """Finds the services. `addresses` gives each one's shards, and for each shard its replicas."""
+
+    def __init__(self, addresses: Mapping[str, Sequence[Sequence[str]]]) -> None:
+        self._addresses = addresses
+        self._channels: dict[str, grpc.Channel] = {}
+
+    def shards(self, service: str, stub: Callable[[grpc.Channel], Stub]) -> list[Replicas[Stub]]:
+        shards = self._addresses[service]
+        return [
+            Replicas(
+                f"{service} shard {number}" if len(shards) > 1 else f"the {service}",
+                [stub(self._channel(address)) for address in replicas],
+            )
+            for number, replicas in enumerate(shards)
+        ]
+
+    def replicas(self, service: str, stub: Callable[[grpc.Channel], Stub]) -> Replicas[Stub]:
+        return self.shards(service, stub)[0]
+
+    def _channel(self, address: str) -> grpc.Channel:
+        if address not in self._channels:
+            self._channels[address] = open_channel(address)
+        return self._channels[address]
+
+    def close(self) -> None:
+        for channel in self._channels.values():
+            channel.close()

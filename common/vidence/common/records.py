@@ -1,0 +1,96 @@
+"""What the stages hand each other, and the layers of a video's record.
+
+In the shapes, N counts a video's microshots, R its runs, D the model's dimensions and C the concepts.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from vidence.common.arrays import Array, ArraySet
+
+# 41 frames at 30 a second: Bhattacharya, Yu and Chang (2014), section 5.2.
+MICROSHOT_SECONDS = 41 / 30
+
+
+@dataclass(frozen=True)
+class KeyFrames(ArraySet):
+    pixels: Array  # (frames, size, size, 3) uint8, RGB, upright
+
+
+@dataclass(frozen=True)
+class Detections(ArraySet):
+    embeddings: Array  # (frames, D) float16, unit length
+    concept_scores: Array  # (frames, C) float32, each row sums to 1
+
+
+@dataclass(frozen=True)
+class TextEmbedding(ArraySet):
+    vector: Array  # (D,) float32, unit length
+
+
+@dataclass(frozen=True)
+class Timeline(ArraySet):
+    """A video cut into runs, each of which looks like one of its microshots.
+
+    A scene that returns is a second run of the same microshot.
+    """
+
+    key_seconds: Array  # (N,) float32, ascending
+    interestingness: Array  # (N,) float32
+    run_bounds_seconds: Array  # (R + 1,) float32, from zero to the duration
+    run_microshots: Array  # (R,) int32
+
+    @cached_property
+    def weights_seconds(self) -> Array:
+        """(N,) the time that each microshot stands for."""
+        return np.bincount(self.run_microshots, np.diff(self.run_bounds_seconds), len(self.key_seconds))
+
+    @cached_property
+    def spans_seconds(self) -> Array:
+        """(N, 2) the start and end of each microshot: around its key frame, and inside its run."""
+        runs = np.searchsorted(self.run_bounds_seconds[1:-1], self.key_seconds, side="right")
+        first, last = self.run_bounds_seconds[runs], self.run_bounds_seconds[runs + 1]
+        starts = np.maximum(
+            first, np.minimum(self.key_seconds - MICROSHOT_SECONDS / 2, last - MICROSHOT_SECONDS)
+        )
+        return np.stack([starts, np.minimum(last, starts + MICROSHOT_SECONDS)], axis=1)
+
+
+@dataclass(frozen=True)
+class Microshots(Timeline):
+    """The first layer of a record. It depends on the content, the model and the quality."""
+
+    embeddings: Array  # (N, D) float16, unit length
+
+
+@dataclass(frozen=True)
+class Concepts(ArraySet):
+    """The layer that also depends on the vocabulary."""
+
+    frame_concepts: Array  # (N, k) int32, the best first
+    frame_scores: Array  # (N, k) float32
+    # The sparse representation of the whole video: Can (2015), Eq. 3.3.
+    video_concepts: Array  # (non-zeros,) int32, ascending
+    video_weights: Array  # (non-zeros,) float32
+
+
+@dataclass(frozen=True)
+class Record:
+    microshots: Microshots
+    concepts: Concepts
+
+    def to_layers(self) -> dict[str, bytes]:
+        return {"microshots": self.microshots.to_bytes(), "concepts": self.concepts.to_bytes()}
+
+    @classmethod
+    def from_layers(cls, layers: Mapping[str, bytes]) -> Self:
+        return cls(Microshots.from_bytes(layers["microshots"]), Concepts.from_bytes(layers["concepts"]))
+
+
+def clear_concepts(concepts: Array, scores: Array) -> list[int]:
+    """Those of one frame's (k,) concepts that are worth showing to a person."""
+    return [int(concept) for concept in concepts[:5][scores[:5] >= scores[0] / 20]]

@@ -1,0 +1,23 @@
+"""Dot products over float16 embeddings."""
+
+import numpy as np
+import simsimd
+
+from vidence.common.arrays import Array
+
+
+def dot(rows: Array, queries: Array) -> Array:
+    """(N, D) float16 by (Q, D) to (N, Q).
+
+    NumPy has no fast float16 product. Unlike BLAS, this also gives a row the same result wherever it
+    lies in a matrix, so the split into segments and shards never changes a score.
+    """
+    if not len(rows):
+        return np.zeros((0, len(queries)))
+    return np.asarray(simsimd.cdist(rows, np.asarray(queries, np.float16, order="C"), "dot"))
+
+
+def unit(vectors: Array) -> Array:
+    """Scale along the last axis to length 1. A zero vector stays zero."""
+    scaled: Array = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return scaled

@@ -1,0 +1,90 @@
+"""Finds the videos among a user's files."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from vidence.common.errors import NotFound
+
+VIDEO_EXTENSIONS = frozenset(
+    b"3g2 3gp asf avi divx dv f4v flv gif m2t m2ts m2v m4v mkv mod mov mp4 mpe mpeg mpg mts mxf "
+    b"ogv ps qt tod ts vob webm wmv".split()
+)
+# These go to the decoder too, so that a user who expects sound to be searched is told that it is not.
+AUDIO_EXTENSIONS = frozenset(b"aac aif aiff flac m4a mp3 oga ogg opus wav wma".split())
+
+
+def printable(path: bytes) -> str:
+    """A path as text. Bytes that are not UTF-8 show as escapes, so different paths stay different."""
+    return path.decode(errors="backslashreplace")
+
+
+def canonical(path: str | bytes | os.PathLike[str]) -> bytes:
+    """The absolute path that the library knows this by. A link to a file keeps the link's own name."""
+    path = os.fsencode(path)
+    folder, name = os.path.split(path)
+    return os.path.realpath(path) if os.path.isdir(path) else os.path.join(os.path.realpath(folder), name)
+
+
+@dataclass
+class Walk:
+    """Iterates over the video files in and under `paths`, in a fixed order."""
+
+    paths: Sequence[bytes]
+    # Is asked about the real path of each link, which may lead anywhere.
+    may_follow: Callable[[bytes], bool] = lambda _: True
+    passed_over: int = 0
+    problems: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for path in self.paths:
+            if not os.path.exists(path):
+                raise NotFound(f"There is no file or folder {printable(path)}.")
+
+    def __iter__(self) -> Iterator[bytes]:
+        folders: deque[bytes] = deque()
+        for path in map(canonical, self.paths):
+            if os.path.isdir(path):
+                folders.append(path)
+            elif os.path.isfile(path):
+                yield path  # named outright, so its extension does not matter
+            else:
+                self.passed_over += 1
+        seen = set()
+        while folders:
+            folder = folders.popleft()
+            if (real := os.path.realpath(folder)) not in seen:
+                seen.add(real)
+                yield from self._files_in(folder, folders)
+
+    def _files_in(self, folder: bytes, folders: deque[bytes]) -> Iterator[bytes]:
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            self.problems.append(f"The folder {printable(folder)} cannot be read: {error.strerror}.")
+            return
+        subfolders: list[bytes] = []
+        for entry in entries:
+            if not entry.is_symlink():
+                is_folder, is_file = entry.is_dir(), entry.is_file()
+            elif self.may_follow(os.path.realpath(entry.path)):
+                # A broken link is reported as a file that cannot be read.
+                is_folder, is_file = os.path.isdir(entry), os.path.isfile(entry) or not os.path.exists(entry)
+            else:
+                is_folder = is_file = False
+            if is_folder:
+                # Links wait until the end, so that a folder is known by its own path where it has one.
+                (folders if entry.is_symlink() else subfolders).append(entry.path)
+            elif is_file and _is_media(entry.name):
+                yield entry.path
+            else:
+                self.passed_over += 1
+        folders.extendleft(reversed(subfolders))
+
+
+def _is_media(name: bytes) -> bool:
+    _, dot, extension = name.lower().rpartition(b".")
+    # macOS leaves a "._name" file of attributes beside each file on a foreign disk.
+    known = extension in VIDEO_EXTENSIONS or extension in AUDIO_EXTENSIONS
+    return bool(dot) and known and not name.startswith(b"._")

@@ -1,0 +1,1 @@
+"""The decoder: video to microshots."""

@@ -1,0 +1,60 @@
+"""Opens a file that nobody has vouched for."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from typing import IO
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from vidence.common.errors import InvalidInput
+
+# Only formats that hold their own media. Playlists and concat scripts make FFmpeg open other files and URLs.
+_VIDEO_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,ogg,asf,gif,mxf,dv,rm,wtv,ivf,yuv4mpegpipe,h264,hevc,m4v"
+)
+_AUDIO_FORMATS = "mp3,wav,flac,aac,aiff"
+_OPTIONS = {"protocol_whitelist": "none", "format_whitelist": f"{_VIDEO_FORMATS},{_AUDIO_FORMATS}"}
+
+# Cameras whose clock was never set write the start of one epoch or another.
+_EARLIEST_TRUE_DATE = datetime(1971, 1, 1, tzinfo=UTC)
+
+
+@contextmanager
+def open_video(file: IO[bytes]) -> Iterator[tuple[InputContainer, VideoStream]]:
+    if not os.fstat(file.fileno()).st_size:
+        raise InvalidInput("The file is empty.")
+    try:
+        container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
+    except (av.FFmpegError, OSError) as error:
+        raise InvalidInput("The file is not a video in a known format, or its header is damaged.") from error
+    with container:
+        yield container, _picture_stream(container)
+
+
+def _picture_stream(container: InputContainer) -> VideoStream:
+    cover_art = av.stream.Disposition.attached_pic
+    streams = [stream for stream in container.streams.video if not stream.disposition & cover_art]
+    if not streams:
+        sound = ": it holds only sound, which is not searched" if container.streams.audio else ""
+        raise InvalidInput(f"The file has no video stream{sound}.")
+    best = container.streams.best("video")
+    stream = next((stream for stream in streams if stream is best), streams[0])
+    if stream.codec_context is None:
+        raise InvalidInput("The video is in a codec that FFmpeg cannot decode.")
+    return stream
+
+
+def recorded_at(container: InputContainer) -> datetime | None:
+    """Apple's own tag comes first, because exporting a clip resets the general one."""
+    tags = {name.lower(): value for name, value in container.metadata.items()}
+    for name in ("com.apple.quicktime.creationdate", "creation_time", "date"):
+        with suppress(KeyError, ValueError, OverflowError):
+            date = datetime.fromisoformat(tags[name])
+            date = date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
+            if date >= _EARLIEST_TRUE_DATE:
+                return date
+    return None

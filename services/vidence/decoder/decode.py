@@ -1,0 +1,88 @@
+"""One video file to its key frames, its timeline and its facts."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import IO
+
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from vidence.common.errors import InvalidInput
+from vidence.common.records import KeyFrames
+from vidence.common.settings import usable_cores
+from vidence.common.timestamps import timestamp
+from vidence.decoder.container import open_video, recorded_at
+from vidence.decoder.microshots import Candidate, Cutter, sample
+from vidence.decoder.pictures import Pictures
+from vidence.decoder.playback import Playback
+from vidence.decoder.selection import BUDGETS
+from vidence.internal.v1.decoder_pb2 import Decoded, DecodeRequest, DecodeResponse
+from vidence.internal.v1.media_pb2 import Facts, File
+
+_KEY_FRAMES_PER_BATCH = 16
+_PROGRESS_SECONDS = 0.5
+# Smaller files are over too soon to leave a core idle, and are decoded side by side with one thread each.
+_THREADED_FROM_BYTES = 100 * 2**20
+_MAX_THREADS = 4
+
+
+def decode(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> None:
+    """Raises InvalidInput if the file cannot be read as a video."""
+    with _open(request.source.file) as file, open_video(file) as (container, stream):
+        size_bytes = os.fstat(file.fileno()).st_size
+        next_report = time.monotonic() + _PROGRESS_SECONDS
+
+        def report() -> None:
+            nonlocal next_report
+            if time.monotonic() > next_report:
+                next_report = time.monotonic() + _PROGRESS_SECONDS
+                send(DecodeResponse(progress=file.tell() / size_bytes))
+
+        threads = min(usable_cores(), _MAX_THREADS) if size_bytes >= _THREADED_FROM_BYTES else 1
+        for response in _responses(container, stream, Playback(container, stream, threads, report), request):
+            _check_unchanged(file, request.source.file)
+            send(response)
+
+
+def _responses(
+    container: InputContainer, stream: VideoStream, playback: Playback, request: DecodeRequest
+) -> Iterator[DecodeResponse]:
+    budget, side = BUDGETS[request.quality], request.image_size
+    frames = iter(playback)
+    first = next(frames)
+    pictures = Pictures(first.frame, stream.sample_aspect_ratio)
+    candidates = (
+        Candidate(pictures.of(shown.frame, side, side), shown.start_seconds, start, end)
+        for shown, start, end in sample(chain([first], frames), budget.candidates_per_second)
+    )
+    cutter = Cutter(budget)
+    key_frames = cutter.key_frames(candidates)
+    while batch := list(islice(key_frames, _KEY_FRAMES_PER_BATCH)):
+        yield DecodeResponse(key_frames=KeyFrames(np.stack(batch)).to_bytes())
+    timeline = cutter.timeline()
+    facts = Facts(
+        duration_seconds=round(float(timeline.run_bounds_seconds[-1]), 3),
+        width=pictures.displayed_width,
+        height=pictures.displayed_height,
+        recorded_at=timestamp(recorded_at(container)),
+        microshots=len(timeline.key_seconds),
+        warning="Parts of the file are damaged. What plays was indexed." if playback.damaged else "",
+    )
+    yield DecodeResponse(decoded=Decoded(facts=facts, timeline=timeline.to_bytes()))
+
+
+def _open(source: File) -> IO[bytes]:
+    try:
+        return open(source.path, "rb")
+    except OSError as error:
+        raise InvalidInput(f"The file cannot be read: {error.strerror}.") from error
+
+
+def _check_unchanged(file: IO[bytes], source: File) -> None:
+    """A record is stored under the hash of the content, so it must not be made from other content."""
+    status = os.fstat(file.fileno())
+    if source.size_bytes and (status.st_size, status.st_mtime_ns) != (source.size_bytes, source.modified_ns):
+        raise InvalidInput("The file has changed since it was registered: index it again.")

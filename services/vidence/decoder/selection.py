@@ -1,0 +1,74 @@
+"""Chooses the frames that are worth running the model on.
+
+Each frame is stood for by the chosen one that is most like it, and a frame is chosen while it lowers
+that mismatch, summed over time, by more than its price: greedy facility location. Then any frame that
+is still unlike all the chosen ones is chosen too, however brief it is.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vidence.common.arrays import Array
+from vidence.decoder import interestingness
+from vidence.v1.video_pb2 import QUALITY_DEFAULT, QUALITY_FAST, QUALITY_THOROUGH
+
+
+@dataclass(frozen=True)
+class Budget:
+    candidates_per_second: float
+    price: float  # in seconds of mismatch
+    # A frame further than this from all chosen ones is a scene of its own. See `looks.distances`.
+    distinct: float
+
+
+BUDGETS = {
+    QUALITY_FAST: Budget(candidates_per_second=1, price=3.0, distinct=0.75),
+    QUALITY_DEFAULT: Budget(candidates_per_second=3, price=0.6, distinct=0.55),
+    QUALITY_THOROUGH: Budget(candidates_per_second=4, price=0.08, distinct=0.4),
+}
+
+# Sensor noise and compression move a still picture by up to this much.
+_NOISE = 0.05
+# In calm footage a smaller change stands out: this many times the usual distance, but at least the floor.
+_STANDS_OUT = 4
+_DISTINCT_FLOOR = 0.2
+# Where anything moves, what happens drifts with time in ways that colours and edges do not show.
+_MOVING = 0.1
+_DRIFT_PER_SECOND = 1.5
+_DRIFT_SECONDS = 8
+_DULL_WEIGHT = 0.2
+
+
+def choose(
+    distances: Array, gaps_seconds: Array, seconds_shown: Array, interest: Array, earlier: int, budget: Budget
+) -> list[int]:
+    """Return the frames to keep, ascending. There is at least one, unless an earlier one serves.
+
+    `distances` and `gaps_seconds` are (frames, frames + earlier): from each frame to each frame, and
+    then to those that were chosen earlier in the video. The others are (frames,).
+    """
+    frames = len(distances)
+    change = np.maximum(distances - _NOISE, 0)
+    drift = np.minimum(change, _MOVING) * np.minimum(gaps_seconds, _DRIFT_SECONDS) * _DRIFT_PER_SECOND
+    mismatch = change + drift
+    # The paper drops what is under its threshold. Here it only counts for less, so that night scenes
+    # and slides are still found.
+    weights = seconds_shown * np.clip(interest / interestingness.THRESHOLD, _DULL_WEIGHT, 1)
+
+    chosen = list(range(frames, frames + earlier)) or [_middle_best(-weights @ mismatch)]
+    while True:
+        gains = weights @ np.maximum(mismatch[:, chosen].min(axis=1, keepdims=True) - mismatch[:, :frames], 0)
+        if gains.max() < budget.price:
+            nearest = distances[:, chosen].min(axis=1)
+            unlike = nearest > np.clip(_STANDS_OUT * np.median(nearest), _DISTINCT_FLOOR, budget.distinct)
+            if not unlike.any():
+                return sorted(frame for frame in chosen if frame < frames)
+            gains = np.where(unlike, gains, -1)
+        chosen.append(_middle_best(gains))
+
+
+def _middle_best(gains: Array) -> int:
+    """Of equally good frames, the middle one is furthest from a cut."""
+    best = np.flatnonzero(gains >= gains.max() - 1e-9)
+    return int(best[len(best) // 2])

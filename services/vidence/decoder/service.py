@@ -1,0 +1,64 @@
+"""The decoder on gRPC and the bus."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+import grpc
+
+from vidence.common import blob_keys
+from vidence.common.bus import Queue
+from vidence.common.errors import InvalidInput
+from vidence.common.runtime import Runtime
+from vidence.common.stage import report_progress, run_stage
+from vidence.decoder.workers import Workers
+from vidence.internal.v1.bus_pb2 import Job
+from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse
+from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceServicer, add_DecoderServiceServicer_to_server
+
+
+class Decoder(DecoderServiceServicer):
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        size, stall_seconds = runtime.settings.workers, runtime.settings.decode_stall_seconds
+        # Queries have processes of their own, so they never wait behind a long video.
+        self._query_workers = Workers(size, stall_seconds, background=False)
+        self._ingest_workers = Workers(size, stall_seconds, background=True)
+        runtime.on_stop.callback(self._ingest_workers.close)
+        runtime.on_close.callback(self._query_workers.close)
+
+    def Decode(self, request: DecodeRequest, context: grpc.ServicerContext) -> Iterator[DecodeResponse]:
+        yield from self._decode(request, self._query_workers)
+
+    def work(self, job: Job) -> None:
+        blobs = self._runtime.blobs
+        request = DecodeRequest(source=job.source, quality=job.quality, image_size=job.image_size)
+        for response in self._decode(request, self._ingest_workers):
+            match response.WhichOneof("event"):
+                case "progress":
+                    report_progress(self._runtime, job, response.progress / 2)
+                case "key_frames":
+                    blobs.put(
+                        blob_keys.key_frames(job.job_id, job.key_frame_batches),
+                        response.key_frames,
+                        durable=False,
+                    )
+                    job.key_frame_batches += 1
+                case "decoded":
+                    blobs.put(blob_keys.timeline(job.job_id), response.decoded.timeline, durable=False)
+                    job.facts.CopyFrom(response.decoded.facts)
+
+    def _decode(self, request: DecodeRequest, workers: Workers) -> Iterator[DecodeResponse]:
+        with ExitStack() as stack:
+            if request.source.blob:
+                path = stack.enter_context(self._runtime.blobs.local_file(request.source.blob))
+                request.source.file.path = os.fsencode(path)
+            elif not request.source.file.path:
+                raise InvalidInput("The video's file has been overwritten.")
+            yield from workers.decode(request)
+
+
+def start(runtime: Runtime, server: grpc.Server) -> None:
+    decoder = Decoder(runtime)
+    add_DecoderServiceServicer_to_server(decoder, server)
+    run_stage(runtime, Queue.DECODE, Queue.DETECT, decoder.work, runtime.settings.workers)

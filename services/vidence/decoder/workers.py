@@ -1,0 +1,105 @@
+"""Runs decoding in worker processes, so that a crash or a hang on one file stops nothing else."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from multiprocessing.connection import Pipe
+
+from vidence.common.errors import InvalidInput, Unavailable
+from vidence.common.stage import yield_to_queries
+from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse
+
+_START_SECONDS = 120
+
+
+class _Worker:
+    def __init__(self, *, background: bool) -> None:
+        self._connection, theirs = Pipe()
+        with theirs:
+            # Not multiprocessing, which would run the main script of a program that embeds Vidence again.
+            # A session of its own keeps Ctrl-C for the parent.
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "vidence.decoder.worker", str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                start_new_session=True,
+            )
+        if background:
+            yield_to_queries(self.process.pid)
+        self._ready = False
+
+    def decode(self, request: DecodeRequest, stall_seconds: float) -> Iterator[DecodeResponse]:
+        try:
+            if not self._ready:
+                self._receive(_START_SECONDS)
+                self._ready = True
+            self._connection.send_bytes(request.SerializeToString())
+            while True:
+                response = self._receive(stall_seconds)
+                yield response
+                if response.WhichOneof("event") in {"decoded", "error"}:
+                    return
+        except (EOFError, ConnectionError):
+            raise Unavailable(f"The decoder crashed on this file (status {self.process.wait()}).") from None
+
+    def _receive(self, timeout_seconds: float) -> DecodeResponse:
+        if not self._connection.poll(timeout_seconds):
+            raise InvalidInput(f"Decoding made no progress for {timeout_seconds:g} seconds, and was stopped.")
+        return DecodeResponse.FromString(self._connection.recv_bytes())
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self._connection.close()
+
+
+class Workers:
+    """Starts processes as they are needed, and keeps them for the next file."""
+
+    def __init__(self, size: int, stall_seconds: float, *, background: bool) -> None:
+        self._stall_seconds = stall_seconds
+        self._background = background
+        self._slots = threading.Semaphore(size)
+        self._idle: list[_Worker] = []
+        self._busy: set[_Worker] = set()
+        self._closed = False
+
+    def decode(self, request: DecodeRequest) -> Iterator[DecodeResponse]:
+        """Raises InvalidInput for a file that is at fault, and Unavailable for a crash, which may not be."""
+        with self._slots:
+            worker, reusable = self._take(), False
+            try:
+                for response in worker.decode(request, self._stall_seconds):
+                    reusable = response.WhichOneof("event") in {"decoded", "error"}
+                    if response.error:
+                        raise InvalidInput(response.error)
+                    yield response
+            finally:
+                self._busy.remove(worker)
+                if reusable and not self._closed:
+                    self._idle.append(worker)
+                else:
+                    worker.close()
+
+    def _take(self) -> _Worker:
+        if self._closed:
+            raise Unavailable("The decoder is stopping.")
+        try:
+            worker = self._idle.pop()
+        except IndexError:
+            worker = _Worker(background=self._background)
+        self._busy.add(worker)
+        return worker
+
+    def close(self) -> None:
+        self._closed = True
+        for worker in list(self._busy):
+            worker.process.kill()  # the thread that reads from it closes it
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()

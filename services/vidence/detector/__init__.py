@@ -1,0 +1,1 @@
+"""The detector: frames and text to embeddings and concept scores."""

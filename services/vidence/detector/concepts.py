@@ -1,0 +1,72 @@
+"""The concept vocabulary, and its scores in a frame. Run as a module, it embeds the vocabulary."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vidence.common import similarity
+from vidence.common.arrays import Array, dump_arrays, map_arrays
+from vidence.common.atomic import atomic_file
+from vidence.common.settings import load_settings
+from vidence.detector.model import Model, built_folder
+
+FOLDER = Path(__file__).parent / "vocabulary"
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    names: list[str]
+    descriptions: list[str]
+    fingerprint: str
+
+    def embeddings_name(self, model: Model) -> str:
+        return f"{model.manifest.model.replace('/', '--')}.{self.fingerprint}.safetensors"
+
+
+def default_vocabulary() -> Vocabulary:
+    lines = [line for path in sorted(FOLDER.glob("*.tsv")) for line in path.read_text("utf-8").splitlines()]
+    names, descriptions = zip(*(line.split("\t") for line in lines), strict=True)
+    return Vocabulary(
+        list(names), list(descriptions), hashlib.sha256("\n".join(lines).encode()).hexdigest()[:12]
+    )
+
+
+def concept_embeddings(model: Model, vocabulary: Vocabulary) -> Array:
+    """(C, D) float16. Making them takes minutes, so the package ships them, and others are cached."""
+    shipped = FOLDER / vocabulary.embeddings_name(model)
+    path = shipped if shipped.exists() else model.folder.parent / shipped.name
+    if not path.exists():
+        _embed(model, vocabulary, path)
+    return map_arrays(path)["embeddings"]
+
+
+def _embed(model: Model, vocabulary: Vocabulary, path: Path) -> None:
+    embeddings = np.array([model.embed_text(text) for text in vocabulary.descriptions], np.float16)
+    with atomic_file(path) as file:
+        file.write(dump_arrays({"embeddings": embeddings}))
+
+
+def concept_scores(embeddings: Array, concepts: Array, logit_scale: float) -> Array:
+    """(frames, D) and (C, D) to (frames, C).
+
+    One softmax over all concepts makes their scores comparable, as the multiple-concept detector of
+    Can (2015), section 3.3.2, does.
+    """
+    logits = logit_scale * similarity.dot(concepts, embeddings).T
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    scores: Array = (odds / odds.sum(axis=1, keepdims=True)).astype(np.float32)
+    return scores
+
+
+def _ship() -> None:
+    settings, vocabulary = load_settings(), default_vocabulary()
+    model = Model(built_folder(settings.model_cache, weight_bits=32), threads=settings.workers)
+    for outdated in FOLDER.glob("*.safetensors"):
+        outdated.unlink()
+    _embed(model, vocabulary, FOLDER / vocabulary.embeddings_name(model))
+
+
+if __name__ == "__main__":
+    _ship()

@@ -1,0 +1,90 @@
+"""The image-text model, built on first use and kept in the user's cache for all libraries."""
+
+import logging
+import shutil
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from vidence.common.arrays import Array
+from vidence.common.errors import NotReady
+from vidence.common.settings import Settings
+from vidence.detector import siglip
+from vidence.detector.manifest import Manifest
+from vidence.detector.sessions import cuda_is_installed, exact_weight_bits, open_session
+from vidence.detector.tokens import Tokens
+
+# More threads than this do not make one 64-token text any quicker.
+_MAX_TEXT_THREADS = 4
+
+log = logging.getLogger(__name__)
+
+
+class Model:
+    """Each tower is loaded when it is first needed: a search needs only one, and indexing the other."""
+
+    def __init__(self, folder: Path, *, threads: int, cuda: bool = False) -> None:
+        self.manifest = Manifest.load(folder)
+        self.folder = folder
+        self.cuda = cuda
+        # Frames run side by side, each on one thread, which scales better than sharing one frame out.
+        self._threads = {"image": 1, "text": min(threads, _MAX_TEXT_THREADS)}
+        self._sessions: dict[str, Any] = {}
+        self._tokens: Tokens | None = None
+        self._loading = threading.Lock()
+
+    def session(self, tower: str) -> Any:
+        with self._loading:
+            if tower not in self._sessions:
+                path = self.folder / f"{tower}.onnx"
+                self._sessions[tower] = open_session(path, threads=self._threads[tower], cuda=self.cuda)
+            return self._sessions[tower]
+
+    def embed_images(self, pixels: Array) -> Array:
+        """(frames, size, size, 3) uint8 to (frames, D)."""
+        # Int8 takes one range over a whole batch, and a frame's embedding must not depend on its neighbours.
+        batches = [pixels] if self.cuda else pixels[:, None]
+        return np.concatenate([self.session("image").run(None, {"pixels": batch})[0] for batch in batches])
+
+    def embed_text(self, text: str) -> Array:
+        """(D,)"""
+        self._tokens = self._tokens or Tokens(self.folder, self.manifest)
+        feed = {"tokens": self._tokens.of(text)[None]}
+        embedding: Array = self.session("text").run(None, feed)[0][0]
+        return embedding
+
+
+def load_model(settings: Settings) -> Model:
+    if settings.device == "cuda" or (settings.device == "auto" and cuda_is_installed()):
+        model = Model(built_folder(settings.model_cache, weight_bits=32), threads=settings.workers, cuda=True)
+        try:
+            model.session("text")
+            return model
+        except NotReady:
+            if settings.device == "cuda":
+                raise
+            log.warning("the CUDA provider is installed but does not start, so the CPU is used")
+    return Model(built_folder(settings.model_cache, exact_weight_bits()), threads=settings.workers)
+
+
+def built_folder(cache: Path, weight_bits: int) -> Path:
+    folder = cache / f"siglip-{siglip.REVISION[:12]}-{weight_bits}bit-v{siglip.GRAPH_VERSION}"
+    if not folder.exists():
+        with FileLock(cache / "build.lock"):
+            if not folder.exists():
+                _build(folder, weight_bits)
+    return folder
+
+
+def _build(folder: Path, weight_bits: int) -> None:
+    from vidence.detector.siglip.build import build  # slow to import, and needed only once
+
+    log.info("Preparing the model. This happens once, and downloads 0.8 GB.", extra={"notice": True})
+    partial = folder.with_name("partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    build(partial, weight_bits)
+    partial.rename(folder)

@@ -1,0 +1,1 @@
+"""The encoder: concept scores to a video's record."""

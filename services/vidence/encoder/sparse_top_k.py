@@ -1,0 +1,26 @@
+"""The space-efficient representation: Can (2015), section 3.2."""
+
+import numpy as np
+
+from vidence.common.arrays import Array
+
+TOP_K = 10
+
+
+def top_concepts(scores: Array, k: int = TOP_K) -> Array:
+    """Eq. 3.2. (frames, concepts) to each frame's (frames, k) best, with a tie going to the lower index."""
+    return np.argsort(-scores, axis=1, kind="stable")[:, :k].astype(np.int32)
+
+
+def count_concepts(top: Array, frame_weights: Array, concepts: int) -> Array:
+    """Eq. 3.1. (frames, k) to H, (concepts,).
+
+    The thesis samples evenly, and counts each frame once. Here a frame counts for the time it stands for.
+    """
+    return np.bincount(top.ravel(), np.repeat(frame_weights, top.shape[1]), concepts)
+
+
+def normalise(counts: Array) -> Array:
+    """Eq. 3.3, with log(1 + H), because log H is undefined for an absent concept and 0 for one seen once."""
+    logs: Array = np.log1p(counts)
+    return logs / logs.max() if logs.any() else logs

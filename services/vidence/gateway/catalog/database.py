@@ -1,0 +1,136 @@
+"""Opens the catalog, brings its schema up to date, and hands out transactions."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Row,
+    create_engine,
+    event,
+    exc,
+    inspect,
+    make_url,
+    select,
+    text,
+)
+
+from vidence.common.errors import Damaged, InvalidInput, NotReady, Unavailable
+from vidence.gateway.catalog.schema import library
+
+_MIGRATIONS = Path(__file__).parent / "migrations"
+_MIGRATION_LOCK = 0x76696465
+
+AnyRow = Row[*tuple[Any, ...]]
+
+
+class Catalog:
+    def __init__(self, folder: Path, url: str | None, on_change: Callable[[], None]) -> None:
+        """With no URL, the catalog is a SQLite file in `folder`."""
+        self._on_change = on_change
+        self._engine = _postgresql(url) if url else _sqlite(folder)
+        with self._explained():
+            self._migrate(folder)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self._explained(), self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction that runs alone among writers."""
+        with self._explained(), self._engine.begin() as connection:
+            before = connection.scalar(
+                library.update().values(cursor=library.c.cursor).returning(library.c.cursor)
+            )
+            yield connection
+            changed = connection.scalar(select(library.c.cursor)) != before
+        if changed:
+            self._on_change()
+
+    def head(self) -> AnyRow:
+        """The library's own row: its id, latest cursor and model."""
+        with self.reading() as connection:
+            return connection.execute(select(library)).one()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (exc.OperationalError, exc.InterfaceError) as error:
+            raise Unavailable(f"The catalog cannot be used: {str(error.orig).splitlines()[0]}.") from error
+        except exc.DatabaseError as error:
+            if type(error) is not exc.DatabaseError:
+                raise
+            raise Damaged(f"The catalog is damaged: {error.orig}.") from error
+
+    def _migrate(self, folder: Path) -> None:
+        # A revision is its file's number, so the usual start needs no import of Alembic, which is slow.
+        known = sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
+        with self._engine.connect() as connection:
+            has_version = inspect(connection).has_table("alembic_version")
+            current = (
+                connection.scalar(text("SELECT version_num FROM alembic_version")) if has_version else None
+            )
+        if current == known[-1]:
+            return
+        if current is not None and current not in known:
+            raise NotReady(
+                "A newer Vidence made this library, and it was left untouched: upgrade to open it."
+            )
+
+        from alembic import command, config
+
+        with self._alone(folder) as connection:
+            settings = config.Config(attributes={"connection": connection})
+            settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+            command.upgrade(settings, "head")
+
+    @contextmanager
+    def _alone(self, folder: Path) -> Iterator[Connection]:
+        """A transaction for changing the schema, which processes that start together take in turn."""
+        if self._engine.name == "sqlite":
+            with FileLock(folder / "catalog.lock"), self._engine.begin() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver begins none before DDL
+                yield connection
+        else:
+            with self._engine.begin() as connection:
+                connection.execute(text("SELECT pg_advisory_xact_lock(:lock)"), {"lock": _MIGRATION_LOCK})
+                yield connection
+
+
+def _sqlite(folder: Path) -> Engine:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidInput(f"The library folder {folder} cannot be made: {error.strerror}.") from error
+    url = URL.create("sqlite", database=str(folder / "catalog.sqlite"))
+    engine = create_engine(url, connect_args={"timeout": 60}, pool_size=8, max_overflow=-1)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.executescript(
+            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
+        )
+
+    return engine
+
+
+def _postgresql(url: str) -> Engine:
+    return create_engine(
+        make_url(url).set(drivername="postgresql+psycopg"),
+        connect_args={"connect_timeout": 5},
+        pool_pre_ping=True,
+        pool_size=8,
+        max_overflow=24,
+    )

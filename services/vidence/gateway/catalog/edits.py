@@ -1,0 +1,92 @@
+"""Adding, tagging and deleting videos."""
+
+import dataclasses
+import hashlib
+import itertools
+from collections.abc import Iterable, Mapping
+
+from sqlalchemy import Connection, select
+
+from vidence.common import limits
+from vidence.common.errors import InvalidInput, NotReady
+from vidence.gateway.catalog import garbage, jobs
+from vidence.gateway.catalog.changes import log_change
+from vidence.gateway.catalog.schema import changes, library, tags, videos
+from vidence.v1.library_pb2 import CHANGE_KIND_DELETED, CHANGE_KIND_UPDATED
+from vidence.v1.video_pb2 import STATE_PENDING
+
+_ID_CHARACTERS = 16
+
+
+def pin_model(connection: Connection, model: str, image_size: int) -> None:
+    """The first model to index a library is the only one that may add to it."""
+    connection.execute(
+        library.update().where(library.c.model == "").values(model=model, image_size=image_size)
+    )
+    check_model(connection.execute(select(library.c.model)).scalar_one(), model)
+
+
+def check_model(pinned: str, running: str) -> None:
+    if pinned != running:
+        raise NotReady(f"The library is indexed with {pinned}, but the detector runs {running}.")
+
+
+def free_id(connection: Connection, content_hash: str) -> str:
+    """An id that depends only on the content, so that indexing the same files twice gives the same ids."""
+    for attempt in itertools.count():
+        digest = hashlib.sha256(f"{content_hash}{attempt}".encode()).hexdigest() if attempt else content_hash
+        if not connection.scalar(select(videos.c.key).where(videos.c.video_id == digest[:_ID_CHARACTERS])):
+            break
+    return digest[:_ID_CHARACTERS]
+
+
+def add_video(connection: Connection, video_id: str, content: jobs.Content) -> int:
+    """Return its key. The caller queues it."""
+    values = {"video_id": video_id, "state": STATE_PENDING, **dataclasses.asdict(content)}
+    key: int = connection.execute(videos.insert().returning(videos.c.key), values).scalar_one()
+    return key
+
+
+def tags_of(connection: Connection, key: int) -> dict[str, str]:
+    rows = connection.execute(select(tags.c.name, tags.c.value).where(tags.c.video_key == key))
+    return {row.name: row.value for row in rows}
+
+
+def write_tags(
+    connection: Connection, key: int, added: Mapping[str, str], removed: Iterable[str] = ()
+) -> bool:
+    """Say whether anything changed. The caller logs that."""
+    before, removed = tags_of(connection, key), set(removed)
+    after = {name: value for name, value in before.items() if name not in removed} | dict(added)
+    if after == before:
+        return False
+    if len(after) > limits.TAGS_PER_VIDEO:
+        raise InvalidInput(
+            f"A video may have {limits.TAGS_PER_VIDEO} tags, and this would make {len(after)}."
+        )
+    connection.execute(tags.delete().where(tags.c.video_key == key))
+    if after:
+        connection.execute(
+            tags.insert(), [{"video_key": key, "name": n, "value": v} for n, v in after.items()]
+        )
+    return True
+
+
+def tag_video(
+    connection: Connection, key: int, added: Mapping[str, str], removed: Iterable[str] = ()
+) -> None:
+    if write_tags(connection, key, added, removed):
+        log_change(connection, CHANGE_KIND_UPDATED, key)
+
+
+def delete_video(connection: Connection, key: int) -> None:
+    video = jobs.video_row(connection, key)
+    cursor = log_change(connection, CHANGE_KIND_DELETED, key)
+    connection.execute(
+        changes.update().where(changes.c.cursor == cursor).values(last_tags=tags_of(connection, key))
+    )
+    jobs.cancel(connection, key)
+    connection.execute(videos.delete().where(videos.c.key == key))
+    garbage.release_records(connection, video.content_hash, (video.record or {}).values())
+    if video.upload:
+        garbage.release(connection, video.upload)

@@ -1,0 +1,146 @@
+"""Finds videos by filter or by name, and reads them out."""
+
+import itertools
+import os
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+
+from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select, true
+
+from vidence.common.errors import InvalidInput, NotFound
+from vidence.common.walk import printable
+from vidence.gateway.catalog.schema import files, jobs, tags, videos
+from vidence.v1.library_pb2 import GetStatusResponse, Selection
+from vidence.v1.video_pb2 import STATE_FAILED, STATE_MISSING, STATE_PENDING, STATE_SEARCHABLE, Filter, Video
+
+_KEYS_PER_QUERY = 1_000
+_CANDIDATES_SHOWN = 5
+_AS_STORED = [
+    "video_id",
+    "name",
+    "state",
+    "error",
+    "warning",
+    "duration_seconds",
+    "width",
+    "height",
+    "quality",
+    "microshots",
+    "generation",
+    "content_hash",
+    "size_bytes",
+]
+
+Condition = ColumnElement[bool]
+
+
+def tagged(wanted: Mapping[str, str]) -> Condition:
+    each = (
+        select(tags.c.video_key).where(tags.c.name == name, tags.c.value == value)
+        for name, value in wanted.items()
+    )
+    return and_(true(), *map(videos.c.key.in_, each))
+
+
+def path_under(folder: bytes) -> Condition:
+    # A range, unlike LIKE, uses the index and gives no byte a special meaning. "0" follows "/".
+    folder = folder.rstrip(b"/")
+    return and_(files.c.path > folder + b"/", files.c.path < folder + b"0")
+
+
+def passing(wanted: Filter) -> Condition:
+    conditions = [tagged(wanted.tags)]
+    if wanted.under:
+        conditions.append(videos.c.key.in_(select(files.c.video_key).where(path_under(wanted.under))))
+    if wanted.state == STATE_FAILED:
+        # Includes a searchable video whose replacement failed, which a user must be able to find too.
+        conditions.append(videos.c.key.in_(select(jobs.c.video_key).where(jobs.c.failed)))
+    elif wanted.state:
+        conditions.append(videos.c.state == wanted.state)
+    if wanted.HasField("min_duration_seconds"):
+        conditions.append(videos.c.duration_seconds >= wanted.min_duration_seconds)
+    if wanted.HasField("max_duration_seconds"):
+        # The duration of a video that is not indexed is unknown, not short.
+        conditions += [videos.c.duration_seconds <= wanted.max_duration_seconds, videos.c.microshots > 0]
+    if wanted.HasField("recorded_after"):
+        conditions.append(videos.c.recorded_at >= wanted.recorded_after.ToMicroseconds() / 1e6)
+    if wanted.HasField("recorded_before"):
+        conditions.append(videos.c.recorded_at < wanted.recorded_before.ToMicroseconds() / 1e6)
+    return and_(*conditions)
+
+
+def keys_where(connection: Connection, condition: Condition, limit: int | None = None) -> list[int]:
+    return list(connection.scalars(select(videos.c.key).where(condition).order_by(videos.c.key).limit(limit)))
+
+
+def resolve(connection: Connection, reference: str, among: Condition) -> int:
+    """The key of the one video with this id or, failing that, with this file name or path."""
+    by_file = select(files.c.video_key).where(
+        or_(files.c.name == reference, files.c.path == os.fsencode(reference))
+    )
+    keys = keys_where(connection, and_(among, videos.c.video_id == reference)) or keys_where(
+        connection, and_(among, or_(videos.c.name == reference, videos.c.key.in_(by_file)))
+    )
+    if not keys:
+        raise NotFound(f"The library has no video with the id, name or path '{reference}'.")
+    if len(keys) > 1:
+        shown = read_videos(connection, keys[:_CANDIDATES_SHOWN]).values()
+        listed = ", ".join(
+            f"{video.video_id} ({video.paths[0] if video.paths else 'uploaded'})" for video in shown
+        )
+        more = ", …" if len(keys) > _CANDIDATES_SHOWN else ""
+        raise InvalidInput(
+            f"{len(keys)} videos are named '{reference}', so give an id or a path: {listed}{more}."
+        )
+    return keys[0]
+
+
+def selected(connection: Connection, selection: Selection, visible: Condition) -> Condition:
+    condition = and_(visible, passing(selection.filter))
+    if not selection.videos:
+        return condition
+    return videos.c.key.in_([resolve(connection, reference, condition) for reference in selection.videos])
+
+
+def read_videos(connection: Connection, keys: Iterable[int]) -> dict[int, Video]:
+    """By ascending key. Videos that have been deleted are left out."""
+    found: dict[int, Video] = {}
+    remaining = iter(sorted(set(keys)))
+    while batch := list(itertools.islice(remaining, _KEYS_PER_QUERY)):
+        rows = (
+            select(videos, jobs.c.failed)
+            .outerjoin(jobs)
+            .where(videos.c.key.in_(batch))
+            .order_by(videos.c.key)
+        )
+        for row in connection.execute(rows):
+            found[row.key] = Video(
+                **{name: getattr(row, name) for name in _AS_STORED}, indexing=row.failed is False
+            )
+            if row.recorded_at is not None:
+                found[row.key].recorded_at.FromDatetime(datetime.fromtimestamp(row.recorded_at, UTC))
+        present = [key for key in batch if key in found]
+        paths = (
+            select(files.c.video_key, files.c.path)
+            .where(files.c.video_key.in_(present))
+            .order_by(files.c.path)
+        )
+        for key, path in connection.execute(paths):
+            found[key].paths.append(printable(path))
+        for key, name, value in connection.execute(select(tags).where(tags.c.video_key.in_(present))):
+            found[key].tags[name] = value
+    return found
+
+
+def totals(connection: Connection, condition: Condition) -> GetStatusResponse:
+    states = {
+        "pending": STATE_PENDING,
+        "searchable": STATE_SEARCHABLE,
+        "failed": STATE_FAILED,
+        "missing": STATE_MISSING,
+    }
+    columns = [func.count(case((videos.c.state == state, 1))).label(name) for name, state in states.items()]
+    sums = [
+        func.coalesce(func.sum(videos.c[name]), 0).label(name) for name in ("duration_seconds", "microshots")
+    ]
+    return GetStatusResponse(**connection.execute(select(*columns, *sums).where(condition)).one()._asdict())

@@ -1,0 +1,139 @@
+"""The catalog's tables. A change here needs a migration, and a test checks that the two agree."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+
+def _video_key(*, primary_key: bool = False) -> Column[int]:
+    return Column(
+        "video_key",
+        Integer,
+        ForeignKey("videos.key", ondelete="CASCADE"),
+        primary_key=primary_key,
+        nullable=False,
+    )
+
+
+# One row. Every writer locks it first, so changes commit in the order of their cursors.
+library = Table(
+    "library",
+    metadata,
+    Column("library_id", Text, primary_key=True),
+    Column("cursor", BigInteger, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("image_size", Integer, nullable=False),
+)
+
+videos = Table(
+    "videos",
+    metadata,
+    # What indexes call the video. Never used again, so a deleted video cannot come back.
+    Column("key", Integer, primary_key=True),
+    Column("video_id", Text, nullable=False, unique=True),
+    Column("generation", Integer, nullable=False),
+    Column("content_hash", Text, nullable=False, index=True),
+    Column("size_bytes", BigInteger, nullable=False),
+    Column("name", Text, nullable=False, index=True),
+    Column("upload", Text),  # the blob folder, or null for a file that is indexed in place
+    Column("state", Integer, nullable=False, index=True),  # a vidence.v1.State
+    Column("error", Text, nullable=False, default=""),
+    Column("warning", Text, nullable=False, default=""),
+    Column("record", JSON(none_as_null=True)),  # blob keys by layer
+    Column("quality", Integer, nullable=False, default=0),  # the record's vidence.v1.Quality
+    Column("microshots", Integer, nullable=False, default=0),
+    Column("duration_seconds", Double, nullable=False, default=0),
+    Column("width", Integer, nullable=False, default=0),
+    Column("height", Integer, nullable=False, default=0),
+    Column("recorded_at", Double),  # all times are Unix seconds
+    # The key of the video that now lies where this one's last file was.
+    Column("superseded_by", Integer, index=True),
+    sqlite_autoincrement=True,
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("path", LargeBinary, primary_key=True),
+    _video_key(),
+    Column("name", Text, nullable=False, index=True),
+    Column("size_bytes", BigInteger, nullable=False),
+    Column("modified_ns", BigInteger, nullable=False),
+    Index("ix_files_video_key", "video_key"),
+)
+
+tags = Table(
+    "tags",
+    metadata,
+    _video_key(primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+    Index("ix_tags_name_value", "name", "value", "video_key"),
+)
+
+# The content that a video is to have once it is indexed. The video keeps what it has until then.
+jobs = Table(
+    "jobs",
+    metadata,
+    _video_key(primary_key=True),
+    Column("generation", Integer, nullable=False),
+    Column("content_hash", Text, nullable=False, index=True),
+    Column("size_bytes", BigInteger, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("upload", Text),
+    Column("quality", Integer, nullable=False),
+    Column("request_id", Text, nullable=False),
+    Column("queued_at", Double, nullable=False),
+    Column("failed", Boolean, nullable=False),
+    # Null until the job is on the bus.
+    Column("job_id", Text),
+    Column("bus_epoch", Text),
+    Column("dispatched_at", Double),
+    Index("ix_jobs_queue", "failed", "job_id", "queued_at"),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("cursor", BigInteger, primary_key=True, autoincrement=False),
+    Column("kind", Integer, nullable=False),  # a vidence.v1.ChangeKind
+    Column("video_key", Integer, nullable=False),
+    Column("video_id", Text, nullable=False),
+    Column("generation", Integer, nullable=False),
+    # On a deletion only: the tags that say whose video it was, and so who may be told.
+    Column("last_tags", JSON(none_as_null=True)),
+)
+
+# Uploads that were acknowledged, by idempotency key.
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("idempotency_key", Text, primary_key=True),
+    Column("video_key", Integer, nullable=False),
+    Column("video_id", Text, nullable=False),
+    Column("content_hash", Text, nullable=False),
+    Column("cursor", BigInteger, nullable=False),
+)
+
+# Blob folders to erase, written in the transaction that let go of them, so that a crash leaks none.
+garbage = Table(
+    "garbage",
+    metadata,
+    Column("folder", Text, primary_key=True),
+    Column("not_before", Double, nullable=False),
+    Column("content_hash", Text),  # keep the folder if a video or a job has this content
+    Column("cache_keys", JSON, nullable=False),
+)

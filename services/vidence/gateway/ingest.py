@@ -1,0 +1,126 @@
+"""Moves jobs from the catalog to the bus, and their results back."""
+
+import logging
+import threading
+import time
+
+from filelock import FileLock, Timeout
+from google.protobuf import json_format
+
+from vidence.common import logs, metrics
+from vidence.common.bus import Queue, Topic
+from vidence.common.errors import Unavailable
+from vidence.gateway.catalog import jobs, schema
+from vidence.gateway.catalog.lookup import Condition, read_videos
+from vidence.gateway.library import Library
+from vidence.internal.v1.bus_pb2 import Job
+from vidence.v1.library_pb2 import CHANGE_KIND_SEARCHABLE, Change
+
+# Another process may add jobs to the catalog without a word on this bus.
+_POLL_SECONDS = 0.5
+# Longer than a gateway takes between claiming a job and putting it on the bus.
+_SUBMIT_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Ingest:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._runtime = library.runtime
+        self._started = False
+        self._starting = threading.Lock()
+        self._lock = FileLock(self._runtime.settings.library / "ingest.lock", thread_local=False)
+        self._epoch = ""
+        self._next_check = 0.0
+
+    def start(self) -> None:
+        """Begin running the library's jobs, if that has not begun."""
+        with self._starting:
+            if self._started:
+                return
+            self._started = True
+            runtime = self._runtime
+            runtime.on_close.callback(self._lock.release, force=True)
+            runtime.on_close.callback(self._leave_tidy)
+            woken = runtime.repeat_when_woken("dispatch", self._dispatch, _POLL_SECONDS)
+            runtime.bus.listen(Topic.CHANGED, lambda _: woken.set())
+            runtime.repeat(Queue.COMMIT, self._commit)
+            runtime.repeat_when_woken("garbage", self._library.collect_garbage, every_seconds=2)
+
+    def _may_dispatch(self) -> bool:
+        """Of the processes that have a library open on one machine, only one runs its jobs."""
+        try:
+            return self._lock.is_locked or bool(self._lock.acquire(blocking=False))
+        except Timeout:
+            return False
+
+    def _dispatch(self) -> None:
+        if not self._may_dispatch():
+            return
+        if time.monotonic() > self._next_check:
+            self._recall_lost_jobs()
+            self._next_check = time.monotonic() + _POLL_SECONDS
+        catalog, max_in_flight = self._library.catalog, self._runtime.settings.max_jobs_in_flight
+        with catalog.reading() as connection:
+            if not jobs.can_dispatch(connection, max_in_flight):
+                return
+        with catalog.writing() as connection:
+            claimed = jobs.dispatch(connection, self._epoch, max_in_flight)
+        for position, job in enumerate(claimed):
+            try:
+                self._runtime.bus.submit(Queue.DECODE, job.SerializeToString())
+            except Unavailable:
+                self._recall(schema.jobs.c.job_id.in_([unsent.job_id for unsent in claimed[position:]]))
+                raise
+
+    def _recall_lost_jobs(self) -> None:
+        asked_at, backlog = time.time(), self._runtime.bus.backlog()
+        self._epoch = backlog.epoch
+        lost = schema.jobs.c.bus_epoch != backlog.epoch
+        if not backlog.messages:
+            # Each stage submits before it acknowledges, so a live job is always in some queue.
+            lost |= schema.jobs.c.dispatched_at < asked_at - _SUBMIT_SECONDS
+        self._recall(lost)
+
+    def _recall(self, lost: Condition) -> None:
+        with self._library.catalog.reading() as connection:
+            if not jobs.dispatched_ids(connection, lost):
+                return
+        with self._library.catalog.writing() as connection:
+            log.info("%d jobs are queued again", jobs.recall(connection, lost))
+
+    def _commit(self) -> None:
+        bus = self._runtime.bus
+        delivery = bus.take(Queue.COMMIT, timeout_seconds=1)
+        if delivery is None:
+            return
+        result = Job.FromString(delivery.payload)
+        logs.request_id.set(result.request_id)
+        try:
+            with (
+                metrics.STAGE_SECONDS.labels(Queue.COMMIT, "done").time(),
+                self._library.catalog.writing() as connection,
+            ):
+                cursor = jobs.commit(connection, result)
+                video = read_videos(connection, [result.video_key]).get(result.video_key)
+        except Exception:
+            delivery.again(1)  # for as long as it takes: the fault is the catalog's, not the video's
+            raise
+        if cursor is not None:
+            change = Change(
+                cursor=cursor,
+                kind=CHANGE_KIND_SEARCHABLE,
+                video_id=result.video_id,
+                generation=result.generation,
+                video=video,
+            )
+            as_json = json_format.MessageToJson(change, preserving_proto_field_name=True, indent=None)
+            bus.announce(Topic.SEARCHABLE, as_json.encode())
+        delivery.done()
+
+    def _leave_tidy(self) -> None:
+        """Jobs on an in-memory bus end with this process."""
+        if self._lock.is_locked:
+            self._recall(schema.jobs.c.bus_epoch == self._epoch)
+            self._library.collect_garbage()

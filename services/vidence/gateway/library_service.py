@@ -1,0 +1,149 @@
+"""LibraryService on gRPC."""
+
+from collections.abc import Iterator
+
+import grpc
+
+from vidence.common import limits
+from vidence.common.access import caller
+from vidence.common.errors import InvalidInput
+from vidence.common.records import clear_concepts
+from vidence.common.walk import Walk
+from vidence.gateway import upload, validation
+from vidence.gateway.catalog import changes, edits, jobs, lookup
+from vidence.gateway.catalog.schema import videos
+from vidence.gateway.ingest import Ingest
+from vidence.gateway.library import Library
+from vidence.gateway.scan import scan
+from vidence.gateway.watch import Watchers
+from vidence.v1 import library_pb2 as api
+from vidence.v1.library_pb2_grpc import LibraryServiceServicer
+from vidence.v1.video_pb2 import Moment
+
+_DEFAULT_PAGE_SIZE = 100
+
+
+def visible() -> lookup.Condition:
+    return lookup.tagged(caller.get().confined_to)
+
+
+class LibraryService(LibraryServiceServicer):
+    def __init__(self, library: Library, ingest: Ingest) -> None:
+        self._library = library
+        self._catalog = library.catalog
+        self._ingest = ingest
+        self._watchers = Watchers(library)
+
+    def RegisterFiles(
+        self, request: api.RegisterFilesRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.RegisterFilesResponse]:
+        if not request.paths:
+            raise InvalidInput("paths is empty.")
+        for path in request.paths:
+            validation.check_path("Each of paths", path)
+        validation.check_tags("tags", request.tags)
+        quality = validation.quality_or_default("quality", request.quality)
+        walk = Walk(request.paths)
+        self._library.pin_model()
+        self._ingest.start()
+        yield from scan(self._catalog, walk, request.tags, quality)
+
+    def UploadVideo(
+        self, request_iterator: Iterator[api.UploadVideoRequest], context: grpc.ServicerContext
+    ) -> api.UploadVideoResponse:
+        header = upload.read_header(request_iterator, self._library.runtime.settings.max_upload_bytes)
+        self._library.pin_model()
+        self._ingest.start()
+        return upload.receive(self._library, header, request_iterator, caller.get().confined_to)
+
+    def GetVideo(self, request: api.GetVideoRequest, context: grpc.ServicerContext) -> api.GetVideoResponse:
+        validation.check_reference("video", request.video)
+        with self._catalog.reading() as connection:
+            key = lookup.resolve(connection, request.video, visible())
+            video, layers = lookup.read_videos(connection, [key])[key], jobs.video_row(connection, key).record
+        return api.GetVideoResponse(
+            video=video, microshots=self._microshots(layers) if request.with_microshots and layers else []
+        )
+
+    def _microshots(self, layers: dict[str, str]) -> list[Moment]:
+        record, names = self._library.runtime.records.load(layers), self._library.model().concepts
+        frames = zip(record.concepts.frame_concepts, record.concepts.frame_scores, strict=True)
+        return [
+            Moment(
+                start_seconds=start,
+                end_seconds=end,
+                concepts=[names[number] for number in clear_concepts(*frame)],
+            )
+            for (start, end), frame in zip(record.microshots.spans_seconds, frames, strict=True)
+        ]
+
+    def ListVideos(
+        self, request: api.ListVideosRequest, context: grpc.ServicerContext
+    ) -> api.ListVideosResponse:
+        validation.check_filter("filter", request.filter)
+        size, token = (
+            validation.page_size_or(_DEFAULT_PAGE_SIZE, request.page_size),
+            request.page_token or "0",
+        )
+        if not (token.isascii() and token.isdigit() and len(token) < 10):
+            raise InvalidInput("page_token is not one that this call gave out.")
+        with self._catalog.reading() as connection:
+            wanted = visible() & lookup.passing(request.filter) & (videos.c.key > int(token))
+            keys = lookup.keys_where(connection, wanted, size + 1)
+            page = lookup.read_videos(connection, keys[:size]).values()
+        return api.ListVideosResponse(videos=page, next_page_token=str(keys[size - 1]) if keys[size:] else "")
+
+    def TagVideos(
+        self, request: api.TagVideosRequest, context: grpc.ServicerContext
+    ) -> api.TagVideosResponse:
+        validation.check_selection(request.selection, may_be_everything=False)
+        validation.check_tags("set_tags", request.set_tags)
+        with self._catalog.writing() as connection:
+            keys = lookup.keys_where(connection, lookup.selected(connection, request.selection, visible()))
+            for key in keys:
+                edits.tag_video(connection, key, request.set_tags, request.remove_tags)
+        return api.TagVideosResponse(count=len(keys))
+
+    def RetryVideos(
+        self, request: api.RetryVideosRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.RetryVideosResponse]:
+        validation.check_selection(request.selection, may_be_everything=True)
+        with self._catalog.writing() as connection:
+            chosen, cursor = (
+                lookup.selected(connection, request.selection, visible()),
+                changes.head(connection),
+            )
+            keys = jobs.retry(connection, chosen)
+        if keys:
+            self._library.pin_model()
+            self._ingest.start()
+        for start in range(0, len(keys), limits.PAGE_SIZE):
+            with self._catalog.reading() as connection:
+                batch = lookup.read_videos(connection, keys[start : start + limits.PAGE_SIZE])
+            yield api.RetryVideosResponse(videos=batch.values(), cursor=cursor)
+
+    def DeleteVideos(
+        self, request: api.DeleteVideosRequest, context: grpc.ServicerContext
+    ) -> api.DeleteVideosResponse:
+        validation.check_selection(request.selection, may_be_everything=False)
+        with self._catalog.writing() as connection:
+            keys = lookup.keys_where(connection, lookup.selected(connection, request.selection, visible()))
+            for key in keys:
+                edits.delete_video(connection, key)
+        self._library.collect_garbage()
+        return api.DeleteVideosResponse(count=len(keys))
+
+    def GetStatus(
+        self, request: api.GetStatusRequest, context: grpc.ServicerContext
+    ) -> api.GetStatusResponse:
+        validation.check_filter("filter", request.filter)
+        head = self._catalog.head()
+        with self._catalog.reading() as connection:
+            status = lookup.totals(connection, visible() & lookup.passing(request.filter))
+        status.model, status.cursor = head.model, head.cursor
+        return status
+
+    def WatchChanges(
+        self, request: api.WatchChangesRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.WatchChangesResponse]:
+        yield from self._watchers.stream(request, caller.get().confined_to, context.is_active)

@@ -1,0 +1,23 @@
+"""Puts the gateway together."""
+
+import grpc
+
+from vidence.common.runtime import Runtime
+from vidence.gateway.feed_service import FeedService
+from vidence.gateway.ingest import Ingest
+from vidence.gateway.library import Library
+from vidence.gateway.library_service import LibraryService
+from vidence.gateway.search_service import SearchService
+from vidence.internal.v1.feed_pb2_grpc import add_FeedServiceServicer_to_server
+from vidence.v1.library_pb2_grpc import add_LibraryServiceServicer_to_server
+from vidence.v1.search_pb2_grpc import add_SearchServiceServicer_to_server
+
+
+def start(runtime: Runtime, server: grpc.Server) -> None:
+    library = Library(runtime)
+    ingest = Ingest(library)
+    add_LibraryServiceServicer_to_server(LibraryService(library, ingest), server)
+    add_SearchServiceServicer_to_server(SearchService(library), server)
+    add_FeedServiceServicer_to_server(FeedService(library), server)
+    if not runtime.embedded:
+        ingest.start()

@@ -1,0 +1,1 @@
+"""The ranker: orders videos for a query."""
