@@ -23,7 +23,7 @@ class Task:
         return any(topic.examples for topic in self.topics)
 
     def average_precisions(self, rankings: Mapping[str, Ranking]) -> dict[str, float]:
-        """In points. A task with examples leaves them out of its judgments, so it scores judged videos only."""
+        """In points. Examples are left out of the judgments, so their tasks score judged videos only."""
         scores = measure(rankings, self.judgments, judged_only=self.has_examples)
         return {topic: 100 * values["AP"] for topic, values in scores.items()}
 

@@ -36,7 +36,7 @@ class Connection:
         self._resources.callback(host.close)
         # The first call may download the model, which no deadline suits.
         self._timeout_seconds = None
-        return host.addresses["gateway"]
+        return host.addresses["gateway"][0]
 
     def call(self, method: "grpc.UnaryUnaryMultiCallable[Request, Response]", request: Request) -> Response:
         with self._explained():
@@ -72,3 +72,9 @@ class Connection:
 
     def close(self) -> None:
         self._resources.close()
+
+
+class Connected:
+    """A group of `Client`'s methods."""
+
+    _connection: Connection

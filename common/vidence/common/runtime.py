@@ -26,6 +26,8 @@ class Runtime:
     peers: Peers
     # An embedded host starts no work that its caller did not ask for, so that a search stays quick.
     embedded: bool
+    # Which of `settings.shards` this is, for a sharded service.
+    shard: int = 0
     stopping: threading.Event = field(default_factory=threading.Event)
     # Runs as soon as `stopping` is set, to break threads out of their waits.
     on_stop: ExitStack = field(default_factory=ExitStack)

@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     model_cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("vidence") / "models")
     device: Literal["auto", "cpu", "cuda"] = "auto"
     workers: PositiveInt = Field(default_factory=usable_cores)
+    shards: PositiveInt = 1
     decode_stall_seconds: PositiveFloat = 60
     max_jobs_in_flight: PositiveInt = 64
     max_upload_bytes: PositiveInt = 64 * 2**30

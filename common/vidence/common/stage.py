@@ -17,7 +17,8 @@ from vidence.v1.library_pb2 import Progress
 MAX_ATTEMPTS = 5
 # A stage pauses while this many of its results wait, so that key frames never pile up on disk.
 MAX_WAITING_DOWNSTREAM = 4
-_BACKGROUND_NICENESS = 19
+_BACKGROUND_NICENESS = 10
+_MAX_NICENESS = 19
 
 log = logging.getLogger(__name__)
 
@@ -82,4 +83,5 @@ def report_progress(runtime: Runtime, job: Job, fraction: float) -> None:
 def yield_to_queries(process_id: int | None = None) -> None:
     """Lower the CPU priority of a process, or on Linux of the calling thread."""
     if process_id is not None or sys.platform == "linux":
-        os.setpriority(os.PRIO_PROCESS, process_id or threading.get_native_id(), _BACKGROUND_NICENESS)
+        niceness = min(os.getpriority(os.PRIO_PROCESS, os.getpid()) + _BACKGROUND_NICENESS, _MAX_NICENESS)
+        os.setpriority(os.PRIO_PROCESS, process_id or threading.get_native_id(), niceness)

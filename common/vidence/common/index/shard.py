@@ -32,11 +32,10 @@ class Shard:
         self._runtime = runtime
         self._name = name
         self._columns = columns
-        self._position = (0, 1)
+        self._position = (runtime.shard, runtime.settings.shards)
         self._feed = runtime.peers.replicas("gateway", FeedServiceStub)
-        self._checkpoints = Checkpoints(
-            runtime.settings.library / "indexes" / name, f"{version}:{self._position}"
-        )
+        folder = runtime.settings.library / "indexes" / f"{name}-{runtime.shard}"
+        self._checkpoints = Checkpoints(folder, f"{version}:{self._position}")
         self._view = self._checkpoints.load()
         self._saved_cursor, self._saved_at = self._view.cursor, time.monotonic()
         self._updating = threading.Lock()

@@ -1,0 +1,71 @@
+"""The calls that list, tag and remove videos."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from vidence.client.connection import Connected
+from vidence.client.references import reference, selection
+from vidence.client.values import (
+    AnyPath,
+    Change,
+    Filter,
+    Moment,
+    Status,
+    Video,
+    from_message,
+)
+from vidence.common import limits
+from vidence.v1 import library_pb2 as api
+
+
+class LibraryCalls(Connected):
+    def videos(self, where: Filter = Filter()) -> Iterator[Video]:
+        """In the order in which they were added."""
+        request = api.ListVideosRequest(filter=where.to_message(), page_size=limits.PAGE_SIZE)
+        while True:
+            page = self._connection.call(self._connection.library.ListVideos, request)
+            yield from map(Video.of, page.videos)
+            request.page_token = page.next_page_token
+            if not page.next_page_token:
+                return
+
+    def get(self, video: AnyPath) -> Video:
+        return Video.of(
+            self._connection.call(
+                self._connection.library.GetVideo, api.GetVideoRequest(video=reference(video))
+            ).video
+        )
+
+    def microshots(self, video: AnyPath) -> list[Moment]:
+        """What indexing kept of a video, in order of time."""
+        request = api.GetVideoRequest(video=reference(video), with_microshots=True)
+        return [
+            Moment.of(moment)
+            for moment in self._connection.call(self._connection.library.GetVideo, request).microshots
+        ]
+
+    def tag(
+        self,
+        *videos: AnyPath,
+        tags: Mapping[str, str] | None = None,
+        remove: Iterable[str] = (),
+        where: Filter = Filter(),
+    ) -> int:
+        """Set and remove tags on the named videos, or on all that pass the filter. Return how many."""
+        request = api.TagVideosRequest(selection=selection(videos, where), set_tags=tags, remove_tags=remove)
+        return self._connection.call(self._connection.library.TagVideos, request).count
+
+    def remove(self, *videos: AnyPath, where: Filter = Filter()) -> int:
+        """Erase videos from the library, and return how many. Indexed files are never touched."""
+        request = api.DeleteVideosRequest(selection=selection(videos, where))
+        return self._connection.call(self._connection.library.DeleteVideos, request).count
+
+    def status(self, where: Filter = Filter()) -> Status:
+        request = api.GetStatusRequest(filter=where.to_message())
+        return from_message(Status, self._connection.call(self._connection.library.GetStatus, request))
+
+    def changes(self, cursor: int = 0) -> Iterator[Change]:
+        """Every change after `cursor`, in order and without end. Keep each one's cursor to resume from."""
+        for event in self._connection.stream(
+            self._connection.library.WatchChanges, api.WatchChangesRequest(cursor=cursor)
+        ):
+            yield Change.of(event.change)
