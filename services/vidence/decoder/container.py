@@ -1,6 +1,5 @@
 """Opens a file that nobody has vouched for."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -10,6 +9,7 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from vidence.common import limits
 from vidence.common.errors import InvalidInput
 
 # Only formats that hold their own media. Playlists and concat scripts make FFmpeg open other files and URLs.
@@ -18,6 +18,8 @@ _VIDEO_FORMATS = (
 )
 _AUDIO_FORMATS = "mp3,wav,flac,aac,aiff"
 _OPTIONS = {"protocol_whitelist": "none", "format_whitelist": f"{_VIDEO_FORMATS},{_AUDIO_FORMATS}"}
+# Opening decodes a few frames, and a stream may grow in mid-file, so the codec holds the limit too.
+_CODEC_OPTIONS = {"max_pixels": str(limits.VIDEO_PIXELS)}
 
 # Cameras whose clock was never set write the start of one epoch or another.
 _EARLIEST_TRUE_DATE = datetime(1971, 1, 1, tzinfo=UTC)
@@ -25,10 +27,10 @@ _EARLIEST_TRUE_DATE = datetime(1971, 1, 1, tzinfo=UTC)
 
 @contextmanager
 def open_video(file: IO[bytes]) -> Iterator[tuple[InputContainer, VideoStream]]:
-    if not os.fstat(file.fileno()).st_size:
-        raise InvalidInput("The file is empty.")
     try:
-        container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
+        container = av.open(
+            file, "r", container_options=_OPTIONS, options=_CODEC_OPTIONS, metadata_errors="replace"
+        )
     except (av.FFmpegError, OSError) as error:
         raise InvalidInput("The file is not a video in a known format, or its header is damaged.") from error
     with container:
@@ -45,6 +47,11 @@ def _picture_stream(container: InputContainer) -> VideoStream:
     stream = next((stream for stream in streams if stream is best), streams[0])
     if stream.codec_context is None:
         raise InvalidInput("The video is in a codec that FFmpeg cannot decode.")
+    if stream.width * stream.height > limits.VIDEO_PIXELS:
+        raise InvalidInput(
+            f"The video is {stream.width}×{stream.height}, and the limit is {limits.VIDEO_PIXELS:,} pixels."
+        )
+    stream.codec_context.options = dict(_CODEC_OPTIONS)
     return stream
 
 

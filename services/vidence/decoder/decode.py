@@ -11,11 +11,13 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from vidence.common.errors import InvalidInput
-from vidence.common.records import KeyFrames
+from vidence.common.records import MICROSHOT_SECONDS, KeyFrames
 from vidence.common.settings import usable_cores
 from vidence.common.timestamps import timestamp
+from vidence.decoder import stills
 from vidence.decoder.container import open_video, recorded_at
-from vidence.decoder.microshots import Candidate, Cutter, sample
+from vidence.decoder.microshots import Candidate, Cutter
+from vidence.decoder.parts import Part
 from vidence.decoder.pictures import Pictures
 from vidence.decoder.playback import Playback
 from vidence.decoder.selection import BUDGETS
@@ -30,9 +32,15 @@ _MAX_THREADS = 4
 
 
 def decode(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> None:
-    """Raises InvalidInput if the file cannot be read as a video."""
-    with _open(request.source.file) as file, open_video(file) as (container, stream):
+    """Raises InvalidInput if the file cannot be read, or the part asked for is not in it."""
+    with _open(request.source.file) as file:
         size_bytes = os.fstat(file.fileno()).st_size
+        if not size_bytes:
+            raise InvalidInput("The file is empty.")
+        if stills.is_still(file):
+            for response in _still_responses(file, request):
+                send(response)
+            return
         next_report = time.monotonic() + _PROGRESS_SECONDS
 
         def report() -> None:
@@ -42,36 +50,50 @@ def decode(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> No
                 send(DecodeResponse(progress=file.tell() / size_bytes))
 
         threads = min(usable_cores(), _MAX_THREADS) if size_bytes >= _THREADED_FROM_BYTES else 1
-        for response in _responses(container, stream, Playback(container, stream, threads, report), request):
-            _check_unchanged(file, request.source.file)
-            send(response)
+        with open_video(file) as (container, stream):
+            playback = Playback(container, stream, threads, report)
+            for response in _responses(container, stream, playback, request):
+                _check_unchanged(file, request.source.file)
+                send(response)
 
 
 def _responses(
     container: InputContainer, stream: VideoStream, playback: Playback, request: DecodeRequest
 ) -> Iterator[DecodeResponse]:
     budget, side = BUDGETS[request.quality], request.image_size
-    frames = iter(playback)
+    part = Part.of(request)
+    frames = part.frames(playback)
     first = next(frames)
     pictures = Pictures(first.frame, stream.sample_aspect_ratio)
     candidates = (
         Candidate(pictures.of(shown.frame, side, side), shown.start_seconds, start, end)
-        for shown, start, end in sample(chain([first], frames), budget.candidates_per_second)
+        for shown, start, end in part.sample(chain([first], frames), budget.candidates_per_second)
     )
     cutter = Cutter(budget)
     key_frames = cutter.key_frames(candidates)
     while batch := list(islice(key_frames, _KEY_FRAMES_PER_BATCH)):
         yield DecodeResponse(key_frames=KeyFrames(np.stack(batch)).to_bytes())
-    timeline = cutter.timeline()
+    timeline = part.on_video_clock(cutter.timeline())
     facts = Facts(
         duration_seconds=round(float(timeline.run_bounds_seconds[-1]), 3),
         width=pictures.displayed_width,
         height=pictures.displayed_height,
         recorded_at=timestamp(recorded_at(container)),
         microshots=len(timeline.key_seconds),
-        warning="Parts of the file are damaged. What plays was indexed." if playback.damaged else "",
+        warning=playback.warning,
     )
     yield DecodeResponse(decoded=Decoded(facts=facts, timeline=timeline.to_bytes()))
+
+
+def _still_responses(file: IO[bytes], request: DecodeRequest) -> Iterator[DecodeResponse]:
+    if request.videos_only:
+        raise InvalidInput("The file is a still image: it can be an example in a search, but is not indexed.")
+    pixels, (width, height) = stills.read_still(file, request.image_size)
+    cutter = Cutter(BUDGETS[request.quality])
+    key_frames = list(cutter.key_frames(iter([Candidate(pixels, 0, 0, MICROSHOT_SECONDS)])))
+    yield DecodeResponse(key_frames=KeyFrames(np.stack(key_frames)).to_bytes())
+    facts = Facts(duration_seconds=MICROSHOT_SECONDS, width=width, height=height, microshots=1)
+    yield DecodeResponse(decoded=Decoded(facts=facts, timeline=cutter.timeline().to_bytes()))
 
 
 def _open(source: File) -> IO[bytes]:

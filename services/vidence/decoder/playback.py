@@ -1,6 +1,7 @@
 """One pass over a video stream, on a player's clock."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import av
@@ -8,13 +9,12 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from vidence.common.errors import InvalidInput
+from vidence.decoder.packets import Packets
 
 # Frames shown for less than this are skipped where no other frame depends on them.
 _BRIEF_FRAME_SECONDS = 1 / 12
 # From this size on, scaling down hides what the loop filter would have smoothed.
 _LARGE_FRAME_PIXELS = 1280 * 720
-# A transport or program stream that jumps further than this is two recordings joined, as FFmpeg takes it.
-_JUMP_SECONDS = 10
 _ASSUMED_FRAME_SECONDS = 1 / 25
 
 
@@ -33,59 +33,58 @@ class Playback:
     ) -> None:
         self._container = container
         self._stream = stream
-        self._on_packet = on_packet
-        self._stream_end = float("-inf")
-        self.damaged = False
+        self._packets = Packets(container, stream, on_packet)
+        self._undecodable = False
         stream.thread_type, stream.thread_count = "AUTO", threads
         if stream.width * stream.height >= _LARGE_FRAME_PIXELS:
-            stream.codec_context.options = {"skip_loop_filter": "all"}
+            stream.codec_context.options |= {"skip_loop_filter": "all"}
 
-    def __iter__(self) -> Iterator[Shown]:
-        """Raises InvalidInput if not one frame can be decoded."""
-        frames = self._frames()
+    @property
+    def warning(self) -> str:
+        """What a user should know about the part that has been played."""
+        if self._packets.cut_short:
+            return "The file is damaged: it ends sooner than its header says. What plays was indexed."
+        if self._packets.damaged or self._undecodable:
+            return "Parts of the file are damaged. What plays was indexed."
+        return ""
+
+    def frames(self, from_seconds: float = 0, *, every_frame: bool = False) -> Iterator[Shown]:
+        """Plays once, from this time or sooner. Raises InvalidInput if not one frame can be decoded."""
+        frames = self._decoded(every_frame)
         frame = next(frames, None)
         if frame is None:
             raise InvalidInput("No frame of the video can be decoded: it is damaged or cut short.")
-        may_jump = av.format.Flags.ts_discont in av.format.Flags(self._container.format.flags)
         start = self._lead_in_seconds()
         origin = (self._stamp(frame) or 0) - start
+        if from_seconds > start:
+            self._packets.skip_to(origin + from_seconds)
         for following in frames:
             stamp = self._stamp(following)
-            if stamp is None:
-                end = start + self._seconds_shown(frame)
-            else:
-                step = stamp - origin - start
-                if step < -1 or (may_jump and step > _JUMP_SECONDS):
-                    origin = stamp - start - self._seconds_shown(frame)
-                    self._stream_end = float("-inf")
-                end = max(start, stamp - origin)
+            end = start + self._seconds_shown(frame) if stamp is None else max(start, stamp - origin)
             yield Shown(frame, start, end)
             frame, start = following, end
         # The last frames may have been skipped, and then only their packets say where the video ends.
-        skipped = min(self._stream_end - origin - start, 1)
+        skipped = min(self._packets.end_seconds - origin - start, 1)
         yield Shown(frame, start, start + max(self._seconds_shown(frame), skipped))
 
-    def _frames(self) -> Iterator[av.VideoFrame]:
-        codec = self._stream.codec_context
-        for packet in self._packets():
-            self._on_packet()
-            if packet is not None:
-                seconds = self._seconds(packet.duration or 0)
-                codec.skip_frame = "NONREF" if 0 < seconds < _BRIEF_FRAME_SECONDS else "DEFAULT"
-                if packet.pts is not None and not packet.is_discard:
-                    self._stream_end = max(self._stream_end, self._seconds(packet.pts) + seconds)
-                self.damaged |= packet.is_corrupt
+    def _decoded(self, every_frame: bool) -> Iterator[av.VideoFrame]:
+        codec, started = self._stream.codec_context, False
+        while packet := self._packets.take():
+            brief = 0 < self._seconds(packet.duration or 0) < _BRIEF_FRAME_SECONDS
+            # The first frame sets the clock, so it is never skipped.
+            codec.skip_frame = "NONREF" if brief and started and not every_frame else "DEFAULT"
             try:
-                yield from codec.decode(packet)
+                frames = codec.decode(packet)
             except av.FFmpegError:
-                self.damaged |= packet is not None
-
-    def _packets(self) -> "Iterator[av.Packet[VideoStream] | None]":
-        try:
-            yield from (packet for packet in self._container.demux(self._stream) if packet.size)
-        except (av.FFmpegError, IndexError):  # PyAV raises IndexError if a stream appears in mid-file
-            self.damaged = True
-        yield None  # drains the decoder
+                # A recording of a broadcast starts between key frames, and is none the worse for it.
+                self._undecodable |= started or packet.is_keyframe
+                continue
+            for frame in frames:
+                started = True
+                self._undecodable |= frame.is_corrupt
+                yield frame
+        with suppress(av.FFmpegError):
+            yield from codec.decode(None)
 
     def _lead_in_seconds(self) -> float:
         """How long the sound plays before the first picture."""

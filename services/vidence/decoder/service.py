@@ -32,7 +32,9 @@ class Decoder(DecoderServiceServicer):
 
     def work(self, job: Job) -> None:
         blobs = self._runtime.blobs
-        request = DecodeRequest(source=job.source, quality=job.quality, image_size=job.image_size)
+        request = DecodeRequest(
+            source=job.source, quality=job.quality, image_size=job.image_size, videos_only=True
+        )
         for response in self._decode(request, self._ingest_workers):
             match response.WhichOneof("event"):
                 case "progress":

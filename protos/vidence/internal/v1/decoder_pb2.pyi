@@ -25,24 +25,62 @@ class DecodeRequest(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     QUALITY_FIELD_NUMBER: _builtins.int
     IMAGE_SIZE_FIELD_NUMBER: _builtins.int
+    SPAN_FIELD_NUMBER: _builtins.int
+    MARK_SECONDS_FIELD_NUMBER: _builtins.int
+    VIDEOS_ONLY_FIELD_NUMBER: _builtins.int
     quality: _video_pb2.Quality.ValueType
     image_size: _builtins.int
+    mark_seconds: _builtins.float
+    """One microshot, whose key frame is the one on screen at this time."""
+    videos_only: _builtins.bool
+    """Refuses a still image, as indexing does."""
     @_builtins.property
     def source(self) -> _media_pb2.Source: ...
+    @_builtins.property
+    def span(self) -> Global___Span:
+        """An end that is past the end of the video is taken as the end."""
+
     def __init__(
         self,
         *,
         source: _media_pb2.Source | None = ...,
         quality: _video_pb2.Quality.ValueType = ...,
         image_size: _builtins.int = ...,
+        span: Global___Span | None = ...,
+        mark_seconds: _builtins.float = ...,
+        videos_only: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["mark_seconds", b"mark_seconds", "part", b"part", "source", b"source", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_size", b"image_size", "quality", b"quality", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_size", b"image_size", "mark_seconds", b"mark_seconds", "part", b"part", "quality", b"quality", "source", b"source", "span", b"span", "videos_only", b"videos_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_part: _TypeAlias = _typing.Literal["span", "mark_seconds"]  # noqa: Y015
+    _WhichOneofArgType_part: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_part) -> _WhichOneofReturnType_part | None: ...
+
+Global___DecodeRequest: _TypeAlias = DecodeRequest  # noqa: Y015
+
+@_typing.final
+class Span(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_SECONDS_FIELD_NUMBER: _builtins.int
+    END_SECONDS_FIELD_NUMBER: _builtins.int
+    start_seconds: _builtins.float
+    end_seconds: _builtins.float
+    def __init__(
+        self,
+        *,
+        start_seconds: _builtins.float = ...,
+        end_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_seconds", b"end_seconds", "start_seconds", b"start_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___DecodeRequest: _TypeAlias = DecodeRequest  # noqa: Y015
+Global___Span: _TypeAlias = Span  # noqa: Y015
 
 @_typing.final
 class DecodeResponse(_message.Message):

@@ -46,7 +46,8 @@ class DecoderServiceServicer:
 
     def Decode(self, request, context):
         """Chooses a video's microshots and streams their key frames, ahead of queued work.
-        Fails with INVALID_ARGUMENT if the source is not a video that can be read.
+        A still image is a video of one microshot, in which a span or a time means nothing.
+        Fails with INVALID_ARGUMENT if the source cannot be read, or the part asked for is not in it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

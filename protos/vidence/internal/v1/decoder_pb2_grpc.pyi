@@ -33,7 +33,8 @@ class DecoderServiceStub:
     def __new__(cls, channel: _aio.Channel) -> DecoderServiceAsyncStub: ...
     Decode: _grpc.UnaryStreamMultiCallable[_decoder_pb2.DecodeRequest, _decoder_pb2.DecodeResponse]
     """Chooses a video's microshots and streams their key frames, ahead of queued work.
-    Fails with INVALID_ARGUMENT if the source is not a video that can be read.
+    A still image is a video of one microshot, in which a span or a time means nothing.
+    Fails with INVALID_ARGUMENT if the source cannot be read, or the part asked for is not in it.
     """
 
 @_typing.type_check_only
@@ -41,7 +42,8 @@ class DecoderServiceAsyncStub(DecoderServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Decode: _aio.UnaryStreamMultiCallable[_decoder_pb2.DecodeRequest, _decoder_pb2.DecodeResponse]  # type: ignore[assignment]
     """Chooses a video's microshots and streams their key frames, ahead of queued work.
-    Fails with INVALID_ARGUMENT if the source is not a video that can be read.
+    A still image is a video of one microshot, in which a span or a time means nothing.
+    Fails with INVALID_ARGUMENT if the source cannot be read, or the part asked for is not in it.
     """
 
 class DecoderServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -52,7 +54,8 @@ class DecoderServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_decoder_pb2.DecodeResponse], _abc.AsyncIterator[_decoder_pb2.DecodeResponse]]:
         """Chooses a video's microshots and streams their key frames, ahead of queued work.
-        Fails with INVALID_ARGUMENT if the source is not a video that can be read.
+        A still image is a video of one microshot, in which a span or a time means nothing.
+        Fails with INVALID_ARGUMENT if the source cannot be read, or the part asked for is not in it.
         """
 
 def add_DecoderServiceServicer_to_server(servicer: DecoderServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
