@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: help install run test lint format protos lock vocabulary wheel bench parity
+.PHONY: help install run up down test servers lint format protos lock vocabulary wheel bench parity
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -25,8 +25,18 @@ run: export DEMO_QUERY = $(value QUERY)
 run: $(INSTALLED) ## Index and search sample clips, or VIDEOS=folder QUERY="words"
 	@$(BIN)/python deploy/demo.py
 
-test: lint ## Run every check and test
+up: $(INSTALLED) ## Start NATS, Redis and every service on loopback [SHARDS=1 REPLICAS=1]
+	@deploy/install-servers nats-server redis-server
+	@$(BIN)/python -m deploy.local_cluster up --shards $(or $(SHARDS),1) --replicas $(or $(REPLICAS),1)
+
+down: $(INSTALLED) ## Stop what `make up` started
+	@$(BIN)/python -m deploy.local_cluster down
+
+test: lint servers ## Run every check and test
 	$(BIN)/pytest
+
+servers: ## Install the servers that the tests start, where they are missing
+	deploy/install-servers nats-server redis-server postgres weed grpcurl
 
 lint: $(INSTALLED) ## Check style, types, import rules and the protos
 	$(BIN)/ruff check

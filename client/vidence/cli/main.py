@@ -11,7 +11,15 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 import typer
 
-from vidence.cli import eval_command, index_commands, library_commands, options, search_command
+from vidence.cli import (
+    eval_command,
+    index_commands,
+    library_commands,
+    options,
+    search_command,
+    serve_command,
+    stream_commands,
+)
 from vidence.cli.output import say, warn
 from vidence.common.errors import VidenceError
 
@@ -24,6 +32,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "retry": index_commands.retry,
     "remove": library_commands.remove,
     "status": library_commands.status,
+    "upload": stream_commands.upload,
+    "changes": stream_commands.changes,
+    "serve": serve_command.serve,
     "eval": eval_command.evaluate,
 }
 

@@ -7,16 +7,17 @@ from vidence.client.connection import Connection
 from vidence.client.index_calls import IndexCalls
 from vidence.client.library_calls import LibraryCalls
 from vidence.client.search_calls import SearchCalls
+from vidence.client.upload_calls import UploadCalls
 from vidence.client.values import (
     AnyPath,
 )
 
 
-class Client(IndexCalls, LibraryCalls, SearchCalls):
+class Client(IndexCalls, LibraryCalls, SearchCalls, UploadCalls):
     """Talks to the gateway at `server`, or with none hosts the library in this process.
 
-    With no arguments it follows VIDENCE_SERVER, and then VIDENCE_LIBRARY. A `video` is an id, a file name
-    or a path. Every failure is a `VidenceError`. Threads may share one client.
+    With no arguments it follows VIDENCE_SERVER and VIDENCE_TOKEN, and then VIDENCE_LIBRARY. A `video` is
+    an id, a file name or a path. Every failure is a `VidenceError`. Threads may share one client.
     """
 
     def __init__(
@@ -24,9 +25,10 @@ class Client(IndexCalls, LibraryCalls, SearchCalls):
         library: AnyPath | None = None,
         *,
         server: str | None = None,
+        token: str | None = None,
         timeout_seconds: float | None = 120,
     ) -> None:
-        self._connection = Connection(library, server, timeout_seconds)
+        self._connection = Connection(library, server, token, timeout_seconds)
         self._finalizer = weakref.finalize(self, self._connection.close)
 
     def close(self) -> None:

@@ -2,28 +2,63 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import grpc
 
 from vidence.client.values import AnyPath
-from vidence.common.channels import open_channel, was_raised_by_service
-from vidence.common.errors import TimedOut, Unavailable, from_rpc
+from vidence.common.channels import bearer, open_channel, was_raised_by_service
+from vidence.common.errors import InvalidInput, TimedOut, Unavailable, from_rpc
 from vidence.v1.library_pb2_grpc import LibraryServiceStub
 from vidence.v1.search_pb2_grpc import SearchServiceStub
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
 
+_PATIENCE_SECONDS = 60
+
+
+def _remote_channel(server: str) -> grpc.Channel:
+    """HOST:PORT, or grpcs://HOST:PORT for TLS."""
+    address, authority = (
+        server.removeprefix("grpcs://").removeprefix("grpc://"),
+        os.environ.get("VIDENCE_TLS_CA"),
+    )
+    if address.startswith(("http://", "https://")):
+        raise InvalidInput(f"{server} is a web address: give the gateway's gRPC address, as HOST:PORT.")
+    try:
+        return open_channel(
+            address, tls=server.startswith("grpcs://"), authority_file=Path(authority) if authority else None
+        )
+    except OSError as error:
+        raise InvalidInput(f"VIDENCE_TLS_CA cannot be read: {error.strerror}.") from error
+
+
+def _tls_hint(error: grpc.RpcError) -> str:
+    details = (error.details() or "").lower()
+    if "handshake" in details or "hostname" in details:
+        return ": its certificate is not trusted for that name (see VIDENCE_TLS_CA), or it does not use TLS"
+    return "" if "refused" in details or "dns" in details else " (if it uses TLS, write grpcs://HOST:PORT)"
+
 
 class Connection:
-    def __init__(self, library: AnyPath | None, server: str | None, timeout_seconds: float | None) -> None:
+    def __init__(
+        self, library: AnyPath | None, server: str | None, token: str | None, timeout_seconds: float | None
+    ) -> None:
         # A library that is named outright wins over a server that is only in the environment.
         self.server = server or (None if library else os.environ.get("VIDENCE_SERVER"))
+        token = (token or os.environ.get("VIDENCE_TOKEN", "")).strip() if self.server else ""
+        if not (token.isascii() and token.isprintable()):
+            raise InvalidInput("The token may hold only plain ASCII characters.")
+        self._metadata = bearer(token)
         self._timeout_seconds = timeout_seconds
+        self._has_answered = False
         self._resources = ExitStack()
-        channel = self._resources.enter_context(open_channel(self.server or self._embed(library)))
+        channel = self._channel = self._resources.enter_context(
+            _remote_channel(self.server) if self.server else open_channel(self._embed(library))
+        )
         self.library = LibraryServiceStub(channel)
         self.search = SearchServiceStub(channel)
 
@@ -36,36 +71,49 @@ class Connection:
         self._resources.callback(host.close)
         # The first call may download the model, which no deadline suits.
         self._timeout_seconds = None
-        return host.addresses["gateway"][0]
+        return host.sockets["gateway"][0]
 
     def call(self, method: "grpc.UnaryUnaryMultiCallable[Request, Response]", request: Request) -> Response:
         with self._explained():
-            return method(request, timeout=self._timeout_seconds)
+            return method(request, timeout=self._timeout_seconds, metadata=self._metadata)
 
     def send(
         self, method: "grpc.StreamUnaryMultiCallable[Request, Response]", requests: Iterator[Request]
     ) -> Response:
         with self._explained():
-            return method(requests)
+            return method(requests, metadata=self._metadata)
 
     def stream(
         self, method: "grpc.UnaryStreamMultiCallable[Request, Response]", request: Request
     ) -> Iterator[Response]:
-        responses: Any = method(request)
+        responses: Any = method(request, metadata=self._metadata)
         try:
             with self._explained():
-                yield from responses
+                for response in responses:
+                    self._has_answered = True
+                    yield response
         finally:
             responses.cancel()
+
+    def comes_back(self) -> bool:
+        """Wait a while for a server that has answered before, and is away now."""
+        if self.server and self._has_answered:
+            with suppress(grpc.FutureTimeoutError):
+                grpc.channel_ready_future(self._channel).result(_PATIENCE_SECONDS)
+                return True
+        return False
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
+            self._has_answered = True
         except grpc.RpcError as error:
             if not was_raised_by_service(error):
                 if error.code() == grpc.StatusCode.UNAVAILABLE:
-                    raise Unavailable(f"The server at {self.server} cannot be reached.") from error
+                    raise Unavailable(
+                        f"The server at {self.server} cannot be reached{_tls_hint(error)}."
+                    ) from error
                 if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
                     raise TimedOut(f"The server at {self.server} did not answer in time.") from error
             raise from_rpc(error) from None

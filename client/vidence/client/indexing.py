@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from vidence.client.connection import Connection
 from vidence.client.values import Video
+from vidence.client.watching import watch
 from vidence.v1 import video_pb2
-from vidence.v1.library_pb2 import WatchChangesRequest
 
 
 @dataclass
@@ -16,7 +16,7 @@ class IndexReport:
     pending: list[Video] = field(default_factory=list)  # only if the call was told not to wait
     unchanged: int = 0  # files whose content was searchable already
     passed_over: int = 0  # files that are not videos
-    problems: list[str] = field(default_factory=list)  # folders that could not be read
+    problems: list[str] = field(default_factory=list)  # folders that could not be read, and refused uploads
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,9 @@ class Tracker:
     def finish(self, *, wait: bool) -> IndexReport:
         if wait and self._open:
             self._tell(scanning=False)
-            request = WatchChangesRequest(
-                cursor=self._cursor or 0, with_progress=self._on_progress is not None
-            )
-            for event in self._connection.stream(self._connection.library.WatchChanges, request):
+            for event in watch(
+                self._connection, self._cursor or 0, with_progress=self._on_progress is not None
+            ):
                 if event.progress.video_id in self._open:
                     self._advance(event.progress.video_id, event.progress.fraction)
                 elif event.change.video_id in self._open:

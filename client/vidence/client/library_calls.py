@@ -13,6 +13,7 @@ from vidence.client.values import (
     Video,
     from_message,
 )
+from vidence.client.watching import watch
 from vidence.common import limits
 from vidence.v1 import library_pb2 as api
 
@@ -65,7 +66,6 @@ class LibraryCalls(Connected):
 
     def changes(self, cursor: int = 0) -> Iterator[Change]:
         """Every change after `cursor`, in order and without end. Keep each one's cursor to resume from."""
-        for event in self._connection.stream(
-            self._connection.library.WatchChanges, api.WatchChangesRequest(cursor=cursor)
-        ):
+        self.status()  # a server that has answered once is waited for when it restarts
+        for event in watch(self._connection, cursor):
             yield Change.of(event.change)

@@ -2,19 +2,20 @@
 
 import dataclasses
 import importlib
+import secrets
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 
 import grpc
 
 from vidence.common import rpc
-from vidence.common.blobs import FolderBlobs
-from vidence.common.bus import MemoryBus
-from vidence.common.cache import MemoryCache
+from vidence.common.gate import Gate
 from vidence.common.peers import Peers
 from vidence.common.runtime import Runtime
 from vidence.common.settings import Settings
+from vidence.host import backends
 
 # In the order in which they start: each finds those before it already up.
 SERVICES = ("decoder", "detector", "encoder", "gateway", "ranker")
@@ -22,38 +23,61 @@ SHARDED = ("ranker",)
 
 _GRACE_SECONDS = 10
 
+# Opens a service's server to the network, before it starts.
+Expose = Callable[[str, grpc.Server, Runtime], None]
+
 
 class Host:
-    def __init__(self, settings: Settings) -> None:
+    """With `only`, one service of a cluster. Otherwise all of them, which find each other on private sockets.
+
+    With no `expose` it is embedded: no other user, and no other machine, can reach it.
+    """
+
+    def __init__(
+        self, settings: Settings, *, only: str | None = None, shard: int = 0, expose: Expose | None = None
+    ) -> None:
         self._servers: list[grpc.Server] = []
-        self._resources = ExitStack()
-        # Only this user can enter the folder, so its sockets need no token.
-        sockets = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="vidence-"))
-        self.addresses = {
-            service: [
-                f"unix:{sockets}/{service}-{shard}"
-                for shard in range(settings.shards if service in SHARDED else 1)
-            ]
-            for service in SERVICES
-        }
-        peers = Peers(
-            {service: [[address] for address in shards] for service, shards in self.addresses.items()}
-        )
-        blobs = FolderBlobs(settings.library / "blobs")
-        self.runtime = Runtime(settings, blobs, MemoryBus(), MemoryCache(), peers, embedded=True)
-        for resource in (peers, self.runtime.cache):
-            self._resources.callback(resource.close)
+        self._expose = expose
+        with ExitStack() as resources:
+            if only is None:
+                settings = settings.model_copy(
+                    update={"service_token": (*settings.service_token, secrets.token_hex())}
+                )
+                self.sockets = _sockets(
+                    resources.enter_context(tempfile.TemporaryDirectory(prefix="vidence-")), settings
+                )
+                peers = Peers(lambda service: [[socket] for socket in self.sockets[service]], settings)
+            else:
+                peers = Peers(settings.addresses, settings)
+            resources.callback(peers.close)
+            gate = Gate(settings, embedded=expose is None)
+            blobs, cache, bus = (
+                backends.open_blobs(settings),
+                backends.open_cache(settings),
+                backends.open_bus(settings),
+            )
+            resources.callback(cache.close)
+            resources.callback(bus.close)
+            self.runtime = Runtime(settings, blobs, bus, cache, peers, gate, embedded=expose is None)
+            self._resources = resources.pop_all()
         try:
-            for service, shards in self.addresses.items():
-                for shard, address in enumerate(shards):
-                    self._start(service, dataclasses.replace(self.runtime, shard=shard), address)
+            if only is None:
+                for service, sockets in self.sockets.items():
+                    for number, socket in enumerate(sockets):
+                        self._start(service, number, socket)
+            else:
+                self._start(only, shard, None)
         except BaseException:
             self.close()
             raise
 
-    def _start(self, service: str, runtime: Runtime, address: str) -> None:
-        server = rpc.new_server()
-        server.add_insecure_port(address)
+    def _start(self, service: str, shard: int, socket: str | None) -> None:
+        runtime = dataclasses.replace(self.runtime, shard=shard)
+        server = rpc.new_server(runtime.settings, runtime.gate)
+        if socket:
+            server.add_insecure_port(socket)
+        if self._expose:
+            self._expose(service, server, runtime)
         importlib.import_module(f"vidence.{service}.service").start(runtime, server)
         server.start()
         self._servers.append(server)
@@ -61,12 +85,20 @@ class Host:
     def close(self) -> None:
         """Running calls may finish. Unfinished jobs go back to their queues."""
         runtime, deadline = self.runtime, time.monotonic() + _GRACE_SECONDS
-        runtime.stopping.set()
-        runtime.on_stop.close()
-        runtime.bus.close()
-        for thread in runtime.threads:
-            thread.join(max(0, deadline - time.monotonic()))
-        for stopped in [server.stop(max(0, deadline - time.monotonic())) for server in self._servers]:
-            stopped.wait()
-        with self._resources:
-            runtime.on_close.close()
+        with self._resources, runtime.on_close:
+            runtime.stopping.set()
+            runtime.on_stop.close()
+            runtime.bus.stop_taking()
+            for thread in runtime.threads:
+                thread.join(max(0, deadline - time.monotonic()))
+            for stopped in [server.stop(max(1, deadline - time.monotonic())) for server in self._servers]:
+                stopped.wait()
+
+
+def _sockets(folder: str, settings: Settings) -> dict[str, list[str]]:
+    """Each shard's address, by service. Only this user can enter the folder."""
+    counts = {service: settings.shards if service in SHARDED else 1 for service in SERVICES}
+    return {
+        service: [f"unix:{folder}/{service}-{shard}" for shard in range(count)]
+        for service, count in counts.items()
+    }

@@ -1,14 +1,49 @@
-"""Who is calling, and what they may see."""
+"""Who is calling, and what they may do."""
 
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from enum import IntEnum
+
+from vidence.common.errors import Denied
+
+
+class Access(IntEnum):
+    """Each level includes those below it."""
+
+    READ = 1
+    WRITE = 2
+    SERVICE = 3
+
+
+# What each public call needs. A call that is not listed is for services only.
+PUBLIC_CALLS = {
+    "/vidence.v1.LibraryService/RegisterFiles": Access.WRITE,
+    "/vidence.v1.LibraryService/UploadVideo": Access.WRITE,
+    "/vidence.v1.LibraryService/GetVideo": Access.READ,
+    "/vidence.v1.LibraryService/ListVideos": Access.READ,
+    "/vidence.v1.LibraryService/TagVideos": Access.WRITE,
+    "/vidence.v1.LibraryService/RetryVideos": Access.WRITE,
+    "/vidence.v1.LibraryService/DeleteVideos": Access.WRITE,
+    "/vidence.v1.LibraryService/GetStatus": Access.READ,
+    "/vidence.v1.LibraryService/WatchChanges": Access.READ,
+    "/vidence.v1.SearchService/Search": Access.READ,
+    "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": Access.READ,
+}
+# These last for as long as their callers like, so they are counted apart from the others.
+ENDLESS_CALLS = {"/vidence.v1.LibraryService/WatchChanges"}
 
 
 @dataclass(frozen=True)
 class Caller:
+    access: Access
     # The caller sees only videos with these tags, and all that it adds gets them.
     confined_to: Mapping[str, str] = field(default_factory=dict)
+
+    def check_keeps_own_tags(self, set_tags: Mapping[str, str], remove_tags: list[str] | None = None) -> None:
+        for name, value in self.confined_to.items():
+            if set_tags.get(name, value) != value or name in (remove_tags or ()):
+                raise Denied(f"This token is confined to the tag {name}={value}, and may not change it.")
 
 
 caller: ContextVar[Caller] = ContextVar("caller")

@@ -22,7 +22,7 @@ class Queue(StrEnum):
 class Topic(StrEnum):
     CHANGED = "changed"  # no payload: the change log has grown
     PROGRESS = "progress"  # a vidence.v1.Progress
-    SEARCHABLE = "searchable"  # a vidence.v1.Change as JSON, for other programs
+    SEARCHABLE = "events.searchable"  # a vidence.v1.Change as JSON, for other programs
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,16 @@ class Bus(Protocol):
 
     def announce(self, topic: Topic, payload: bytes = b"") -> None: ...
 
+    def publish(self, topic: Topic, payload: bytes, message_id: str) -> None:
+        """Like `announce`, for a topic under "events", and kept for readers that come later."""
+
     def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
         """The callback must return at once."""
 
-    def close(self) -> None:
-        """Also ends every `take` that is waiting."""
+    def stop_taking(self) -> None:
+        """From now on, `take` gives nothing."""
+
+    def close(self) -> None: ...
 
 
 class MemoryBus:
@@ -110,10 +115,16 @@ class MemoryBus:
         for callback in self._listeners[topic]:
             callback(payload)
 
+    def publish(self, topic: Topic, payload: bytes, message_id: str) -> None:
+        self.announce(topic, payload)
+
     def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
         self._listeners[topic].append(callback)
 
     def close(self) -> None:
+        self._listeners.clear()
+
+    def stop_taking(self) -> None:
         with self._lock:
             self._closed = True
             for arrived in self._arrived.values():

@@ -1,7 +1,7 @@
 """Client channels. This file is all that a remote client loads from here, so it needs only gRPC."""
 
 import json
-from collections.abc import Sequence
+from pathlib import Path
 
 import grpc
 
@@ -15,15 +15,24 @@ _OPTIONS = [
     # The default back-off grows to two minutes, and would hide a restarted server for that long.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1_000),
-    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.keepalive_time_ms", 10_000),
     ("grpc.keepalive_timeout_ms", 10_000),
+    ("grpc.http2.max_pings_without_data", 0),
 ]
 
 RAISED_BY_SERVICE = ("x-vidence-error", "1")
 
 
-def open_channel(address: str, options: Sequence[tuple[str, object]] = ()) -> grpc.Channel:
-    return grpc.insecure_channel(address, [*_OPTIONS, *options])
+def open_channel(address: str, *, tls: bool = False, authority_file: Path | None = None) -> grpc.Channel:
+    """With TLS and no file of certificate authorities, the system's own are trusted."""
+    if not tls:
+        return grpc.insecure_channel(address, _OPTIONS)
+    authorities = authority_file.read_bytes() if authority_file else None
+    return grpc.secure_channel(address, grpc.ssl_channel_credentials(authorities), _OPTIONS)
+
+
+def bearer(token: str | None) -> tuple[tuple[str, str], ...]:
+    return (("authorization", f"Bearer {token}"),) if token else ()
 
 
 def was_raised_by_service(error: grpc.RpcError) -> bool:

@@ -53,6 +53,10 @@ class TimedOut(VidenceError):
     code = grpc.StatusCode.DEADLINE_EXCEEDED
 
 
+class Cancelled(VidenceError):
+    code = grpc.StatusCode.CANCELLED
+
+
 class Damaged(VidenceError):
     """Stored data is missing or cannot be read."""
 

@@ -1,14 +1,15 @@
 """Calls from one service to another."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 import grpc
 
 from vidence.common import logs, rpc
-from vidence.common.channels import open_channel, was_raised_by_service
-from vidence.common.errors import Unavailable, from_rpc
+from vidence.common.channels import bearer, open_channel, was_raised_by_service
+from vidence.common.errors import Unavailable, VidenceError, from_rpc
+from vidence.common.settings import Settings
 
 Stub = TypeVar("Stub")
 Request = TypeVar("Request")
@@ -19,12 +20,14 @@ _TRY_ANOTHER = {
     grpc.StatusCode.CANCELLED,
     grpc.StatusCode.RESOURCE_EXHAUSTED,
 }
+_NOT_TRUSTED = {grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED}
 
 
 class Replicas(Generic[Stub]):
     """Interchangeable servers, taken in turn. Every internal call is safe to repeat."""
 
-    def __init__(self, name: str, stubs: Sequence[Stub]) -> None:
+    def __init__(self, name: str, stubs: Sequence[Stub], token: str) -> None:
+        self._token = token
         self._name = name
         self._stubs = stubs
         self._turns = itertools.count()
@@ -43,7 +46,8 @@ class Replicas(Generic[Stub]):
         first = next(self._turns)
         # One round more than there are addresses: a DNS name may stand for several replicas.
         for turn in range(first, first + len(self._stubs) + 1):
-            options = {"timeout": rpc.seconds_left(), "metadata": (("x-request-id", logs.request_id.get()),)}
+            metadata = (("x-request-id", logs.request_id.get()), *bearer(self._token))
+            options = {"timeout": rpc.seconds_left(), "metadata": metadata}
             try:
                 return attempt(self._stubs[turn % len(self._stubs)], options)
             except grpc.RpcError as error:
@@ -52,22 +56,26 @@ class Replicas(Generic[Stub]):
                     break
         if failure.code() in _TRY_ANOTHER and not was_raised_by_service(failure):
             raise Unavailable(f"No replica of {self._name} can be reached.") from failure
+        if failure.code() in _NOT_TRUSTED:
+            raise VidenceError(f"VIDENCE_SERVICE_TOKEN is not accepted by {self._name}.") from failure
         raise from_rpc(failure) from failure
 
 
 class Peers:
     """Finds the services. `addresses` gives each one's shards, and for each shard its replicas."""
 
-    def __init__(self, addresses: Mapping[str, Sequence[Sequence[str]]]) -> None:
+    def __init__(self, addresses: Callable[[str], Sequence[Sequence[str]]], settings: Settings) -> None:
+        self._settings = settings
         self._addresses = addresses
         self._channels: dict[str, grpc.Channel] = {}
 
     def shards(self, service: str, stub: Callable[[grpc.Channel], Stub]) -> list[Replicas[Stub]]:
-        shards = self._addresses[service]
+        shards = self._addresses(service)
         return [
             Replicas(
                 f"{service} shard {number}" if len(shards) > 1 else f"the {service}",
                 [stub(self._channel(address)) for address in replicas],
+                self._settings.service_token[0],
             )
             for number, replicas in enumerate(shards)
         ]
@@ -77,7 +85,8 @@ class Peers:
 
     def _channel(self, address: str) -> grpc.Channel:
         if address not in self._channels:
-            self._channels[address] = open_channel(address)
+            tls = bool(self._settings.tls_cert) and not address.startswith("unix:")
+            self._channels[address] = open_channel(address, tls=tls, authority_file=self._settings.tls_ca)
         return self._channels[address]
 
     def close(self) -> None:

@@ -10,6 +10,7 @@ from vidence.common.blobs import Blobs
 from vidence.common.bus import Bus
 from vidence.common.cache import Cache
 from vidence.common.errors import VidenceError
+from vidence.common.gate import Gate
 from vidence.common.peers import Peers
 from vidence.common.record_store import RecordStore
 from vidence.common.settings import Settings
@@ -24,6 +25,7 @@ class Runtime:
     bus: Bus
     cache: Cache
     peers: Peers
+    gate: Gate
     # An embedded host starts no work that its caller did not ask for, so that a search stays quick.
     embedded: bool
     # Which of `settings.shards` this is, for a sharded service.
@@ -34,6 +36,16 @@ class Runtime:
     # Runs when all threads and calls have ended.
     on_close: ExitStack = field(default_factory=ExitStack)
     threads: list[threading.Thread] = field(default_factory=list)
+    # Health says SERVING while all of these hold.
+    readiness: list[Callable[[], object]] = field(default_factory=list)
+    # Where the host can be reached: "grpc", "web" and "metrics". `vidence serve` prints these.
+    listening: dict[str, str] = field(default_factory=dict)
+
+    def is_ready(self) -> bool:
+        try:
+            return all(check() for check in self.readiness)
+        except VidenceError:
+            return False
 
     @property
     def records(self) -> RecordStore:

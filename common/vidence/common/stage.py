@@ -9,12 +9,14 @@ from collections.abc import Callable
 
 from vidence.common import logs, metrics
 from vidence.common.bus import Delivery, Queue, Topic
-from vidence.common.errors import InvalidInput, NotReady, VidenceError
+from vidence.common.errors import InvalidInput, NotReady, Unavailable, VidenceError
 from vidence.common.runtime import Runtime
 from vidence.internal.v1.bus_pb2 import Job
 from vidence.v1.library_pb2 import Progress
 
-MAX_ATTEMPTS = 5
+# A crash or an error that may be the video's own doing gets few attempts, and an outage many.
+MAX_ATTEMPTS = 3
+MAX_ATTEMPTS_IN_OUTAGE = 10
 # A stage pauses while this many of its results wait, so that key frames never pile up on disk.
 MAX_WAITING_DOWNSTREAM = 4
 _BACKGROUND_NICENESS = 10
@@ -60,17 +62,18 @@ def run_stage(runtime: Runtime, queue: Queue, then: Queue, work: Callable[[Job],
 
 def _attempt(runtime: Runtime, work: Callable[[Job], None], job: Job, attempt: int, queue: Queue) -> str:
     """Return why the video has failed for good, or nothing."""
-    if attempt > MAX_ATTEMPTS:
-        return f"The {queue} stage was stopped {MAX_ATTEMPTS} times while it worked on this video."
+    if attempt > MAX_ATTEMPTS_IN_OUTAGE:
+        return f"The {queue} stage was stopped {attempt - 1} times while it worked on this video."
     try:
         work(job)
     except (InvalidInput, NotReady) as error:
         return str(error)
     except Exception as error:
-        if attempt < MAX_ATTEMPTS or runtime.stopping.is_set():
+        allowed = MAX_ATTEMPTS_IN_OUTAGE if isinstance(error, Unavailable) else MAX_ATTEMPTS
+        if attempt < allowed or runtime.stopping.is_set():
             raise
         cause = error if isinstance(error, VidenceError | OSError) else repr(error)
-        return f"The {queue} stage failed {MAX_ATTEMPTS} times: {cause}"
+        return f"The {queue} stage failed {attempt} times: {cause}"
     return ""
 
 

@@ -223,6 +223,7 @@ class UploadHeader(_message.Message):
     TAGS_FIELD_NUMBER: _builtins.int
     QUALITY_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    CONTENT_HASH_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     """The caller's own id. New content under a known id replaces the old, which stays searchable until
     the new one is. If empty, the id is derived from the content.
@@ -233,6 +234,10 @@ class UploadHeader(_message.Message):
     quality: _video_pb2.Quality.ValueType
     idempotency_key: _builtins.str
     """Repeating an upload with the same key changes nothing, even after a later replacement or deletion."""
+    content_hash: _builtins.str
+    """The file's SHA-256 in hexadecimal, if known. It is checked against the chunks. If the library has
+    this content already, the answer may come before they are sent.
+    """
     @_builtins.property
     def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     def __init__(
@@ -244,10 +249,11 @@ class UploadHeader(_message.Message):
         tags: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         quality: _video_pb2.Quality.ValueType = ...,
         idempotency_key: _builtins.str = ...,
+        content_hash: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["idempotency_key", b"idempotency_key", "name", b"name", "quality", b"quality", "size_bytes", b"size_bytes", "tags", b"tags", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "idempotency_key", b"idempotency_key", "name", b"name", "quality", b"quality", "size_bytes", b"size_bytes", "tags", b"tags", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -259,8 +265,11 @@ class UploadVideoResponse(_message.Message):
 
     VIDEO_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
+    KNOWN_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
     """Watch from here to see what becomes of the video."""
+    known: _builtins.bool
+    """The library had this video already, and stored nothing new."""
     @_builtins.property
     def video(self) -> _video_pb2.Video: ...
     def __init__(
@@ -268,10 +277,11 @@ class UploadVideoResponse(_message.Message):
         *,
         video: _video_pb2.Video | None = ...,
         cursor: _builtins.int = ...,
+        known: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "known", b"known", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Pipe
 
-from vidence.common.errors import InvalidInput, Unavailable
+from vidence.common.errors import InvalidInput, NotReady, Unavailable, VidenceError
 from vidence.common.stage import yield_to_queries
 from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse
 
@@ -26,6 +26,7 @@ class _Worker:
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
+                stderr=None if os.environ.get("VIDENCE_DEBUG") else subprocess.DEVNULL,
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
                 start_new_session=True,
             )
@@ -45,7 +46,9 @@ class _Worker:
                 if response.WhichOneof("event") in {"decoded", "error"}:
                     return
         except (EOFError, ConnectionError):
-            raise Unavailable(f"The decoder crashed on this file (status {self.process.wait()}).") from None
+            if not self._ready and self.process.wait() > 0:
+                raise NotReady("The decoder cannot start: set VIDENCE_DEBUG=1 to see why.") from None
+            raise VidenceError(f"The decoder crashed on this file (status {self.process.wait()}).") from None
 
     def _receive(self, timeout_seconds: float) -> DecodeResponse:
         if not self._connection.poll(timeout_seconds):
@@ -70,7 +73,7 @@ class Workers:
         self._closed = False
 
     def decode(self, request: DecodeRequest) -> Iterator[DecodeResponse]:
-        """Raises InvalidInput for a file that is at fault, and Unavailable for a crash, which may not be."""
+        """Raises InvalidInput for a file that is at fault, and VidenceError for a crash, which may not be."""
         with self._slots:
             worker, reusable = self._take(), False
             try:

@@ -1,20 +1,18 @@
 """Moves jobs from the catalog to the bus, and their results back."""
 
+import fcntl
 import logging
 import threading
 import time
-
-from filelock import FileLock, Timeout
-from google.protobuf import json_format
+from contextlib import suppress
 
 from vidence.common import logs, metrics
 from vidence.common.bus import Queue, Topic
 from vidence.common.errors import Unavailable
 from vidence.gateway.catalog import jobs, schema
-from vidence.gateway.catalog.lookup import Condition, read_videos
+from vidence.gateway.catalog.lookup import Condition
 from vidence.gateway.library import Library
 from vidence.internal.v1.bus_pb2 import Job
-from vidence.v1.library_pb2 import CHANGE_KIND_SEARCHABLE, Change
 
 # Another process may add jobs to the catalog without a word on this bus.
 _POLL_SECONDS = 0.5
@@ -30,7 +28,7 @@ class Ingest:
         self._runtime = library.runtime
         self._started = False
         self._starting = threading.Lock()
-        self._lock = FileLock(self._runtime.settings.library / "ingest.lock", thread_local=False)
+        self._has_lock = False
         self._epoch = ""
         self._next_check = 0.0
 
@@ -41,7 +39,10 @@ class Ingest:
                 return
             self._started = True
             runtime = self._runtime
-            runtime.on_close.callback(self._lock.release, force=True)
+            runtime.settings.library.mkdir(parents=True, exist_ok=True)
+            self._lock_file = runtime.on_close.enter_context(
+                (runtime.settings.library / "ingest.lock").open("a")
+            )
             runtime.on_close.callback(self._leave_tidy)
             woken = runtime.repeat_when_woken("dispatch", self._dispatch, _POLL_SECONDS)
             runtime.bus.listen(Topic.CHANGED, lambda _: woken.set())
@@ -49,11 +50,13 @@ class Ingest:
             runtime.repeat_when_woken("garbage", self._library.collect_garbage, every_seconds=2)
 
     def _may_dispatch(self) -> bool:
-        """Of the processes that have a library open on one machine, only one runs its jobs."""
-        try:
-            return self._lock.is_locked or bool(self._lock.acquire(blocking=False))
-        except Timeout:
-            return False
+        """On one machine, a library's jobs are run by one process, or by the gateways of one cluster."""
+        if not self._has_lock:
+            with suppress(BlockingIOError):
+                kind = fcntl.LOCK_SH if self._runtime.settings.nats_url else fcntl.LOCK_EX
+                fcntl.flock(self._lock_file, kind | fcntl.LOCK_NB)
+                self._has_lock = True
+        return self._has_lock
 
     def _dispatch(self) -> None:
         if not self._may_dispatch():
@@ -82,6 +85,14 @@ class Ingest:
             # Each stage submits before it acknowledges, so a live job is always in some queue.
             lost |= schema.jobs.c.dispatched_at < asked_at - _SUBMIT_SECONDS
         self._recall(lost)
+        if not self._runtime.embedded:
+            self._measure_queues()
+
+    def _measure_queues(self) -> None:
+        for queue in Queue:
+            metrics.QUEUE_DEPTH.labels(queue).set(self._runtime.bus.waiting(queue))
+        with self._library.catalog.reading() as connection:
+            metrics.QUEUE_DEPTH.labels("catalog").set(jobs.count_waiting(connection))
 
     def _recall(self, lost: Condition) -> None:
         with self._library.catalog.reading() as connection:
@@ -102,25 +113,14 @@ class Ingest:
                 metrics.STAGE_SECONDS.labels(Queue.COMMIT, "done").time(),
                 self._library.catalog.writing() as connection,
             ):
-                cursor = jobs.commit(connection, result)
-                video = read_videos(connection, [result.video_key]).get(result.video_key)
+                jobs.commit(connection, result)
         except Exception:
             delivery.again(1)  # for as long as it takes: the fault is the catalog's, not the video's
             raise
-        if cursor is not None:
-            change = Change(
-                cursor=cursor,
-                kind=CHANGE_KIND_SEARCHABLE,
-                video_id=result.video_id,
-                generation=result.generation,
-                video=video,
-            )
-            as_json = json_format.MessageToJson(change, preserving_proto_field_name=True, indent=None)
-            bus.announce(Topic.SEARCHABLE, as_json.encode())
         delivery.done()
 
     def _leave_tidy(self) -> None:
         """Jobs on an in-memory bus end with this process."""
-        if self._lock.is_locked:
+        if self._has_lock and not self._runtime.settings.nats_url:
             self._recall(schema.jobs.c.bus_epoch == self._epoch)
             self._library.collect_garbage()

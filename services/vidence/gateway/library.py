@@ -16,7 +16,10 @@ _DESCRIPTION_SECONDS = 30
 class Library:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.catalog = Catalog(runtime.settings.library, None, lambda: runtime.bus.announce(Topic.CHANGED))
+        settings = runtime.settings
+        self.catalog = Catalog(
+            settings.library, settings.catalog_url, lambda: runtime.bus.announce(Topic.CHANGED)
+        )
         self.detector = runtime.peers.replicas("detector", DetectorServiceStub)
         self._description: tuple[float, DescribeResponse] | None = None
         self._collecting = threading.Lock()

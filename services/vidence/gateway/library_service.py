@@ -8,13 +8,13 @@ from vidence.common import limits
 from vidence.common.access import caller
 from vidence.common.errors import InvalidInput
 from vidence.common.records import clear_concepts
-from vidence.common.walk import Walk
 from vidence.gateway import upload, validation
 from vidence.gateway.catalog import changes, edits, jobs, lookup
 from vidence.gateway.catalog.schema import videos
 from vidence.gateway.ingest import Ingest
 from vidence.gateway.library import Library
 from vidence.gateway.scan import scan
+from vidence.gateway.source_roots import permitted_walk
 from vidence.gateway.watch import Watchers
 from vidence.v1 import library_pb2 as api
 from vidence.v1.library_pb2_grpc import LibraryServiceServicer
@@ -43,7 +43,7 @@ class LibraryService(LibraryServiceServicer):
             validation.check_path("Each of paths", path)
         validation.check_tags("tags", request.tags)
         quality = validation.quality_or_default("quality", request.quality)
-        walk = Walk(request.paths)
+        walk = permitted_walk(self._library.runtime, request.paths)
         self._library.pin_model()
         self._ingest.start()
         yield from scan(self._catalog, walk, request.tags, quality)
@@ -52,6 +52,8 @@ class LibraryService(LibraryServiceServicer):
         self, request_iterator: Iterator[api.UploadVideoRequest], context: grpc.ServicerContext
     ) -> api.UploadVideoResponse:
         header = upload.read_header(request_iterator, self._library.runtime.settings.max_upload_bytes)
+        caller.get().check_keeps_own_tags(header.tags)
+        header.tags.update(caller.get().confined_to)
         self._library.pin_model()
         self._ingest.start()
         return upload.receive(self._library, header, request_iterator, caller.get().confined_to)
@@ -98,6 +100,7 @@ class LibraryService(LibraryServiceServicer):
     ) -> api.TagVideosResponse:
         validation.check_selection(request.selection, may_be_everything=False)
         validation.check_tags("set_tags", request.set_tags)
+        caller.get().check_keeps_own_tags(request.set_tags, list(request.remove_tags))
         with self._catalog.writing() as connection:
             keys = lookup.keys_where(connection, lookup.selected(connection, request.selection, visible()))
             for key in keys:

@@ -3,6 +3,7 @@
 import grpc
 
 from vidence.common.runtime import Runtime
+from vidence.gateway.announcer import start_announcing
 from vidence.gateway.feed_service import FeedService
 from vidence.gateway.ingest import Ingest
 from vidence.gateway.library import Library
@@ -20,4 +21,7 @@ def start(runtime: Runtime, server: grpc.Server) -> None:
     add_SearchServiceServicer_to_server(SearchService(library), server)
     add_FeedServiceServicer_to_server(FeedService(library), server)
     if not runtime.embedded:
+        runtime.readiness += [library.catalog.head, runtime.bus.backlog]
         ingest.start()
+        if runtime.settings.nats_url:
+            start_announcing(library)

@@ -1,5 +1,6 @@
 """Receives one streamed upload."""
 
+import dataclasses
 import hashlib
 import re
 import uuid
@@ -11,7 +12,6 @@ from vidence.common.errors import Exhausted, InvalidInput
 from vidence.gateway import validation
 from vidence.gateway.catalog import garbage, uploads
 from vidence.gateway.catalog.jobs import Content
-from vidence.gateway.catalog.lookup import read_videos
 from vidence.gateway.library import Library
 from vidence.v1.library_pb2 import UploadHeader, UploadVideoRequest, UploadVideoResponse
 
@@ -32,6 +32,8 @@ def read_header(requests: Iterator[UploadVideoRequest], max_bytes: int) -> Uploa
         )
     validation.check_text("header.name", header.name, limits.NAME_CHARACTERS)
     validation.check_text("header.idempotency_key", header.idempotency_key, limits.NAME_CHARACTERS)
+    if not re.fullmatch(r"([0-9a-f]{64})?", header.content_hash):
+        raise InvalidInput("header.content_hash must be a SHA-256 in lower-case hexadecimal.")
     validation.check_tags("header.tags", header.tags)
     header.quality = validation.quality_or_default("header.quality", header.quality)
     if header.size_bytes <= 0:
@@ -48,17 +50,16 @@ def receive(
     confined_to: Mapping[str, str],
 ) -> UploadVideoResponse:
     catalog, blobs, folder = library.catalog, library.runtime.blobs, f"uploads/{uuid.uuid4().hex}"
+    content = Content(1, header.content_hash, header.size_bytes, header.name or header.video_id or "upload")
     with catalog.writing() as connection:
+        if header.content_hash and (response := uploads.enter(connection, header, content, confined_to)):
+            return response
         garbage.release(connection, folder, after_seconds=_ABANDONED_SECONDS)
     try:
         with blobs.writer(blob_keys.upload(folder)) as file:
-            content_hash = _copy(requests, file, header.size_bytes)
-        content = Content(
-            1, content_hash, header.size_bytes, header.name or header.video_id or "upload", folder
-        )
+            content = dataclasses.replace(content, content_hash=_copy(requests, file, header), upload=folder)
         with catalog.writing() as connection:
-            key, cursor = uploads.enter(connection, header, content, confined_to)
-            response = UploadVideoResponse(video=read_videos(connection, [key])[key], cursor=cursor)
+            response = uploads.enter(connection, header, content, confined_to)
             garbage.hasten(connection, folder)
     except Exception:
         # Only the catalog knows whether a commit that raised went through, so it decides what is erased.
@@ -66,11 +67,12 @@ def receive(
             garbage.hasten(connection, folder)
         library.collect_garbage()
         raise
+    assert response is not None
     return response
 
 
-def _copy(requests: Iterator[UploadVideoRequest], file: IO[bytes], size_bytes: int) -> str:
-    digest, received = hashlib.sha256(), 0
+def _copy(requests: Iterator[UploadVideoRequest], file: IO[bytes], header: UploadHeader) -> str:
+    digest, received, size_bytes = hashlib.sha256(), 0, header.size_bytes
     for request in requests:
         if request.HasField("header"):
             raise InvalidInput("An upload has one header, and a second one came.")
@@ -83,5 +85,9 @@ def _copy(requests: Iterator[UploadVideoRequest], file: IO[bytes], size_bytes: i
     if received < size_bytes:
         raise InvalidInput(
             f"The upload ended after {received:,} bytes, but header.size_bytes is {size_bytes:,}."
+        )
+    if header.content_hash not in {"", digest.hexdigest()}:
+        raise InvalidInput(
+            "The chunks do not have the SHA-256 in header.content_hash: the file may have changed."
         )
     return digest.hexdigest()

@@ -64,7 +64,7 @@ class Watchers:
                     raise Unavailable("The gateway is stopping: watch again from the last cursor.")
                 follower.woken.clear()
                 with catalog.reading() as connection:
-                    page, next_cursor = _page(connection, cursor, confined_to)
+                    page, next_cursor = read_changes(connection, cursor, confined_to)
                 while follower.progress:
                     yield WatchChangesResponse(progress=follower.progress.popitem()[1])
                 yield from (WatchChangesResponse(change=change) for change in page)
@@ -73,7 +73,10 @@ class Watchers:
                 cursor = next_cursor
 
 
-def _page(connection: Connection, cursor: int, confined_to: Mapping[str, str]) -> tuple[list[Change], int]:
+def read_changes(
+    connection: Connection, cursor: int, confined_to: Mapping[str, str]
+) -> tuple[list[Change], int]:
+    """The next page of changes that the caller may see, and the cursor after it."""
     rows = changes.changes_after(connection, cursor)
     videos = read_videos(connection, [row.video_key for row in rows])
     page = []

@@ -46,6 +46,7 @@ class Shard:
         woken = self._runtime.repeat_when_woken(f"{self._name} index", self._catch_up, every_seconds=2)
         self._runtime.bus.listen(Topic.CHANGED, lambda _: woken.set())
         self._runtime.on_close.callback(self._save)
+        self._runtime.readiness.append(self.caught_up.is_set)
 
     def view(self, scope: Scope) -> View:
         """The index with every change that the query must see."""

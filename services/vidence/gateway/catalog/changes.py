@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, select
 
 from vidence.gateway.catalog.database import AnyRow
-from vidence.gateway.catalog.schema import changes, library, videos
+from vidence.gateway.catalog.schema import changes, library, readers, videos
 from vidence.v1.library_pb2 import ChangeKind
 
 PAGE_SIZE = 500
@@ -48,3 +48,20 @@ def changes_after(connection: Connection, cursor: int) -> Sequence[AnyRow]:
         .order_by(changes.c.cursor)
         .limit(PAGE_SIZE)
     ).all()
+
+
+def start_reader(connection: Connection, name: str) -> None:
+    """A new reader starts at the present."""
+    if connection.scalar(select(readers.c.name).where(readers.c.name == name)) is None:
+        connection.execute(readers.insert(), {"name": name, "cursor": head(connection)})
+
+
+def reader_cursor(connection: Connection, name: str) -> int:
+    cursor: int = connection.execute(select(readers.c.cursor).where(readers.c.name == name)).scalar_one()
+    return cursor
+
+
+def advance_reader(connection: Connection, name: str, cursor: int) -> None:
+    connection.execute(
+        readers.update().where(readers.c.name == name, readers.c.cursor < cursor).values(cursor=cursor)
+    )

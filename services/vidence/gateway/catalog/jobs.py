@@ -164,16 +164,16 @@ def recall(connection: Connection, lost: Condition) -> int:
     return len(job_ids)
 
 
-def commit(connection: Connection, result: Job) -> int | None:
-    """Apply a result if its job is still the video's own. Return the cursor if it became searchable."""
+def commit(connection: Connection, result: Job) -> None:
+    """Apply a result, if its job is still the video's own."""
     garbage.release(connection, blob_keys.work_of(result.job_id))
     job = job_row(connection, result.video_key)
     if job is None or job.job_id != result.job_id:
         garbage.release_records(connection, result.content_hash, result.record.layers.values())
-        return None
+        return
     if result.error:
         fail(connection, result.video_key, result.error)
-        return None
+        return
     facts = result.facts
     connection.execute(jobs.delete().where(jobs.c.video_key == result.video_key))
     _take_content(
@@ -190,7 +190,7 @@ def commit(connection: Connection, result: Job) -> int | None:
         },
     )
     metrics.INGEST_SECONDS.observe(time.time() - job.queued_at)
-    return log_change(connection, CHANGE_KIND_SEARCHABLE, result.video_key)
+    log_change(connection, CHANGE_KIND_SEARCHABLE, result.video_key)
 
 
 def _take_content(connection: Connection, video: AnyRow, content: Content, **columns: object) -> None:

@@ -117,6 +117,14 @@ changes = Table(
     Column("last_tags", JSON(none_as_null=True)),
 )
 
+# How far the gateways' own readers of the change log have come.
+readers = Table(
+    "readers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("cursor", BigInteger, nullable=False),
+)
+
 # Uploads that were acknowledged, by idempotency key.
 receipts = Table(
     "receipts",

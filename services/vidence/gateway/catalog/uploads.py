@@ -1,6 +1,7 @@
 """Enters an upload whose bytes are durable."""
 
 import dataclasses
+import hashlib
 import json
 from collections.abc import Mapping
 
@@ -8,15 +9,16 @@ from sqlalchemy import Connection, select
 
 from vidence.common.errors import Conflict, NotReady, TimedOut
 from vidence.gateway.catalog import changes, edits, garbage, jobs
-from vidence.gateway.catalog.lookup import keys_where, tagged
+from vidence.gateway.catalog.lookup import keys_where, read_videos, tagged
 from vidence.gateway.catalog.schema import receipts, videos
-from vidence.v1.library_pb2 import UploadHeader
+from vidence.v1.library_pb2 import UploadHeader, UploadVideoResponse
+from vidence.v1.video_pb2 import STATE_SEARCHABLE
 
 
 def enter(
     connection: Connection, header: UploadHeader, content: jobs.Content, confined_to: Mapping[str, str]
-) -> tuple[int, int]:
-    """Return the video's key, and the cursor from which to watch it.
+) -> UploadVideoResponse | None:
+    """Content with no `upload` is only a hash so far: then return None if its bytes are needed.
 
     The upload's folder is on the garbage list, and comes off it only if the video needs these bytes.
     """
@@ -28,35 +30,44 @@ def enter(
             raise Conflict(f"header.idempotency_key '{header.idempotency_key}' was used for another upload.")
         if not keys_where(connection, (videos.c.key == receipt.video_key) & tagged(confined_to)):
             raise NotReady(f"This upload was stored as {receipt.video_id}, which has been deleted since.")
-        return receipt.video_key, receipt.cursor
+        return _response(connection, receipt.video_key, receipt.cursor, known=True)
 
     cursor = changes.head(connection)
     key = _existing(connection, header.video_id, content, confined_to)
+    known = key is not None and _latest(connection, key).content_hash == content.content_hash
+    if not (known or content.upload):
+        return None
     if key is None:
         key = edits.add_video(
-            connection, header.video_id or edits.free_id(connection, content.content_hash), content
+            connection, header.video_id or _derived_id(connection, content, confined_to), content
         )
         edits.write_tags(connection, key, header.tags)
         _queue(connection, key, content, header.quality)
     else:
         edits.tag_video(connection, key, header.tags)
-        latest = _latest(connection, key)
-        if latest.content_hash == content.content_hash:
+        if known:
             jobs.ensure_indexed(connection, key, header.quality)
         else:
-            _queue(
-                connection,
-                key,
-                dataclasses.replace(content, generation=latest.generation + 1),
-                header.quality,
-            )
+            generation = _latest(connection, key).generation + 1
+            _queue(connection, key, dataclasses.replace(content, generation=generation), header.quality)
+    response = _response(connection, key, cursor, known=known)
     if header.idempotency_key:
-        stored = {"video_key": key, "video_id": jobs.video_row(connection, key).video_id, "cursor": cursor}
-        connection.execute(
-            receipts.insert(),
-            {"idempotency_key": receipt_key, "content_hash": content.content_hash, **stored},
-        )
-    return key, cursor
+        stored = {"video_key": key, "video_id": response.video.video_id, "content_hash": content.content_hash}
+        connection.execute(receipts.insert(), {"idempotency_key": receipt_key, "cursor": cursor, **stored})
+    return response
+
+
+def _response(connection: Connection, key: int, cursor: int, *, known: bool) -> UploadVideoResponse:
+    return UploadVideoResponse(video=read_videos(connection, [key])[key], cursor=cursor, known=known)
+
+
+def _derived_id(connection: Connection, content: jobs.Content, confined_to: Mapping[str, str]) -> str:
+    """A customer's id must not tell whether another customer has the same video."""
+    if not confined_to:
+        return edits.free_id(connection, content.content_hash)
+    return edits.free_id(
+        connection, hashlib.sha256(f"{confined_to}{content.content_hash}".encode()).hexdigest()
+    )
 
 
 def _existing(
@@ -65,8 +76,9 @@ def _existing(
     """The video that this upload replaces or repeats."""
     own_upload = videos.c.upload.is_not(None) & tagged(confined_to)
     if not video_id:
+        usable = tagged(confined_to) & (videos.c.upload.is_not(None) | (videos.c.state == STATE_SEARCHABLE))
         # With no id the caller means this content, and must not undo a replacement that is under way.
-        keys = keys_where(connection, (videos.c.content_hash == content.content_hash) & own_upload)
+        keys = keys_where(connection, (videos.c.content_hash == content.content_hash) & usable)
         return next(
             (key for key in keys if _latest(connection, key).content_hash == content.content_hash), None
         )

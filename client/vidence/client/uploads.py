@@ -1,0 +1,64 @@
+"""Sends files to a gateway."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from typing import IO
+
+from vidence.client.connection import Connection
+from vidence.client.indexing import Tracker
+from vidence.common.errors import Exhausted, InvalidInput
+from vidence.common.walk import Walk, printable
+from vidence.v1.library_pb2 import UploadHeader, UploadVideoRequest, UploadVideoResponse
+
+_CHUNK_BYTES = 2**20
+
+
+def send(connection: Connection, file: IO[bytes], header: UploadHeader) -> UploadVideoResponse:
+    """Upload a seekable file from its start. The hash lets the server skip content that it has."""
+    size = file.seek(0, os.SEEK_END)
+    if not size:
+        raise InvalidInput("The file is empty.")
+    file.seek(0)
+    digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
+    file.seek(0)
+    first = UploadVideoRequest(header=header)
+    first.header.size_bytes, first.header.content_hash = size, digest.hexdigest()
+
+    def requests() -> Iterator[UploadVideoRequest]:
+        yield first
+        # gRPC reads this in a thread of its own, which may outlast a call that the server ends early.
+        try:
+            while chunk := file.read(_CHUNK_BYTES):
+                yield UploadVideoRequest(chunk=chunk)
+        except (OSError, ValueError):
+            return  # the server refuses an upload that is short
+
+    return connection.send(connection.library.UploadVideo, requests())
+
+
+def send_path(connection: Connection, path: bytes, header: UploadHeader) -> UploadVideoResponse:
+    named = UploadHeader(name=printable(os.path.basename(path)))
+    named.MergeFrom(header)
+    try:
+        with open(path, "rb") as file:
+            return send(connection, file, named)
+    except OSError as error:
+        raise InvalidInput(f"The file cannot be read: {error.strerror}.") from error
+
+
+def send_all(connection: Connection, paths: list[bytes], header: UploadHeader, tracker: Tracker) -> None:
+    """Upload the videos in and under `paths`. A file that is refused stops no other."""
+    walk, report = Walk(paths), tracker.report
+    for path in walk:
+        try:
+            response = send_path(connection, path, header)
+        except (InvalidInput, Exhausted) as error:
+            report.problems.append(f"{printable(path)}: {error}")
+            continue
+        if response.known and not (response.video.indexing or response.video.error):
+            report.unchanged += 1
+        else:
+            tracker.add([response.video], response.cursor)
+    report.passed_over += walk.passed_over
+    report.problems += walk.problems

@@ -1,0 +1,1 @@
+"""Ways to run Vidence that are not part of the wheel."""

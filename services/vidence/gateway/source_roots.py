@@ -1,0 +1,32 @@
+"""Which of the server's own files a caller may have indexed."""
+
+import os
+from collections.abc import Sequence
+
+from vidence.common.access import caller
+from vidence.common.errors import Denied
+from vidence.common.runtime import Runtime
+from vidence.common.walk import Walk, printable
+
+
+def permitted_walk(runtime: Runtime, paths: Sequence[bytes]) -> Walk:
+    """An embedded library's owner may name any path. Others are held to the source roots, links included."""
+    if runtime.embedded:
+        return Walk(paths)
+    if caller.get().confined_to:
+        raise Denied(
+            "A token that is confined to a tag may upload videos, but not register the server's files."
+        )
+    folders = [root for root in runtime.settings.source_roots if "://" not in root]
+    roots = [os.path.join(os.path.realpath(os.fsencode(os.path.expanduser(root))), b"") for root in folders]
+
+    def is_inside(real_path: bytes) -> bool:
+        return any(os.path.join(real_path, b"").startswith(root) for root in roots)
+
+    for path in paths:
+        # Before any look at the path, so that the answer never tells what exists outside the roots.
+        if not is_inside(os.path.realpath(path)):
+            raise Denied(
+                f"{printable(path)} is not under the server's VIDENCE_SOURCE_ROOTS: upload it instead."
+            )
+    return Walk(paths, may_follow=is_inside)
