@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from vidence.common import typed_files
 from vidence.common.errors import InvalidInput
 
 # Relevance by topic and then by file name.
@@ -64,12 +65,4 @@ def document_id(file_name: str) -> str:
 
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path} is not UTF-8 text: save it as UTF-8.") from None
-    except OSError as error:
-        raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip() and not line.lstrip().startswith("#"):
-            yield f"Line {number} of {path}", line
+    return typed_files.lines(typed_files.read_text(path), str(path))

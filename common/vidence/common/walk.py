@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from vidence.common.errors import NotFound
 
 VIDEO_EXTENSIONS = frozenset(
-    b"3g2 3gp asf avi divx dv f4v flv gif m2t m2ts m2v m4v mkv mod mov mp4 mpe mpeg mpg mts mxf "
-    b"ogv ps qt tod ts vob webm wmv".split()
+    b"264 3g2 3gp 3gpp asf avi dif divx dv dvr-ms f4v flv gif h264 h265 hevc insv ivf m1v m2t m2ts m2v m4v "
+    b"mk3d mkv mod mov mp4 mpe mpeg mpg mpv mqv mts mxf ogm ogv ps qt rm rmvb tod tp trp ts vob vro webm wmv "
+    b"wtv xvid y4m".split()
 )
 # These go to the decoder too, so that a user who expects sound to be searched is told that it is not.
 AUDIO_EXTENSIONS = frozenset(b"aac aif aiff flac m4a mp3 oga ogg opus wav wma".split())

@@ -18,6 +18,8 @@ _JUMP_SECONDS = 10
 # Seeking goes by the time of decoding, which is a little before that of showing.
 _SEEK_EARLY_SECONDS = 1
 _MAX_HELD_PACKETS = 1000
+# At most, between two packets of a Matroska file.
+_HEADER_BYTES = 200
 # A header may overstate the duration by this much in a whole file.
 _SHORTFALL_SECONDS, _SHORTFALL_SHARE = 0.5, 0.02
 
@@ -30,7 +32,11 @@ class Packets:
         self._stream = stream
         self._on_packet = on_packet
         self._tick_seconds = float(stream.time_base or 1)
-        self._may_jump = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
+        flags = av.format.Flags(container.format.flags)
+        self._may_jump = av.format.Flags.ts_discont in flags
+        # A bare stream has no timestamps, and only counting its frames tells the time.
+        self.timed = av.format.Flags.no_timestamps not in flags
+        self._may_have_lost_data = False
         self.damaged = False
         self.cut_short = False
         # Where the last picture read so far ends, on the stream's clock.
@@ -46,6 +52,8 @@ class Packets:
 
     def skip_to(self, seconds: float) -> None:
         """Go on from the last key frame at or before this time on the stream's clock."""
+        if not self.timed:
+            return
         # Where the clock may jump, only reading from the start says what time a packet has.
         if not self._may_jump:
             with suppress(av.FFmpegError):
@@ -78,7 +86,7 @@ class Packets:
         yield from packets
 
     def _read(self) -> _Packets:
-        shift, first, previous, usual_step = 0, None, None, 1
+        shift, first, previous, usual_step = 0, None, None, 0
         for packet in self._demux():
             if packet.dts is not None:
                 if previous is None:
@@ -86,6 +94,7 @@ class Packets:
                 elif self._is_jump(step := packet.dts - previous):
                     shift += usual_step - step
                 else:
+                    self.damaged |= self._may_have_lost_data and step > 2 * usual_step > 0
                     usual_step = step
                 previous = packet.dts
                 packet.dts += shift
@@ -98,7 +107,6 @@ class Packets:
                 if not packet.is_discard:
                     end = (packet.pts + (packet.duration or 0)) * self._tick_seconds
                     self.end_seconds = max(self.end_seconds, end)
-            self.damaged |= packet.is_corrupt
             yield packet
 
     def _is_jump(self, ticks: int) -> bool:
@@ -107,12 +115,18 @@ class Packets:
 
     def _demux(self) -> _Packets:
         """Reads the other streams too, because the stated duration is that of the longest."""
-        last = {}
+        last, read_to = {}, None
+        is_matroska = self._container.format.name.startswith("matroska")
         try:
             for packet in self._container.demux():
                 self._on_packet()
                 if packet.size:
                     last[packet.stream_index] = packet
+                    # These signs are innocent unless time is missing too, as where two recordings meet.
+                    self._may_have_lost_data |= packet.is_corrupt
+                    if is_matroska and packet.pos:  # FFmpeg passes over a bad stretch of it without a word
+                        self._may_have_lost_data |= packet.pos - (read_to or packet.pos) > _HEADER_BYTES
+                        read_to = max(read_to or 0, packet.pos) + packet.size
                     if packet.stream_index == self._stream.index:
                         yield packet  # type: ignore[misc]
         except av.FFmpegError:

@@ -3,13 +3,23 @@
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import (
+    ColorPrimaries,
+    ColorRange,
+    Colorspace,
+    Interpolation,
+    VideoReformatter,
+)
 
 from vidence.common.arrays import Array
+from vidence.decoder.tone_mapping import HLG, PQ, tone_mapped
 
 # Without full chroma the scaler halves the colour resolution, which moves an embedding more than int8 does.
 _SCALING = Interpolation.BICUBIC | Interpolation.FULL_CHR_H_INT
+# By ITU-T H.273: BT.709, FCC, the two of BT.601, SMPTE 240M and BT.2020.
+_MATRICES = {1, 4, 5, 6, 7, 9}
 
 
 class Pictures:
@@ -25,11 +35,40 @@ class Pictures:
         """(height, width, 3) uint8, stretched to that size."""
         if self._transposed:
             width, height = height, width
-        pixels = self._scaler.reformat(
-            frame, width, height, "rgb24", interpolation=_SCALING, threads=1
-        ).to_ndarray()
+        transfer, wide_gamut = frame.color_trc, frame.color_primaries != ColorPrimaries.BT709
+        if transfer in {PQ, HLG}:
+            pixels = tone_mapped(
+                self._scaled(frame, width, height, "rgb48le"), transfer, wide_gamut=wide_gamut
+            )
+        else:
+            pixels = self._scaled(frame, width, height, "rgb24")
         upright = pixels.transpose(1, 0, 2) if self._transposed else pixels
         return np.ascontiguousarray(upright[:: self._row_step, :: self._column_step])
+
+    def _scaled(self, frame: av.VideoFrame, width: int, height: int, layout: str) -> Array:
+        # The two fields of an interlaced frame show two moments, and together they give a ghost.
+        rows = frame.height if frame.interlaced_frame else height
+        pixels = self._scaler.reformat(
+            frame,
+            width,
+            rows,
+            layout,
+            src_colorspace=_guessed_matrix(frame),
+            src_color_range=frame.color_range,
+            interpolation=_SCALING,
+            threads=1,
+        ).to_ndarray()
+        if frame.interlaced_frame:
+            return cv2.resize(pixels[::2], (width, height), interpolation=cv2.INTER_AREA)
+        return pixels
+
+
+def _guessed_matrix(frame: av.VideoFrame) -> Colorspace | None:
+    """Where the tag is missing or odd, a player goes by the size. Full range is a sign of JPEG's matrix."""
+    if frame.colorspace in _MATRICES or frame.format.is_rgb:
+        return None
+    is_hd = frame.width >= 1280 or frame.height > 576
+    return Colorspace.ITU709 if is_hd and frame.color_range != ColorRange.JPEG else Colorspace.ITU601
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[bool, int, int]:

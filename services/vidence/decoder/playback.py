@@ -72,7 +72,9 @@ class Playback:
         while packet := self._packets.take():
             brief = 0 < self._seconds(packet.duration or 0) < _BRIEF_FRAME_SECONDS
             # The first frame sets the clock, so it is never skipped.
-            codec.skip_frame = "NONREF" if brief and started and not every_frame else "DEFAULT"
+            codec.skip_frame = (
+                "NONREF" if brief and started and self._packets.timed and not every_frame else "DEFAULT"
+            )
             try:
                 frames = codec.decode(packet)
             except av.FFmpegError:
