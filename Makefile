@@ -36,7 +36,7 @@ test: lint servers ## Run every check and test
 	$(BIN)/pytest
 
 servers: ## Install the servers that the tests start, where they are missing
-	deploy/install-servers nats-server redis-server postgres weed grpcurl
+	deploy/install-servers nats-server redis-server postgres weed grpcurl chromium
 
 lint: $(INSTALLED) ## Check style, types, import rules and the protos
 	$(BIN)/ruff check

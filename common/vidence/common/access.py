@@ -28,6 +28,12 @@ PUBLIC_CALLS = {
     "/vidence.v1.LibraryService/GetStatus": Access.READ,
     "/vidence.v1.LibraryService/WatchChanges": Access.READ,
     "/vidence.v1.SearchService/Search": Access.READ,
+    "/vidence.v1.MediaService/GetThumbnail": Access.READ,
+    "/vidence.v1.MediaService/GetPreview": Access.READ,
+    "/vidence.v1.MediaService/GetClip": Access.READ,
+    "/vidence.v1.MediaService/GetPlayback": Access.READ,
+    "/vidence.v1.MediaService/GetOriginal": Access.READ,
+    "/vidence.v1.MediaService/GetSegment": Access.READ,
     "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": Access.READ,
 }
 # These last for as long as their callers like, so they are counted apart from the others.

@@ -33,7 +33,7 @@ _MAX_THREADS = 4
 
 def decode(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> None:
     """Raises InvalidInput if the file cannot be read, or the part asked for is not in it."""
-    with _open(request.source.file) as file:
+    with open_source(request.source.file) as file:
         size_bytes = os.fstat(file.fileno()).st_size
         if not size_bytes:
             raise InvalidInput("The file is empty.")
@@ -53,7 +53,7 @@ def decode(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> No
         with open_video(file) as (container, stream):
             playback = Playback(container, stream, threads, report)
             for response in _responses(container, stream, playback, request):
-                _check_unchanged(file, request.source.file)
+                check_unchanged(file, request.source.file)
                 send(response)
 
 
@@ -96,14 +96,14 @@ def _still_responses(file: IO[bytes], request: DecodeRequest) -> Iterator[Decode
     yield DecodeResponse(decoded=Decoded(facts=facts, timeline=cutter.timeline().to_bytes()))
 
 
-def _open(source: File) -> IO[bytes]:
+def open_source(source: File) -> IO[bytes]:
     try:
         return open(source.path, "rb")
     except OSError as error:
         raise InvalidInput(f"The file cannot be read: {error.strerror}.") from error
 
 
-def _check_unchanged(file: IO[bytes], source: File) -> None:
+def check_unchanged(file: IO[bytes], source: File) -> None:
     """A record is stored under the hash of the content, so it must not be made from other content."""
     status = os.fstat(file.fileno())
     if source.size_bytes and (status.st_size, status.st_mtime_ns) != (source.size_bytes, source.modified_ns):

@@ -15,6 +15,7 @@ from vidence.decoder.workers import Workers
 from vidence.internal.v1.bus_pb2 import Job
 from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse
 from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceServicer, add_DecoderServiceServicer_to_server
+from vidence.internal.v1.rendition_pb2 import Rendition
 
 
 class Decoder(DecoderServiceServicer):
@@ -23,12 +24,21 @@ class Decoder(DecoderServiceServicer):
         size, stall_seconds = runtime.settings.workers, runtime.settings.decode_stall_seconds
         # Queries have processes of their own, so they never wait behind a long video.
         self._query_workers = Workers(size, stall_seconds, background=False)
+        # Nor behind a page of thumbnails, which in turn never wait behind a long clip.
+        self._view_workers = Workers(size, stall_seconds, background=False)
+        self._clip_workers = Workers(size, stall_seconds, background=True)
         self._ingest_workers = Workers(size, stall_seconds, background=True)
         runtime.on_stop.callback(self._ingest_workers.close)
-        runtime.on_close.callback(self._query_workers.close)
+        for workers in (self._query_workers, self._view_workers, self._clip_workers):
+            runtime.on_close.callback(workers.close)
 
     def Decode(self, request: DecodeRequest, context: grpc.ServicerContext) -> Iterator[DecodeResponse]:
-        yield from self._decode(request, self._query_workers)
+        workers = self._query_workers
+        if request.HasField("rendition"):
+            workers = (
+                self._clip_workers if request.rendition.kind == Rendition.KIND_CLIP else self._view_workers
+            )
+        yield from self._decode(request, workers)
 
     def work(self, job: Job) -> None:
         blobs = self._runtime.blobs

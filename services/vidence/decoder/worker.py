@@ -9,6 +9,7 @@ import cv2
 
 from vidence.common.errors import InvalidInput
 from vidence.decoder.decode import decode
+from vidence.decoder.render import render
 from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse
 
 
@@ -21,7 +22,7 @@ def serve(parent: Connection) -> None:
     while True:
         request = DecodeRequest.FromString(parent.recv_bytes())
         try:
-            decode(request, send)
+            (render if request.HasField("rendition") else decode)(request, send)
         except InvalidInput as error:
             send(DecodeResponse(error=str(error)))
         except av.FFmpegError as error:

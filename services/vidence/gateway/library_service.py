@@ -1,8 +1,10 @@
 """LibraryService on gRPC."""
 
+import hashlib
 from collections.abc import Iterator
 
 import grpc
+from sqlalchemy import Select, select
 
 from vidence.common import limits
 from vidence.common.access import caller
@@ -25,6 +27,15 @@ _DEFAULT_PAGE_SIZE = 100
 
 def visible() -> lookup.Condition:
     return lookup.tagged(caller.get().confined_to)
+
+
+def _listing(request: api.ListVideosRequest, after_key: int) -> Select[int]:
+    keys = select(videos.c.key).where(visible(), lookup.passing(request.filter))
+    if request.name_contains:
+        keys = keys.where(videos.c.name.icontains(request.name_contains, autoescape=True))
+    if not request.newest_first:
+        return keys.where(videos.c.key > after_key).order_by(videos.c.key)
+    return (keys.where(videos.c.key < after_key) if after_key else keys).order_by(videos.c.key.desc())
 
 
 class LibraryService(LibraryServiceServicer):
@@ -83,6 +94,7 @@ class LibraryService(LibraryServiceServicer):
         self, request: api.ListVideosRequest, context: grpc.ServicerContext
     ) -> api.ListVideosResponse:
         validation.check_filter("filter", request.filter)
+        validation.check_text("name_contains", request.name_contains, limits.NAME_CHARACTERS)
         size, token = (
             validation.page_size_or(_DEFAULT_PAGE_SIZE, request.page_size),
             request.page_token or "0",
@@ -90,10 +102,14 @@ class LibraryService(LibraryServiceServicer):
         if not (token.isascii() and token.isdigit() and len(token) < 10):
             raise InvalidInput("page_token is not one that this call gave out.")
         with self._catalog.reading() as connection:
-            wanted = visible() & lookup.passing(request.filter) & (videos.c.key > int(token))
-            keys = lookup.keys_where(connection, wanted, size + 1)
-            page = lookup.read_videos(connection, keys[:size]).values()
-        return api.ListVideosResponse(videos=page, next_page_token=str(keys[size - 1]) if keys[size:] else "")
+            cursor = changes.head(connection)
+            keys = list(connection.scalars(_listing(request, int(token)).limit(size + 1)))
+            found = lookup.read_videos(connection, keys[:size])
+        return api.ListVideosResponse(
+            videos=[found[key] for key in keys if key in found],
+            next_page_token=str(keys[size - 1]) if keys[size:] else "",
+            cursor=cursor,
+        )
 
     def TagVideos(
         self, request: api.TagVideosRequest, context: grpc.ServicerContext
@@ -140,9 +156,17 @@ class LibraryService(LibraryServiceServicer):
         self, request: api.GetStatusRequest, context: grpc.ServicerContext
     ) -> api.GetStatusResponse:
         validation.check_filter("filter", request.filter)
-        head = self._catalog.head()
-        with self._catalog.reading() as connection:
-            status = lookup.totals(connection, visible() & lookup.passing(request.filter))
+        head, cache = self._catalog.head(), self._library.runtime.cache
+        # Counting reads every video, so its result is kept until the next change.
+        asked = repr(
+            (sorted(caller.get().confined_to.items()), request.SerializeToString(deterministic=True))
+        )
+        key = f"totals/{head.library_id}/{head.cursor}/{hashlib.sha256(asked.encode()).hexdigest()}"
+        if (totals := cache.get(key)) is None:
+            with self._catalog.reading() as connection:
+                counted = lookup.totals(connection, visible() & lookup.passing(request.filter))
+            cache.put(key, totals := counted.SerializeToString())
+        status = api.GetStatusResponse.FromString(totals)
         status.model, status.cursor = head.model, head.cursor
         return status
 

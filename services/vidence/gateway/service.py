@@ -1,5 +1,7 @@
 """Puts the gateway together."""
 
+from typing import cast
+
 import grpc
 
 from vidence.common.runtime import Runtime
@@ -8,19 +10,28 @@ from vidence.gateway.feed_service import FeedService
 from vidence.gateway.ingest import Ingest
 from vidence.gateway.library import Library
 from vidence.gateway.library_service import LibraryService
+from vidence.gateway.media_service import MediaService
+from vidence.gateway.public_methods import PublicMethods
 from vidence.gateway.search_service import SearchService
 from vidence.internal.v1.feed_pb2_grpc import add_FeedServiceServicer_to_server
 from vidence.v1.library_pb2_grpc import add_LibraryServiceServicer_to_server
+from vidence.v1.media_pb2_grpc import add_MediaServiceServicer_to_server
 from vidence.v1.search_pb2_grpc import add_SearchServiceServicer_to_server
 
 
-def start(runtime: Runtime, server: grpc.Server) -> None:
+def start(runtime: Runtime, grpc_server: grpc.Server) -> None:
+    methods = PublicMethods(grpc_server)
+    server = cast(grpc.Server, methods)
     library = Library(runtime)
     ingest = Ingest(library)
     add_LibraryServiceServicer_to_server(LibraryService(library, ingest), server)
     add_SearchServiceServicer_to_server(SearchService(library), server)
+    add_MediaServiceServicer_to_server(MediaService(library), server)
     add_FeedServiceServicer_to_server(FeedService(library), server)
     if not runtime.embedded:
+        from vidence.gateway.web.server import start_http  # slow to import
+
+        start_http(runtime, methods.by_name)
         runtime.readiness += [library.catalog.head, runtime.bus.backlog]
         ingest.start()
         if runtime.settings.nats_url:

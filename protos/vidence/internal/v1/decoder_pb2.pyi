@@ -6,6 +6,7 @@ isort:skip_file
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from vidence.internal.v1 import media_pb2 as _media_pb2
+from vidence.internal.v1 import rendition_pb2 as _rendition_pb2
 from vidence.v1 import video_pb2 as _video_pb2
 import builtins as _builtins
 import sys
@@ -28,6 +29,7 @@ class DecodeRequest(_message.Message):
     SPAN_FIELD_NUMBER: _builtins.int
     MARK_SECONDS_FIELD_NUMBER: _builtins.int
     VIDEOS_ONLY_FIELD_NUMBER: _builtins.int
+    RENDITION_FIELD_NUMBER: _builtins.int
     quality: _video_pb2.Quality.ValueType
     image_size: _builtins.int
     mark_seconds: _builtins.float
@@ -40,6 +42,10 @@ class DecodeRequest(_message.Message):
     def span(self) -> Global___Span:
         """An end that is past the end of the video is taken as the end."""
 
+    @_builtins.property
+    def rendition(self) -> _rendition_pb2.Rendition:
+        """Render this from the source, and choose no microshots."""
+
     def __init__(
         self,
         *,
@@ -49,10 +55,11 @@ class DecodeRequest(_message.Message):
         span: Global___Span | None = ...,
         mark_seconds: _builtins.float = ...,
         videos_only: _builtins.bool = ...,
+        rendition: _rendition_pb2.Rendition | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["mark_seconds", b"mark_seconds", "part", b"part", "source", b"source", "span", b"span"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["mark_seconds", b"mark_seconds", "part", b"part", "rendition", b"rendition", "source", b"source", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_size", b"image_size", "mark_seconds", b"mark_seconds", "part", b"part", "quality", b"quality", "source", b"source", "span", b"span", "videos_only", b"videos_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_size", b"image_size", "mark_seconds", b"mark_seconds", "part", b"part", "quality", b"quality", "rendition", b"rendition", "source", b"source", "span", b"span", "videos_only", b"videos_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_part: _TypeAlias = _typing.Literal["span", "mark_seconds"]  # noqa: Y015
     _WhichOneofArgType_part: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
@@ -90,12 +97,15 @@ class DecodeResponse(_message.Message):
     KEY_FRAMES_FIELD_NUMBER: _builtins.int
     DECODED_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    RENDERED_FIELD_NUMBER: _builtins.int
     progress: _builtins.float
     """How much of the file has been read, from 0 to 1."""
     key_frames: _builtins.bytes
     """The next few key frames, as a `KeyFrames` array set."""
     error: _builtins.str
     """Between the service and its worker processes only: why the file cannot be read."""
+    rendered: _builtins.bytes
+    """The next bytes of the rendition."""
     @_builtins.property
     def decoded(self) -> Global___Decoded:
         """The last message."""
@@ -107,12 +117,13 @@ class DecodeResponse(_message.Message):
         key_frames: _builtins.bytes = ...,
         decoded: Global___Decoded | None = ...,
         error: _builtins.str = ...,
+        rendered: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["decoded", b"decoded", "error", b"error", "event", b"event", "key_frames", b"key_frames", "progress", b"progress"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["decoded", b"decoded", "error", b"error", "event", b"event", "key_frames", b"key_frames", "progress", b"progress", "rendered", b"rendered"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decoded", b"decoded", "error", b"error", "event", b"event", "key_frames", b"key_frames", "progress", b"progress"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decoded", b"decoded", "error", b"error", "event", b"event", "key_frames", b"key_frames", "progress", b"progress", "rendered", b"rendered"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["progress", "key_frames", "decoded", "error"]  # noqa: Y015
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["progress", "key_frames", "decoded", "error", "rendered"]  # noqa: Y015
     _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
 

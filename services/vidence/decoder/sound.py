@@ -1,0 +1,92 @@
+"""The sound of a span of a video, as AAC."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+
+from vidence.common.arrays import Array
+
+_AAC_FRAME_SAMPLES = 1024
+# A decoder needs a little of what comes before.
+_LEAD_SECONDS = 1
+# As for the pictures, a larger step in a transport stream's clock is a join between two recordings.
+_JUMP_SECONDS = 10
+
+
+def best_sound(container: InputContainer) -> AudioStream | None:
+    stream = container.streams.best("audio")
+    return stream if isinstance(stream, AudioStream) and stream.codec_context is not None else None
+
+
+def encode_sound(
+    container: InputContainer,
+    output: AudioStream,
+    start_seconds: float,
+    end_seconds: float,
+    on_packet: Callable[[], None],
+) -> "list[av.Packet[AudioStream]]":
+    """Packets that cover the span, with silence where the file has no sound.
+
+    An AAC frame overlaps its neighbours. One more is encoded at each end and then dropped, so that
+    consecutive spans join with no click.
+    """
+    rate = output.rate
+    count = round((end_seconds - start_seconds) * rate)
+    samples = np.zeros((2, count + 2 * _AAC_FRAME_SAMPLES), np.float32)
+    if stream := best_sound(container):
+        first_seconds = start_seconds - _AAC_FRAME_SAMPLES / rate
+        _fill(samples, rate, first_seconds, _timed_packets(container, stream, first_seconds, on_packet))
+    frame = av.AudioFrame.from_ndarray(samples, format="fltp", layout="stereo")
+    frame.sample_rate, frame.time_base, frame.pts = rate, Fraction(1, rate), -_AAC_FRAME_SAMPLES
+    return [packet for packet in output.encode(frame) + output.encode() if 0 <= (packet.pts or 0) < count]
+
+
+def _fill(
+    samples: Array, rate: int, first_seconds: float, packets: "Iterator[tuple[float, av.Packet[AudioStream]]]"
+) -> None:
+    """Write the sound from `first_seconds` on into (2, samples)."""
+    resampler, layout, position = None, None, None
+    for seconds, packet in packets:
+        stamped = round((seconds - first_seconds) * rate)
+        # Timestamps are often rounded, so they are followed only across a real gap.
+        if position is None or stamped - position > rate / 10:
+            position = stamped
+        if position >= samples.shape[1]:
+            return
+        with suppress(av.FFmpegError):  # a damaged packet stays silent
+            for frame in packet.decode():
+                if resampler is None or layout != (frame.layout.name, frame.format.name, frame.rate):
+                    layout = frame.layout.name, frame.format.name, frame.rate
+                    resampler = av.AudioResampler("fltp", "stereo", rate)
+                for piece in resampler.resample(frame):
+                    first, last = max(0, position), min(samples.shape[1], position + piece.samples)
+                    if first < last:
+                        samples[:, first:last] = piece.to_ndarray()[:, first - position : last - position]
+                    position += piece.samples
+
+
+def _timed_packets(
+    container: InputContainer, stream: AudioStream, from_seconds: float, on_packet: Callable[[], None]
+) -> "Iterator[tuple[float, av.Packet[AudioStream]]]":
+    """From a little before that time, each with its time on a player's clock."""
+    origin, tick = (container.start_time or 0) / av.time_base, float(stream.time_base or 0)
+    may_jump = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
+    from_seconds -= _LEAD_SECONDS
+    if from_seconds > 0 and not may_jump:
+        with suppress(av.FFmpegError):
+            container.seek(round((origin + from_seconds) * av.time_base))
+    expected = None
+    with suppress(av.FFmpegError, IndexError):
+        for packet in container.demux(stream):
+            on_packet()
+            seconds = (expected or 0) if packet.pts is None else packet.pts * tick - origin
+            if may_jump and expected is not None and not -1 < seconds - expected < _JUMP_SECONDS:
+                origin, seconds = origin + seconds - expected, expected
+            expected = seconds + (packet.duration or 0) * tick
+            if packet.size and seconds >= from_seconds:
+                yield seconds, packet

@@ -1,0 +1,81 @@
+"""Has the decoder render a video, and keeps the result beside the video's record."""
+
+import math
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from vidence.common import blob_keys
+from vidence.common.blobs import MissingBlob
+from vidence.common.errors import InvalidInput, NotReady
+from vidence.gateway.catalog import garbage, jobs, lookup
+from vidence.gateway.catalog.schema import videos
+from vidence.gateway.library import Library
+from vidence.internal.v1.decoder_pb2 import DecodeRequest
+from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceStub
+from vidence.internal.v1.media_pb2 import Source
+from vidence.internal.v1.rendition_pb2 import Rendition
+
+
+@dataclass(frozen=True)
+class Footage:
+    """An indexed video's content."""
+
+    source: Source
+    content_hash: str
+    size_bytes: int
+    duration_seconds: float
+
+    @classmethod
+    def of(cls, connection: Connection, key: int) -> "Footage":
+        video = jobs.video_row(connection, key)
+        if not video.microshots:
+            raise NotReady(f"{video.name} is not indexed, so it cannot be shown.")
+        source = jobs.source_of(connection, key, video.upload)
+        return cls(source, video.content_hash, video.size_bytes, video.duration_seconds)
+
+    def check_time(self, field: str, seconds: float) -> None:
+        if not (math.isfinite(seconds) and 0 <= seconds <= self.duration_seconds):
+            raise InvalidInput(
+                f"{field} is {seconds:g}, but the video runs from 0 to {self.duration_seconds:g}."
+            )
+
+
+class Renditions:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._decoder = library.runtime.peers.replicas("decoder", DecoderServiceStub)
+
+    def pieces(self, footage: Footage, wanted: Rendition) -> list[bytes]:
+        """Made afresh, and not kept."""
+        request = DecodeRequest(source=footage.source, rendition=wanted)
+        request.rendition.duration_seconds = footage.duration_seconds
+        request.rendition.end_seconds = min(wanted.end_seconds, footage.duration_seconds)
+        responses = self._decoder.collect(lambda stub: stub.Decode, request)
+        return [response.rendered for response in responses if response.HasField("rendered")]
+
+    def cached(self, footage: Footage, wanted: Rendition) -> bytes:
+        """Callers round their times, so that a video has a bounded number of these."""
+        name = f"{wanted.kind}-{wanted.max_pixels}-{wanted.start_seconds:.2f}-{wanted.end_seconds:.2f}"
+        key = f"{blob_keys.records_of(footage.content_hash)}/renditions/{name}"
+        blobs = self._library.runtime.blobs
+        try:
+            return blobs.get(key)
+        except MissingBlob:
+            data = b"".join(self.pieces(footage, wanted))
+        try:
+            blobs.put(key, data, durable=False)
+        except OSError:
+            return data  # a full disk must not stop anyone from looking
+        self._erase_if_deleted(footage.content_hash)
+        return data
+
+    def _erase_if_deleted(self, content_hash: str) -> None:
+        """The video may have been deleted while this was being rendered."""
+        catalog = self._library.catalog
+        with catalog.reading() as connection:
+            if lookup.keys_where(connection, videos.c.content_hash == content_hash, limit=1):
+                return
+        with catalog.writing() as connection:
+            garbage.release_records(connection, content_hash, ())
+        self._library.collect_garbage()

@@ -1,0 +1,65 @@
+"""Runs one public method for an HTTP request, behind the same gate as a gRPC call."""
+
+import asyncio
+import contextvars
+from collections.abc import Generator
+from concurrent.futures import Executor
+from typing import Any
+
+from starlette.requests import Request
+
+from vidence.common import logs, rpc
+from vidence.common.gate import Gate
+from vidence.gateway.public_methods import Method
+from vidence.gateway.web.sessions import authorization_of
+
+# HTTP brings no deadline. This one suits the slowest call that ends by itself, a long clip.
+_DEADLINE_SECONDS = 900
+
+
+class Call:
+    """It is also the `context` that the servicer gets."""
+
+    def __init__(
+        self, http: Request, method: Method, argument: object, gate: Gate, threads: Executor
+    ) -> None:
+        self._http = http
+        self._threads = threads
+        self._variables = contextvars.copy_context()
+        self._responses = self._run(method, argument, gate)
+        self._watcher: asyncio.Task[None] | None = None
+
+    def _run(self, method: Method, argument: object, gate: Gate) -> Generator[Any, None, None]:
+        headers = {
+            "authorization": authorization_of(self._http),
+            "x-request-id": self._http.headers.get("x-request-id", ""),
+        }
+        with rpc.serving(gate, method.path, headers, _DEADLINE_SECONDS):
+            answer = method.behaviour(argument, self)
+            if method.gives_stream:
+                yield from answer
+        if not method.gives_stream:
+            yield answer
+
+    async def next(self) -> Any:
+        """The next response, or None after the last. Raises the call's VidenceError."""
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(
+            self._threads, self._variables.run, lambda: next(self._responses, None)
+        )
+
+    def watch_caller(self) -> None:
+        """From now on, `is_active` turns false when the caller goes. The body must have been read."""
+
+        async def wait() -> None:
+            while (await self._http.receive())["type"] != "http.disconnect":
+                pass
+
+        self._watcher = asyncio.create_task(wait())
+
+    def is_active(self) -> bool:
+        return self._watcher is None or not self._watcher.done()
+
+    @property
+    def request_id(self) -> str:
+        return self._variables.get(logs.request_id, "")

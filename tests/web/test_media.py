@@ -1,0 +1,143 @@
+import io
+import os
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from tests import media
+
+RED_FROM_6_TO_7 = [(media.shape("blue", "square"), 6), (media.shape("red"), 1), (media.shape("green"), 2)]
+
+
+def colour_of(picture):
+    centre = picture[picture.shape[0] // 2, picture.shape[1] // 2].astype(int)
+    return min(media.COLOURS, key=lambda name: np.abs(centre - media.COLOURS[name]).sum())
+
+
+def thumbnail(served, video, seconds):
+    response = served.media("GetThumbnail", video=video, seconds=seconds)
+    assert response.headers["content-type"] == "image/jpeg", response.text
+    return cv2.imdecode(np.frombuffer(response.content, np.uint8), cv2.IMREAD_COLOR_RGB)
+
+
+def colours_in(movie):
+    """Each colour, with the time at which it first shows."""
+    seen = {}
+    with av.open(io.BytesIO(movie)) as container:
+        assert container.streams.video[0].codec_context.name == "h264"
+        for frame in container.decode(video=0):
+            seen.setdefault(colour_of(frame.to_ndarray(format="rgb24")), frame.time)
+    return seen
+
+
+def index(served, path):
+    with served.client() as client:
+        client.index(path)
+    return path.name
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "plays"),
+    [
+        ("plain.mp4", "libx264", True),
+        ("old.avi", "mpeg4", False),
+        ("phone.mov", "libx265", False),
+        ("broadcast.ts", "mpeg2video", False),
+    ],
+)
+def test_every_rendition_shows_the_moment_that_was_asked_for(served, tmp_path, name, codec, plays):
+    video = index(served, media.write_video(tmp_path / name, RED_FROM_6_TO_7, fps=25, codec=codec))
+
+    assert [colour_of(thumbnail(served, video, at)) for at in (5.9, 6, 6.9, 7, 9)] == (
+        ["blue", "red", "red", "green", "green"]
+    )
+    expected = pytest.approx({"blue": 0, "red": 2, "green": 3}, abs=0.03)
+    assert colours_in(served.media("GetSegment", video=video, number=1).content) == expected
+    assert (
+        colours_in(served.media("GetClip", video=video, start_seconds=4, end_seconds=99).content) == expected
+    )
+    assert colours_in(served.media("GetPreview", video=video, seconds=5).content) == pytest.approx(
+        {"blue": 0, "red": 1, "green": 2}, abs=0.03
+    )
+    assert served.call("GetPlayback", video=video)["original_plays"] is plays
+
+
+@pytest.mark.parametrize("name", ["beep.mp4", "beep.ts"])
+def test_a_clip_keeps_its_sound_in_step(served, tmp_path, name):
+    with av.open(str(tmp_path / name), "w") as container:
+        pictures = container.add_stream("libx264", 10, width=192, height=144)
+        sound = container.add_stream("aac", 44100, layout="mono")
+        seconds = np.arange(9 * 44100) / 44100
+        beep = np.sin(2 * np.pi * 440 * seconds) * ((seconds >= 6) & (seconds < 7))
+        frame = av.AudioFrame.from_ndarray(beep[None].astype(np.float32), format="fltp", layout="mono")
+        frame.sample_rate, frame.pts, frame.time_base = 44100, 0, Fraction(1, 44100)
+        container.start_encoding()
+        container.mux(sound.encode(frame) + sound.encode())
+        for _ in range(90):
+            container.mux(pictures.encode(av.VideoFrame.from_ndarray(media.pattern(1), format="rgb24")))
+        container.mux(pictures.encode())
+    video = index(served, tmp_path / name)
+
+    for movie in (
+        served.media("GetClip", video=video, start_seconds=4, end_seconds=8),
+        served.media("GetSegment", video=video, number=1),
+    ):
+        with av.open(io.BytesIO(movie.content)) as container:
+            rate = container.streams.audio[0].rate
+            heard = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
+        assert np.flatnonzero(np.abs(heard) > 0.3)[[0, -1]] / rate == pytest.approx([2, 3], abs=0.05)
+        assert len(heard) / rate == pytest.approx(4, abs=0.03)
+
+
+def test_the_original_is_served_in_ranges(served):
+    whole = media.BUNNY.read_bytes()
+    middle = served.media("GetOriginal", {"range": "bytes=1000-1999"}, video="bunny.mp4")
+    assert (middle.status_code, middle.content) == (206, whole[1000:2000])
+    assert middle.headers["content-range"] == f"bytes 1000-1999/{len(whole)}"
+    assert middle.headers["content-type"] == "video/mp4"
+    assert served.media("GetOriginal", {"range": "bytes=1000-"}, video="bunny.mp4").content == whole[1000:]
+    assert (
+        served.media("GetOriginal", {"range": f"bytes={len(whole)}-"}, video="bunny.mp4").status_code == 416
+    )
+
+
+def test_renditions_are_cached_until_the_video_is_removed(served, tmp_path):
+    path = media.write_video(tmp_path / "brief.mp4", [(media.shape("yellow"), 1)])
+    video = index(served, path)
+    content_hash = served.call("GetVideo", video=video)["video"]["content_hash"]
+    folder = served.runtime.settings.library / "blobs" / "records" / content_hash
+    assert not (folder / "renditions").exists()
+
+    thumbnail(served, video, 0.5)
+    path.unlink()
+    assert colour_of(thumbnail(served, video, 0.5)) == "yellow"
+    served.call("DeleteVideos", selection={"videos": [video]})
+    assert not folder.exists()
+
+
+def test_a_file_that_is_not_the_indexed_one_is_never_served(served, tmp_path):
+    path = media.write_video(tmp_path / "swapped.mp4", [(media.pattern(7), 1)])
+    video, secret = index(served, path), tmp_path / "secret.txt"
+    secret.write_text("not for the library")
+    path.unlink()
+    os.symlink(secret, path)
+
+    assert "has changed" in served.media("GetOriginal", video=video).json()["error"]["message"]
+    assert served.media("GetOriginal", video=str(secret)).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("method", "request_", "message"),
+    [
+        ("GetThumbnail", {"seconds": 21}, "runs from 0 to 20"),
+        ("GetThumbnail", {"seconds": "NaN"}, "runs from 0 to 20"),
+        ("GetPreview", {"seconds": -1}, "runs from 0 to 20"),
+        ("GetSegment", {"number": 6}, "segment 6"),
+        ("GetClip", {"start_seconds": 5, "end_seconds": 4}, "after start_seconds"),
+    ],
+)
+def test_a_time_outside_the_video_is_refused(served, method, request_, message):
+    assert message in served.error(method, 400, video="shapes.mp4", **request_)
