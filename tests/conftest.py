@@ -11,6 +11,8 @@ import pytest
 from tests import media
 from vidence.client import Client
 
+pytest_plugins = ["tests.servers", "tests.serving"]
+
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None
 )

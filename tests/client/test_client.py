@@ -1,0 +1,70 @@
+import asyncio
+import subprocess
+import sys
+
+import pytest
+
+from deploy.processes import free_port
+from tests import media
+from vidence.client import AsyncClient, Client
+from vidence.common.errors import Unavailable
+
+
+def test_the_async_client_has_every_method():
+    public = {name for name in dir(Client) if not name.startswith("_")}
+    assert public <= set(dir(AsyncClient))
+
+
+def test_the_async_client_indexes_searches_and_follows(library, tmp_path):
+    async def use():
+        async with AsyncClient(library) as client:
+            await client.index(*media.write_patterns(tmp_path, 2))
+            first, second = await asyncio.gather(client.search("a pattern"), client.search("a dog"))
+            return (
+                len(first),
+                len(second),
+                len([video async for video in client.videos()]),
+                await anext(client.changes()),
+            )
+
+    *counts, change = asyncio.run(use())
+    assert (counts, change.kind) == ([2, 2, 2], "queued")
+
+
+def test_remote_use_imports_nothing_heavier_than_grpc(sample_library, serving):
+    program = f"""
+import sys
+from vidence.client import Client
+assert Client(server={serving().address!r}).search("a car")
+print(*sys.modules)
+"""
+    loaded = set(
+        subprocess.run(
+            [sys.executable, "-c", program], capture_output=True, text=True, check=True
+        ).stdout.split()
+    )
+    assert "grpc" in loaded
+    assert not loaded & {"numpy", "sqlalchemy", "onnxruntime", "av", "pydantic"}
+
+
+def test_a_script_needs_no_main_guard_and_no_close(library, tmp_path):
+    (video,), script = media.write_patterns(tmp_path, 1), tmp_path / "script.py"
+    script.write_text(
+        f"from vidence.client import Client\nclient = Client({str(library)!r})\n"
+        f"print(len(client.index({str(video)!r}).indexed))"
+    )
+    result = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert (result.stdout, result.stderr, result.returncode) == ("1\n", "", 0)
+
+
+def test_progress_reaches_the_end(client, tmp_path):
+    reports = []
+    client.index(*media.write_patterns(tmp_path, 3), on_progress=reports.append)
+    assert reports[0].scanning
+    assert (reports[-1].videos_done, reports[-1].videos, reports[-1].bytes_done) == (3, 3, reports[-1].bytes)
+
+
+def test_a_server_that_is_not_there_is_named():
+    address = f"127.0.0.1:{free_port()}"
+    with Client(server=address) as client, pytest.raises(Unavailable, match=address):
+        client.status()

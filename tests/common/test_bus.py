@@ -1,0 +1,106 @@
+"""One contract, which the in-memory bus and NATS must both keep."""
+
+import time
+import uuid
+
+import pytest
+
+from deploy import servers
+from tests.servers import running
+from tests.waiting import until
+from vidence.common.bus import MemoryBus, Queue, Topic
+from vidence.common.errors import Unavailable
+from vidence.common.nats_bus import NatsBus
+from vidence.common.settings import Settings
+
+
+@pytest.fixture
+def connect(nats_url):
+    buses, namespace = [], uuid.uuid4().hex
+
+    def connect(url=nats_url):
+        buses.append(NatsBus(Settings(nats_url=url, namespace=namespace, lease_seconds=0.8)))
+        return buses[-1]
+
+    yield connect
+    for bus in buses:
+        bus.close()
+
+
+@pytest.fixture(params=["memory", "nats"])
+def bus(request, connect):
+    return MemoryBus() if request.param == "memory" else connect()
+
+
+def test_messages_come_in_order_from_their_own_queue(bus):
+    for payload in (b"first", b"second"):
+        bus.submit(Queue.DECODE, payload)
+    assert bus.take(Queue.DETECT, 0.1) is None
+    assert (bus.waiting(Queue.DECODE), bus.waiting(Queue.DETECT)) == (2, 0)
+    assert [bus.take(Queue.DECODE, 5).payload for _ in range(2)] == [b"first", b"second"]
+
+
+def test_a_message_is_in_the_backlog_until_it_is_done(bus):
+    bus.submit(Queue.DECODE, b"job")
+    delivery = bus.take(Queue.DECODE, 5)
+    assert (bus.waiting(Queue.DECODE), bus.backlog().messages) == (0, 1)
+    delivery.done()
+    until(lambda: bus.backlog().messages == 0)
+
+
+def test_a_message_that_is_handed_back_counts_its_attempts(bus):
+    bus.submit(Queue.DECODE, b"job")
+    first = bus.take(Queue.DECODE, 5)
+    first.again(0.1)
+    second = bus.take(Queue.DECODE, 5)
+    assert (first.attempt, second.attempt, second.payload) == (1, 2, b"job")
+
+
+def test_a_long_job_keeps_its_lease(bus):
+    bus.submit(Queue.DECODE, b"job")
+    assert bus.take(Queue.DECODE, 5)
+    assert bus.take(Queue.DECODE, 2) is None
+
+
+def test_every_listener_hears_announcements_and_events(bus):
+    heard = []
+    for topic in (Topic.CHANGED, Topic.CHANGED, Topic.SEARCHABLE):
+        bus.listen(topic, heard.append)
+    bus.announce(Topic.CHANGED, b"news")
+    bus.publish(Topic.SEARCHABLE, b"event", "id")
+    until(lambda: sorted(heard) == [b"event", b"news", b"news"])
+
+
+def test_nothing_is_taken_once_taking_has_stopped(bus):
+    bus.submit(Queue.DECODE, b"job")
+    bus.stop_taking()
+    assert bus.take(Queue.DECODE, 0.1) is None
+
+
+def test_the_job_of_a_worker_that_is_gone_goes_to_another(nats_url, connect):
+    survivor = connect()
+    doomed = NatsBus(survivor._settings)
+    doomed.submit(Queue.DECODE, b"job")
+    assert doomed.take(Queue.DECODE, 5)
+    doomed.close()
+    assert until(lambda: survivor.take(Queue.DECODE, 1)).attempt == 2
+
+
+def test_a_wiped_server_has_another_epoch(connect, tmp_path):
+    server, url = servers.nats(tmp_path)
+    with running(server):
+        bus = connect(url)
+        before = bus.backlog().epoch
+        assert connect(url).backlog().epoch == before
+    with pytest.raises(Unavailable):
+        bus.submit(Queue.DECODE, b"job")
+    (tmp_path / "nats").rename(tmp_path / "wiped")
+    with running(server):
+        deadline = time.monotonic() + 30
+        while True:
+            try:
+                assert bus.backlog().epoch != before
+                break
+            except Unavailable:
+                assert time.monotonic() < deadline
+                time.sleep(0.05)

@@ -1,0 +1,86 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from vidence.common.errors import Damaged, NotReady
+from vidence.gateway.catalog import changes, edits, jobs
+from vidence.gateway.catalog.database import Catalog
+from vidence.gateway.catalog.schema import metadata
+from vidence.v1.video_pb2 import QUALITY_DEFAULT, STATE_PENDING, STATE_SEARCHABLE
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request):
+    return request.getfixturevalue("postgres_url") if request.param == "postgresql" else None
+
+
+@pytest.fixture
+def catalog(library, url):
+    catalog = Catalog(library, url, lambda: None)
+    yield catalog
+    catalog.close()
+
+
+def add(catalog, video_id):
+    content = jobs.Content(1, f"hash-{video_id}", 1, video_id, f"uploads/{video_id}")
+    with catalog.writing() as connection:
+        key = edits.add_video(connection, video_id, content)
+        jobs.queue(connection, key, content, QUALITY_DEFAULT)
+    return key
+
+
+def finished_job(connection):
+    (job,) = jobs.dispatch(connection, "epoch", max_in_flight=10)
+    job.record.layers["microshots"] = f"records/{job.content_hash}/microshots"
+    return job
+
+
+def test_the_migrations_build_the_schema(catalog):
+    with catalog.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_writers_at_once_log_changes_with_no_gap(catalog):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda number: add(catalog, f"v{number}"), range(40)))
+    with catalog.reading() as connection:
+        assert [row.cursor for row in changes.changes_after(connection, 0)] == list(range(1, 41))
+
+
+def test_a_result_is_committed_once(catalog):
+    key = add(catalog, "a")
+    with catalog.writing() as connection:
+        job = finished_job(connection)
+        jobs.commit(connection, job)
+        jobs.commit(connection, job)
+        assert (jobs.video_row(connection, key).state, changes.head(connection)) == (STATE_SEARCHABLE, 2)
+
+
+def test_the_result_for_a_deleted_video_does_not_land_on_its_namesake(catalog):
+    old = add(catalog, "a")
+    with catalog.writing() as connection:
+        job = finished_job(connection)
+        edits.delete_video(connection, old)
+    new = add(catalog, "a")
+    with catalog.writing() as connection:
+        jobs.commit(connection, job)
+        assert new != old
+        assert jobs.video_row(connection, new).state == STATE_PENDING
+
+
+def test_a_library_from_a_newer_version_is_refused(library):
+    Catalog(library, None, lambda: None).close()
+    with sqlite3.connect(library / "catalog.sqlite") as connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(NotReady, match="newer Vidence"):
+        Catalog(library, None, lambda: None)
+
+
+def test_a_catalog_that_is_no_database_is_reported(library):
+    library.mkdir()
+    (library / "catalog.sqlite").write_text("not a database " * 100)
+    with pytest.raises(Damaged, match="catalog is damaged"):
+        Catalog(library, None, lambda: None)

@@ -1,0 +1,169 @@
+import itertools
+import urllib.request
+
+import grpc
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from tests import media
+from tests.waiting import until
+from vidence.client import Client, Filter
+from vidence.common.access import PUBLIC_CALLS, Access
+from vidence.common.channels import bearer
+from vidence.common.errors import (
+    Conflict,
+    Denied,
+    Exhausted,
+    InvalidInput,
+    NotFound,
+    NotReady,
+    Unauthenticated,
+    Unavailable,
+)
+from vidence.common.gate import Gate, is_loopback
+from vidence.common.settings import Settings
+from vidence.internal.v1.feed_pb2 import PullRequest
+from vidence.internal.v1.feed_pb2_grpc import FeedServiceStub
+from vidence.v1.library_pb2 import RegisterFilesRequest
+
+TOKENS = {
+    "read_token": "reader",
+    "write_token": "writer,next-writer",
+    "confined_tokens": [
+        {"token": name, "tag": f"customer={name}", "write": True} for name in ("acme", "zenith")
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    "address", ["0.0.0.0:1", "[::]:1", "192.0.2.1:1", "example.org:1", "127.0.0.1.example.org:1"]
+)
+def test_only_loopback_may_go_without_a_token(address):
+    assert is_loopback("127.0.0.1:1") and is_loopback("[::1]:1") and is_loopback("localhost:1")
+    with pytest.raises(InvalidInput, match="no token"):
+        Gate(Settings(service_token="secret"), embedded=False).check_may_listen(address)
+    Gate(Settings(read_token="reader"), embedded=False).check_may_listen(address)
+
+
+def test_serve_refuses_before_it_listens(serving):
+    with pytest.raises(InvalidInput, match="Refusing to listen"):
+        serving(listen="0.0.0.0:0")
+
+
+def test_a_port_that_is_taken_is_an_error(serving):
+    with pytest.raises(NotReady, match="in use"):
+        serving(listen=serving().address)
+
+
+def test_each_token_may_do_its_share(sample_library, serving):
+    served = serving(**TOKENS)
+    for token in (None, "wrong"):
+        with pytest.raises(Unauthenticated):
+            served.client(token).status()
+    assert served.client("reader").search("a car")
+    with pytest.raises(Denied, match="write token"):
+        served.client("reader").remove("car.mp4")
+    assert served.client("next-writer").remove("car.mp4") == 1
+    with grpc.insecure_channel(served.address) as channel:
+        for method, access in PUBLIC_CALLS.items():
+            with pytest.raises(grpc.RpcError) as refusal:
+                list(
+                    channel.unary_stream(method)(
+                        b"", metadata=bearer("reader" if access > Access.READ else None)
+                    )
+                )
+            assert refusal.value.code().name == (
+                "PERMISSION_DENIED" if access > Access.READ else "UNAUTHENTICATED"
+            )
+        check = health_pb2_grpc.HealthStub(channel).Check
+        until(lambda: check(health_pb2.HealthCheckRequest()).status == health_pb2.HealthCheckResponse.SERVING)
+
+
+@pytest.mark.parametrize("tokens", [{}, TOKENS])
+def test_no_client_may_call_what_is_for_services(serving, tokens):
+    with grpc.insecure_channel(serving(**tokens).address) as channel, pytest.raises(grpc.RpcError) as refusal:
+        FeedServiceStub(channel).Pull(PullRequest(shards=1), metadata=bearer("writer"))
+    assert refusal.value.code() == grpc.StatusCode.PERMISSION_DENIED
+
+
+def test_a_confined_token_sees_and_changes_only_its_own_videos(serving, tmp_path):
+    served, (first, second) = serving(**TOKENS), media.write_patterns(tmp_path, 2)
+    acme, zenith = served.client("acme"), served.client("zenith")
+    acme.upload(first, video_id="secret", wait=True)
+    acme.remove(acme.upload(second, wait=True).video_id)
+    own = zenith.upload(first, wait=True)
+
+    assert own.tags == {"customer": "zenith"}
+    assert [video.video_id for video in (*zenith.videos(), *zenith.search("a pattern"))] == [own.video_id] * 2
+    assert not zenith.search("a pattern", where=Filter(tags={"customer": "acme"}))
+    assert zenith.status().searchable == 1
+    assert {change.video_id for change in itertools.islice(zenith.changes(), 2)} == {own.video_id}
+    assert zenith.remove(where=Filter(tags={"customer": "acme"})) == 0
+    for attempt, refusal in [
+        (lambda: zenith.get("secret"), NotFound),
+        (lambda: zenith.remove("secret"), NotFound),
+        (lambda: zenith.tag("secret", tags={"customer": "zenith"}), NotFound),
+        (lambda: zenith.upload(second, video_id="secret"), Conflict),
+        (lambda: zenith.upload(second, tags={"customer": "acme"}), Denied),
+        (lambda: zenith.tag(own.video_id, tags={"customer": "acme"}), Denied),
+        (lambda: zenith.tag(own.video_id, remove=["customer"]), Denied),
+    ]:
+        with pytest.raises(refusal):
+            attempt()
+    assert served.client("writer").status().searchable == 2
+
+
+def test_a_server_reads_only_under_its_source_roots(serving, tmp_path):
+    (inside,), (outside,) = (
+        media.write_patterns(tmp_path / "root", 1),
+        media.write_patterns(tmp_path / "root2", 1, 1),
+    )
+    (inside.parent / "link.mp4").symlink_to(outside)
+    (inside.parent / "folder").symlink_to(outside.parent)
+    client = serving(source_roots=str(inside.parent)).client()
+    for path in (outside, inside.parent / "link.mp4", f"{inside.parent}/../root2", tmp_path / "absent"):
+        with pytest.raises(grpc.RpcError) as refusal:
+            list(client._connection.library.RegisterFiles(RegisterFilesRequest(paths=[str(path).encode()])))
+        assert refusal.value.code() == grpc.StatusCode.PERMISSION_DENIED
+    assert [video.path for video in client.index(inside.parent).indexed] == [str(inside)]
+    # The client sends what the server may not read.
+    report = client.index(inside, outside)
+    assert ([(video.name, video.path) for video in report.indexed], report.unchanged) == (
+        [(outside.name, None)],
+        1,
+    )
+
+
+def test_a_full_server_refuses_at_once():
+    gate, method = (
+        Gate(Settings(max_concurrent_requests=1), embedded=False),
+        "/vidence.v1.SearchService/Search",
+    )
+    with gate.admit(method, ""), pytest.raises(Exhausted), gate.admit(method, ""):
+        pass
+    with gate.admit(method, "") as who:
+        assert who.access >= Access.READ
+
+
+def test_tls(serving, certificate, monkeypatch):
+    address = serving(tls_cert=certificate, tls_key=certificate).address
+    for server in (address, f"grpcs://{address}"):
+        with Client(server=server) as client, pytest.raises(Unavailable, match="TLS"):
+            client.status()
+    monkeypatch.setenv("VIDENCE_TLS_CA", str(certificate))
+    with Client(server=f"grpcs://{address}") as client:
+        assert client.status().searchable == 0
+
+
+def test_metrics_show_queues_stages_lag_and_the_cache(serving, tmp_path):
+    served = serving(metrics_listen="127.0.0.1:0")
+    served.client().index(*media.write_patterns(tmp_path, 1))
+    served.client().search("a pattern")
+    text = urllib.request.urlopen(served.runtime.listening["metrics"]).read().decode()
+    for series in (
+        'vidence_queue_depth{queue="decode"}',
+        'vidence_stage_seconds_count{outcome="done",stage="detect"}',
+        'vidence_index_lag_changes{index="ranker"}',
+        'vidence_cache_lookups_total{kind="record",result="hit"}',
+    ):
+        assert series in text
