@@ -69,7 +69,8 @@ class Server:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                # Not a new session: Linux shares the CPU out between sessions, whatever their priorities.
+                process_group=0,
             )
 
     def wait_until_ready(self, seconds: float = 120) -> None:

@@ -1,4 +1,4 @@
-"""Prometheus metrics. docs/operations.md says how to read them."""
+"""Prometheus metrics. docs/cluster.md says how to read them."""
 
 from prometheus_client import Counter, Gauge, Histogram
 

@@ -20,7 +20,7 @@ class _Worker:
         self._connection, theirs = Pipe()
         with theirs:
             # Not multiprocessing, which would run the main script of a program that embeds Vidence again.
-            # A session of its own keeps Ctrl-C for the parent.
+            # A process group of its own keeps Ctrl-C for the parent.
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "vidence.decoder.worker", str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
@@ -28,7 +28,7 @@ class _Worker:
                 stdout=subprocess.DEVNULL,
                 stderr=None if os.environ.get("VIDENCE_DEBUG") else subprocess.DEVNULL,
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-                start_new_session=True,
+                process_group=0,
             )
         if background:
             yield_to_queries(self.process.pid)

@@ -1,0 +1,12 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t vidence .
+FROM python:3.11-slim
+COPY . /source
+RUN pip install --no-cache-dir --constraint /source/requirements.txt /source \
+    && rm -r /source \
+    && useradd --uid 1000 --create-home vidence \
+    && install -d -o vidence /data
+USER 1000
+ENV VIDENCE_LIBRARY=/data/library VIDENCE_MODEL_CACHE=/data/models HF_HOME=/data/downloads
+VOLUME /data
+ENTRYPOINT ["vidence"]
+CMD ["serve"]

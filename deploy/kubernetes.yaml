@@ -1,0 +1,121 @@
+# Needs NATS, Redis, PostgreSQL and S3, and a secret named "vidence" with VIDENCE_NATS_URL, VIDENCE_REDIS_URL,
+# VIDENCE_CATALOG_URL, VIDENCE_BLOBS_URL, VIDENCE_SERVICE_TOKEN and VIDENCE_WRITE_TOKEN.
+# The services are headless, so that a name gives gRPC the address of every ready replica.
+apiVersion: v1
+kind: List
+items:
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata: { name: vidence }
+    data:
+      VIDENCE_LISTEN: 0.0.0.0:50051
+      VIDENCE_HTTP_LISTEN: 0.0.0.0:8484
+      VIDENCE_WORKERS: "2"
+      VIDENCE_GATEWAY_ADDRESSES: gateway:50051
+      VIDENCE_DECODER_ADDRESSES: decoder:50051
+      VIDENCE_DETECTOR_ADDRESSES: detector:50051
+      VIDENCE_ENCODER_ADDRESSES: encoder:50051
+      VIDENCE_RANKER_ADDRESSES: ranker:50051
+      VIDENCE_MICROSHOT_ADDRESSES: microshot:50051
+
+  - apiVersion: v1
+    kind: Service
+    metadata: { name: gateway }
+    spec: { clusterIP: None, selector: { app: gateway }, ports: [{ port: 50051 }] }
+  - apiVersion: apps/v1
+    kind: Deployment
+    metadata: { name: gateway }
+    spec:
+      replicas: 2
+      selector: { matchLabels: { app: gateway } }
+      template:
+        metadata: { labels: { app: gateway } }
+        spec:
+          containers:
+            - &container
+              name: vidence
+              image: vidence
+              args: [serve, gateway]
+              envFrom: [{ configMapRef: { name: vidence } }, { secretRef: { name: vidence } }]
+              readinessProbe: { grpc: { port: 50051 } }
+              resources: { requests: { cpu: "1", memory: 1Gi } }
+
+  - apiVersion: v1
+    kind: Service
+    metadata: { name: decoder }
+    spec: { clusterIP: None, selector: { app: decoder }, ports: [{ port: 50051 }] }
+  - apiVersion: apps/v1
+    kind: Deployment
+    metadata: { name: decoder }
+    spec:
+      replicas: 2
+      selector: { matchLabels: { app: decoder } }
+      template:
+        metadata: { labels: { app: decoder } }
+        spec:
+          containers:
+            - { <<: *container, args: [serve, decoder] }
+
+  - apiVersion: v1
+    kind: Service
+    metadata: { name: detector }
+    spec: { clusterIP: None, selector: { app: detector }, ports: [{ port: 50051 }] }
+  - apiVersion: apps/v1
+    kind: Deployment
+    metadata: { name: detector }
+    spec:
+      replicas: 2
+      selector: { matchLabels: { app: detector } }
+      template:
+        metadata: { labels: { app: detector } }
+        spec:
+          containers:
+            - { <<: *container, args: [serve, detector] }
+
+  - apiVersion: v1
+    kind: Service
+    metadata: { name: encoder }
+    spec: { clusterIP: None, selector: { app: encoder }, ports: [{ port: 50051 }] }
+  - apiVersion: apps/v1
+    kind: Deployment
+    metadata: { name: encoder }
+    spec:
+      replicas: 2
+      selector: { matchLabels: { app: encoder } }
+      template:
+        metadata: { labels: { app: encoder } }
+        spec:
+          containers:
+            - { <<: *container, args: [serve, encoder] }
+
+  - apiVersion: v1
+    kind: Service
+    metadata: { name: ranker }
+    spec: { clusterIP: None, selector: { app: ranker }, ports: [{ port: 50051 }] }
+  - apiVersion: apps/v1
+    kind: Deployment
+    metadata: { name: ranker }
+    spec:
+      replicas: 2
+      selector: { matchLabels: { app: ranker } }
+      template:
+        metadata: { labels: { app: ranker } }
+        spec:
+          containers:
+            - { <<: *container, args: [serve, ranker] }
+
+  - apiVersion: v1
+    kind: Service
+    metadata: { name: microshot }
+    spec: { clusterIP: None, selector: { app: microshot }, ports: [{ port: 50051 }] }
+  - apiVersion: apps/v1
+    kind: Deployment
+    metadata: { name: microshot }
+    spec:
+      replicas: 2
+      selector: { matchLabels: { app: microshot } }
+      template:
+        metadata: { labels: { app: microshot } }
+        spec:
+          containers:
+            - { <<: *container, args: [serve, microshot] }
