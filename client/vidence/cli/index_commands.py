@@ -4,7 +4,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,6 +13,7 @@ from vidence.cli.output import clock, count, label, say, warn
 from vidence.client import Filter, IndexProgress, IndexReport
 from vidence.client.indexing import OnProgress
 from vidence.client.values import Quality
+from vidence.common.errors import InvalidInput
 
 SOME_FAILED = 3
 _LOG_LINE_SECONDS = 10
@@ -22,16 +22,24 @@ _LOG_LINE_SECONDS = 10
 def index(
     place: Place,
     paths: Annotated[
-        list[Path], typer.Argument(help="Video files, and folders to look through.", readable=False)
+        list[str], typer.Argument(help="Video files, and folders or s3://BUCKET/PREFIX to look through.")
     ],
     quality: Annotated[
         Quality, typer.Option(case_sensitive=False, help="How many moments to keep.")
     ] = "default",
     tag: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Tag every video.")] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Go on indexing as the files change.")] = False,
 ) -> None:
     """Index videos where they are. Known content is skipped, so run it again to resume or to add more."""
     tags = parse_tags(tag)
+    if "" in paths:
+        raise InvalidInput("A path is empty.")
     with place.connect() as client:
+        if watch:
+            warn("Watching for changes. Press Ctrl-C to stop.")
+            with _progress_lines() as show:
+                for report in client.watch(*paths, quality=quality, tags=tags, on_progress=show):
+                    _print(report, f"{time.strftime('%X')} Indexed {count(len(report.indexed), 'video')}")
         _run(lambda on_progress: client.index(*paths, quality=quality, tags=tags, on_progress=on_progress))
 
 
@@ -53,20 +61,26 @@ def _run(work: Callable[[OnProgress], IndexReport]) -> None:
     except KeyboardInterrupt:
         warn("Interrupted. What is done is kept: run the same command again to go on.")
         raise
+    _print(report, f"Indexed {count(len(report.indexed), 'video')} in {clock(time.monotonic() - started)}")
+    if report.failed or report.problems:
+        raise typer.Exit(SOME_FAILED)
+
+
+def _print(report: IndexReport, opening: str) -> None:
     for video in report.indexed:
         if video.warning:
             warn(f"Warning: {label(video)}: {video.warning}")
     for problem in [*report.problems, *(f"{label(video)}: {video.error}" for video in report.failed)]:
         warn(f"Failed: {problem}")
     parts = [
-        f"Indexed {count(len(report.indexed), 'video')} in {clock(time.monotonic() - started)}",
+        opening,
         report.unchanged and f"{report.unchanged:,} already indexed",
         report.failed and f"{len(report.failed):,} failed",
+        report.missing and f"{report.missing:,} now missing",
         report.passed_over and f"{count(report.passed_over, 'other file')} passed over",
     ]
     say(", ".join(str(part) for part in parts if part) + ".")
-    if report.failed or report.problems:
-        raise typer.Exit(SOME_FAILED)
+    sys.stdout.flush()
 
 
 def _describe(progress: IndexProgress, elapsed_seconds: float) -> str:
@@ -99,7 +113,9 @@ def _progress_lines() -> Iterator[OnProgress]:
     started = last_line = time.monotonic()
 
     def on_progress(progress: IndexProgress) -> None:
-        nonlocal last_line
+        nonlocal started, last_line
+        if not progress.videos:  # nothing to do yet, which for a watcher may last for days
+            started = last_line = time.monotonic()
         if time.monotonic() - last_line >= _LOG_LINE_SECONDS:
             last_line = time.monotonic()
             warn(_describe(progress, last_line - started))

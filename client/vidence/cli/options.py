@@ -65,7 +65,7 @@ def _parse_date(text: str | None) -> datetime | None:
 
 def filters(
     tag: Annotated[list[str] | None, _option_for_filter(metavar="NAME=VALUE", help="Has this tag.")] = None,
-    under: Annotated[Path | None, _option_for_filter(help="Lies under this folder.")] = None,
+    under: Annotated[str | None, _option_for_filter(metavar="PATH", help="Lies under this folder.")] = None,
     state: Annotated[State | None, _option_for_filter(case_sensitive=False, help="Is in this state.")] = None,
     min_duration: Annotated[
         float | None, _option_for_filter(metavar="SECONDS", min=0, help="Is this long.")

@@ -61,6 +61,7 @@ class AsyncClient:
         await self.close()
 
     index = _awaitable(Client.index)
+    watch = _iterable(Client.watch)
     upload = _awaitable(Client.upload)
     search = _awaitable(Client.search)
     videos = _iterable(Client.videos)

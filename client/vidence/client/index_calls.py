@@ -1,6 +1,8 @@
 """The calls that put videos into a library."""
 
-from collections.abc import Mapping
+import copy
+import time
+from collections.abc import Iterable, Iterator, Mapping
 
 from vidence.client import uploads
 from vidence.client.connection import Connected
@@ -12,10 +14,15 @@ from vidence.client.values import (
     Quality,
     enum_number,
 )
-from vidence.common.errors import Denied
-from vidence.common.walk import canonical
+from vidence.common.errors import Denied, Exhausted, NotFound, Unavailable
+from vidence.common.walk import S3, canonical
 from vidence.v1 import library_pb2 as api
 from vidence.v1 import video_pb2
+
+# Between two looks at what is watched. S3 charges for each, and a large folder takes longer to look through.
+_PAUSE_SECONDS = 1
+_S3_PAUSE_SECONDS = 15
+_PAUSE_SECONDS_PER_FILE = 2e-4
 
 
 class IndexCalls(Connected):
@@ -31,29 +38,59 @@ class IndexCalls(Connected):
 
         What a server cannot read under its source roots is uploaded to it.
         """
-        request = api.RegisterFilesRequest(
-            paths=map(canonical, paths), tags=tags, quality=enum_number(video_pb2.Quality, quality)
-        )
         tracker = Tracker(self._connection, on_progress)
-        self._add(request, tracker)
+        self._add(_request(paths, quality, tags), tracker, None)
         return tracker.finish(wait=wait)
 
-    def _add(self, request: api.RegisterFilesRequest, tracker: Tracker) -> None:
+    def watch(
+        self,
+        *paths: AnyPath,
+        quality: Quality = "default",
+        tags: Mapping[str, str] | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Iterator[IndexReport]:
+        """Keep indexing these paths as they change, each file once it is fully written.
+
+        Yields a report of the first look, and of each later one that has news. It looks, rather than asking
+        the system for events, because those do not come from a NAS, from S3 or from a drive that returns.
+        """
+        request, sent = _request(paths, quality, tags, watching=True), uploads.Sent()
+        shortest = _S3_PAUSE_SECONDS if any(path.startswith(S3) for path in request.paths) else _PAUSE_SECONDS
+        problems: list[str] | None = None
+        while True:
+            tracker = Tracker(self._connection, on_progress)
+            try:
+                self._add(request, tracker, sent)
+                report = tracker.finish(wait=True)
+            except (Unavailable, NotFound, Exhausted) as error:
+                if problems is None:
+                    raise
+                report = IndexReport(problems=[str(error)])
+            is_first, earlier, problems = problems is None, set(problems or ()), report.problems
+            report.problems = [problem for problem in problems if problem not in earlier]
+            if is_first or report.indexed or report.failed or report.missing or report.problems:
+                yield report
+            time.sleep(shortest + report.unchanged * _PAUSE_SECONDS_PER_FILE)
+
+    def _add(self, request: api.RegisterFilesRequest, tracker: Tracker, sent: uploads.Sent | None) -> None:
         try:
             for batch in self._connection.stream(self._connection.library.RegisterFiles, request):
                 tracker.report.unchanged += batch.unchanged
                 tracker.report.passed_over += batch.passed_over
+                tracker.report.missing += batch.missing
                 tracker.report.problems += batch.problems
                 tracker.add(batch.videos, batch.cursor)
         except Denied:
-            paths = list(request.paths)
-            if len(paths) == 1:
-                header = api.UploadHeader(tags=request.tags, quality=request.quality)
-                uploads.send_all(self._connection, paths, header, tracker)
+            if len(request.paths) > 1:
+                for path in request.paths:  # some of them may lie under the roots
+                    single = copy.copy(request)
+                    single.paths[:] = [path]
+                    self._add(single, tracker, sent)
+            elif request.paths[0].startswith(S3):
+                raise
             else:
-                for path in paths:  # some of them may lie under the roots
-                    request.paths[:] = [path]
-                    self._add(request, tracker)
+                header = api.UploadHeader(tags=request.tags, quality=request.quality)
+                uploads.send_all(self._connection, list(request.paths), header, tracker, sent)
 
     def retry(
         self,
@@ -68,3 +105,14 @@ class IndexCalls(Connected):
         for batch in self._connection.stream(self._connection.library.RetryVideos, request):
             tracker.add(batch.videos, batch.cursor)
         return tracker.finish(wait=wait)
+
+
+def _request(
+    paths: Iterable[AnyPath], quality: Quality, tags: Mapping[str, str] | None, *, watching: bool = False
+) -> api.RegisterFilesRequest:
+    return api.RegisterFilesRequest(
+        paths=map(canonical, paths),
+        tags=tags,
+        quality=enum_number(video_pb2.Quality, quality),
+        watching=watching,
+    )

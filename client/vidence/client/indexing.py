@@ -16,6 +16,7 @@ class IndexReport:
     pending: list[Video] = field(default_factory=list)  # only if the call was told not to wait
     unchanged: int = 0  # files whose content was searchable already
     passed_over: int = 0  # files that are not videos
+    missing: int = 0  # videos whose last file has gone since the time before
     problems: list[str] = field(default_factory=list)  # folders that could not be read, and refused uploads
 
 

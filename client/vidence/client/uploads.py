@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from typing import IO
 
 from vidence.client.connection import Connection
-from vidence.client.indexing import Tracker
+from vidence.client.indexing import IndexReport, Tracker
 from vidence.common.errors import Exhausted, InvalidInput
-from vidence.common.walk import Walk, printable
+from vidence.common.settling import settled
+from vidence.common.walk import Stamp, Walk, printable, stamp_of
 from vidence.v1.library_pb2 import UploadHeader, UploadVideoRequest, UploadVideoResponse
 
 _CHUNK_BYTES = 2**20
+
+# The files that a watcher has dealt with, as they were then.
+Sent = dict[bytes, Stamp | None]
 
 
 def send(connection: Connection, file: IO[bytes], header: UploadHeader) -> UploadVideoResponse:
@@ -47,10 +51,12 @@ def send_path(connection: Connection, path: bytes, header: UploadHeader) -> Uplo
         raise InvalidInput(f"The file cannot be read: {error.strerror}.") from error
 
 
-def send_all(connection: Connection, paths: list[bytes], header: UploadHeader, tracker: Tracker) -> None:
+def send_all(
+    connection: Connection, paths: list[bytes], header: UploadHeader, tracker: Tracker, sent: Sent | None
+) -> None:
     """Upload the videos in and under `paths`. A file that is refused stops no other."""
     walk, report = Walk(paths), tracker.report
-    for path in walk:
+    for path in walk if sent is None else _unsent(walk, sent, report):
         try:
             response = send_path(connection, path, header)
         except (InvalidInput, Exhausted) as error:
@@ -62,3 +68,12 @@ def send_all(connection: Connection, paths: list[bytes], header: UploadHeader, t
             tracker.add([response.video], response.cursor)
     report.passed_over += walk.passed_over
     report.problems += walk.problems
+
+
+def _unsent(walk: Walk, sent: Sent, report: IndexReport) -> Iterator[bytes]:
+    found = {path: stamp_of(path) for path in walk}
+    changed = {path: stamp for path, stamp in found.items() if path not in sent or sent[path] != stamp}
+    report.unchanged += len(found) - len(changed)
+    for path in settled(changed):
+        yield path
+        sent[path] = changed[path]

@@ -16,6 +16,29 @@ VIDEO_EXTENSIONS = frozenset(
 AUDIO_EXTENSIONS = frozenset(b"aac aif aiff flac m4a mp3 oga ogg opus wav wma".split())
 
 
+S3 = b"s3://"
+
+# A file's size and time of change. While they stay the same, so does its content.
+Stamp = tuple[int, int]
+
+
+def stamp_of(path: bytes) -> Stamp | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def is_gone(path: bytes) -> bool:
+    """False where that cannot be told, as in a folder that may not be read, or in S3."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError) and not path.startswith(S3)
+    return False
+
+
 def printable(path: bytes) -> str:
     """A path as text. Bytes that are not UTF-8 show as escapes, so different paths stay different."""
     return path.decode(errors="backslashreplace")
@@ -24,8 +47,11 @@ def printable(path: bytes) -> str:
 def canonical(path: str | bytes | os.PathLike[str]) -> bytes:
     """The absolute path that the library knows this by. A link to a file keeps the link's own name."""
     path = os.fsencode(path)
+    if path.startswith(S3):
+        return path.rstrip(b"/")
     folder, name = os.path.split(path)
-    return os.path.realpath(path) if os.path.isdir(path) else os.path.join(os.path.realpath(folder), name)
+    is_file = os.path.isfile(path) or (os.path.islink(path) and is_media(name) and not os.path.isdir(path))
+    return os.path.join(os.path.realpath(folder), name) if is_file else os.path.realpath(path)
 
 
 @dataclass
@@ -77,14 +103,14 @@ class Walk:
             if is_folder:
                 # Links wait until the end, so that a folder is known by its own path where it has one.
                 (folders if entry.is_symlink() else subfolders).append(entry.path)
-            elif is_file and _is_media(entry.name):
+            elif is_file and is_media(entry.name):
                 yield entry.path
             else:
                 self.passed_over += 1
         folders.extendleft(reversed(subfolders))
 
 
-def _is_media(name: bytes) -> bool:
+def is_media(name: bytes) -> bool:
     _, dot, extension = name.lower().rpartition(b".")
     # macOS leaves a "._name" file of attributes beside each file on a foreign disk.
     known = extension in VIDEO_EXTENSIONS or extension in AUDIO_EXTENSIONS

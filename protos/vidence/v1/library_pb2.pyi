@@ -100,11 +100,16 @@ class RegisterFilesRequest(_message.Message):
     PATHS_FIELD_NUMBER: _builtins.int
     TAGS_FIELD_NUMBER: _builtins.int
     QUALITY_FIELD_NUMBER: _builtins.int
+    WATCHING_FIELD_NUMBER: _builtins.int
     quality: _video_pb2.Quality.ValueType
     """A video that was indexed at a lower quality is indexed again. One at a higher quality is kept."""
+    watching: _builtins.bool
+    """For a caller that repeats this call: files that are still being written, and files that have
+    failed and have not changed, are left alone.
+    """
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
-        """Absolute paths, in the file system's own bytes."""
+        """Absolute paths in the file system's own bytes, or s3://BUCKET/PREFIX."""
 
     @_builtins.property
     def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
@@ -114,10 +119,11 @@ class RegisterFilesRequest(_message.Message):
         paths: _abc.Iterable[_builtins.bytes] | None = ...,
         tags: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         quality: _video_pb2.Quality.ValueType = ...,
+        watching: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["paths", b"paths", "quality", b"quality", "tags", b"tags"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["paths", b"paths", "quality", b"quality", "tags", b"tags", "watching", b"watching"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -134,12 +140,15 @@ class RegisterFilesResponse(_message.Message):
     PASSED_OVER_FIELD_NUMBER: _builtins.int
     PROBLEMS_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
     unchanged: _builtins.int
     """Files whose content is searchable already."""
     passed_over: _builtins.int
     """Files that are not videos."""
     cursor: _builtins.int
     """Watch from here to see what becomes of `videos`."""
+    missing: _builtins.int
+    """Videos whose last file has gone since the walk before. They stay searchable."""
     @_builtins.property
     def videos(self) -> _containers.RepeatedCompositeFieldContainer[_video_pb2.Video]:
         """Videos that are now queued, or that failed at once."""
@@ -156,10 +165,11 @@ class RegisterFilesResponse(_message.Message):
         passed_over: _builtins.int = ...,
         problems: _abc.Iterable[_builtins.str] | None = ...,
         cursor: _builtins.int = ...,
+        missing: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "passed_over", b"passed_over", "problems", b"problems", "unchanged", b"unchanged", "videos", b"videos"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "missing", b"missing", "passed_over", b"passed_over", "problems", b"problems", "unchanged", b"unchanged", "videos", b"videos"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

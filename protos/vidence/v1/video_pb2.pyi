@@ -54,7 +54,7 @@ class _StateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_State.ValueType
     STATE_FAILED: _State.ValueType  # 3
     """Indexing gave up, for the reason in `Video.error`. Only a retry starts it again."""
     STATE_MISSING: _State.ValueType  # 4
-    """The video's file is no longer where it was indexed."""
+    """The video's file is no longer where it was indexed. Searches still find it."""
 
 class State(_State, metaclass=_StateEnumTypeWrapper): ...
 
@@ -64,7 +64,7 @@ STATE_SEARCHABLE: State.ValueType  # 2
 STATE_FAILED: State.ValueType  # 3
 """Indexing gave up, for the reason in `Video.error`. Only a retry starts it again."""
 STATE_MISSING: State.ValueType  # 4
-"""The video's file is no longer where it was indexed."""
+"""The video's file is no longer where it was indexed. Searches still find it."""
 Global___State: _TypeAlias = State  # noqa: Y015
 
 @_typing.final

@@ -1,5 +1,6 @@
 """Opens a file that nobody has vouched for."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -9,7 +10,7 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from vidence.common import limits
+from vidence.common import limits, verdicts
 from vidence.common.errors import InvalidInput
 
 # Only formats that hold their own media. Playlists and concat scripts make FFmpeg open other files and URLs.
@@ -32,7 +33,9 @@ def open_video(file: IO[bytes]) -> Iterator[tuple[InputContainer, VideoStream]]:
             file, "r", container_options=_OPTIONS, options=_CODEC_OPTIONS, metadata_errors="replace"
         )
     except (av.FFmpegError, OSError) as error:
-        raise InvalidInput("The file is not a video in a known format, or its header is damaged.") from error
+        if not isinstance(error, av.FFmpegError) and error.errno != errno.EINVAL:  # a seek before the start
+            raise
+        raise InvalidInput(verdicts.NOT_A_VIDEO) from error
     with container:
         yield container, _picture_stream(container)
 
@@ -41,8 +44,7 @@ def _picture_stream(container: InputContainer) -> VideoStream:
     cover_art = av.stream.Disposition.attached_pic
     streams = [stream for stream in container.streams.video if not stream.disposition & cover_art]
     if not streams:
-        sound = ": it holds only sound, which is not searched" if container.streams.audio else ""
-        raise InvalidInput(f"The file has no video stream{sound}.")
+        raise InvalidInput(verdicts.ONLY_SOUND if container.streams.audio else verdicts.NO_PICTURE)
     best = container.streams.best("video")
     stream = next((stream for stream in streams if stream is best), streams[0])
     if stream.codec_context is None:

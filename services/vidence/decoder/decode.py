@@ -21,8 +21,9 @@ from vidence.decoder.parts import Part
 from vidence.decoder.pictures import Pictures
 from vidence.decoder.playback import Playback
 from vidence.decoder.selection import BUDGETS
+from vidence.decoder.source_files import check_unchanged, open_source
 from vidence.internal.v1.decoder_pb2 import Decoded, DecodeRequest, DecodeResponse
-from vidence.internal.v1.media_pb2 import Facts, File
+from vidence.internal.v1.media_pb2 import Facts
 
 _KEY_FRAMES_PER_BATCH = 16
 _PROGRESS_SECONDS = 0.5
@@ -34,7 +35,8 @@ _MAX_THREADS = 4
 def decode(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> None:
     """Raises InvalidInput if the file cannot be read, or the part asked for is not in it."""
     with open_source(request.source.file) as file:
-        size_bytes = os.fstat(file.fileno()).st_size
+        size_bytes = file.seek(0, os.SEEK_END)
+        file.seek(0)
         if not size_bytes:
             raise InvalidInput("The file is empty.")
         if stills.is_still(file):
@@ -94,17 +96,3 @@ def _still_responses(file: IO[bytes], request: DecodeRequest) -> Iterator[Decode
     yield DecodeResponse(key_frames=KeyFrames(np.stack(key_frames)).to_bytes())
     facts = Facts(duration_seconds=MICROSHOT_SECONDS, width=width, height=height, microshots=1)
     yield DecodeResponse(decoded=Decoded(facts=facts, timeline=cutter.timeline().to_bytes()))
-
-
-def open_source(source: File) -> IO[bytes]:
-    try:
-        return open(source.path, "rb")
-    except OSError as error:
-        raise InvalidInput(f"The file cannot be read: {error.strerror}.") from error
-
-
-def check_unchanged(file: IO[bytes], source: File) -> None:
-    """A record is stored under the hash of the content, so it must not be made from other content."""
-    status = os.fstat(file.fileno())
-    if source.size_bytes and (status.st_size, status.st_mtime_ns) != (source.size_bytes, source.modified_ns):
-        raise InvalidInput("The file has changed since it was registered: index it again.")

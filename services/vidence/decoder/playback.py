@@ -8,6 +8,7 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from vidence.common import verdicts
 from vidence.common.errors import InvalidInput
 from vidence.decoder.packets import Packets
 
@@ -53,7 +54,7 @@ class Playback:
         frames = self._decoded(every_frame)
         frame = next(frames, None)
         if frame is None:
-            raise InvalidInput("No frame of the video can be decoded: it is damaged or cut short.")
+            raise InvalidInput(verdicts.NO_FRAME)
         start = self._lead_in_seconds()
         origin = (self._stamp(frame) or 0) - start
         if from_seconds > start:

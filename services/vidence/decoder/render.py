@@ -16,10 +16,10 @@ from av.video.stream import VideoStream
 
 from vidence.common.arrays import Array
 from vidence.decoder.container import open_video
-from vidence.decoder.decode import check_unchanged, open_source
 from vidence.decoder.pictures import Pictures
 from vidence.decoder.playback import Playback
 from vidence.decoder.sound import best_sound, encode_sound
+from vidence.decoder.source_files import check_unchanged, open_source
 from vidence.internal.v1.decoder_pb2 import Decoded, DecodeRequest, DecodeResponse
 from vidence.internal.v1.rendition_pb2 import Rendition
 

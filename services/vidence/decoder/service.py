@@ -11,6 +11,7 @@ from vidence.common.bus import Queue
 from vidence.common.errors import InvalidInput
 from vidence.common.runtime import Runtime
 from vidence.common.stage import report_progress, run_stage
+from vidence.common.walk import S3
 from vidence.decoder.workers import Workers
 from vidence.internal.v1.bus_pb2 import Job
 from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse
@@ -67,6 +68,11 @@ class Decoder(DecoderServiceServicer):
                 request.source.file.path = os.fsencode(path)
             elif not request.source.file.path:
                 raise InvalidInput("The video's file has been overwritten.")
+            elif request.source.file.path.startswith(S3):
+                from vidence.common.s3_sources import bucket_url  # slow to import
+
+                file = request.source.file
+                file.bucket_url = bucket_url(self._runtime.settings.source_roots, file.path)
             yield from workers.decode(request)
 
 

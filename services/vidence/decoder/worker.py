@@ -27,6 +27,8 @@ def serve(parent: Connection) -> None:
             send(DecodeResponse(error=str(error)))
         except av.FFmpegError as error:
             send(DecodeResponse(error=f"The video cannot be decoded: {error.strerror}."))
+        except OSError as error:
+            send(DecodeResponse(error=f"The file cannot be read: {error.strerror}."))
         except Exception as error:  # no file, however odd, may take the worker down
             send(DecodeResponse(error=f"The video cannot be decoded: {error!r}."))
 

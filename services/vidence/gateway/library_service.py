@@ -15,8 +15,8 @@ from vidence.gateway.catalog import changes, edits, jobs, lookup
 from vidence.gateway.catalog.schema import videos
 from vidence.gateway.ingest import Ingest
 from vidence.gateway.library import Library
-from vidence.gateway.scan import scan
-from vidence.gateway.source_roots import permitted_walk
+from vidence.gateway.scan import Scan
+from vidence.gateway.source_roots import permitted_sources
 from vidence.gateway.watch import Watchers
 from vidence.v1 import library_pb2 as api
 from vidence.v1.library_pb2_grpc import LibraryServiceServicer
@@ -54,10 +54,14 @@ class LibraryService(LibraryServiceServicer):
             validation.check_path("Each of paths", path)
         validation.check_tags("tags", request.tags)
         quality = validation.quality_or_default("quality", request.quality)
-        walk = permitted_walk(self._library.runtime, request.paths)
+        sources = permitted_sources(self._library.runtime, request.paths)
+        yield from Scan(self._catalog, sources, request.tags, quality, request.watching).run(
+            self._start_indexing
+        )
+
+    def _start_indexing(self) -> None:
         self._library.pin_model()
         self._ingest.start()
-        yield from scan(self._catalog, walk, request.tags, quality)
 
     def UploadVideo(
         self, request_iterator: Iterator[api.UploadVideoRequest], context: grpc.ServicerContext
@@ -65,8 +69,7 @@ class LibraryService(LibraryServiceServicer):
         header = upload.read_header(request_iterator, self._library.runtime.settings.max_upload_bytes)
         caller.get().check_keeps_own_tags(header.tags)
         header.tags.update(caller.get().confined_to)
-        self._library.pin_model()
-        self._ingest.start()
+        self._start_indexing()
         return upload.receive(self._library, header, request_iterator, caller.get().confined_to)
 
     def GetVideo(self, request: api.GetVideoRequest, context: grpc.ServicerContext) -> api.GetVideoResponse:
@@ -134,8 +137,7 @@ class LibraryService(LibraryServiceServicer):
             )
             keys = jobs.retry(connection, chosen)
         if keys:
-            self._library.pin_model()
-            self._ingest.start()
+            self._start_indexing()
         for start in range(0, len(keys), limits.PAGE_SIZE):
             with self._catalog.reading() as connection:
                 batch = lookup.read_videos(connection, keys[start : start + limits.PAGE_SIZE])

@@ -6,18 +6,20 @@ from collections.abc import Sequence
 from vidence.common.access import caller
 from vidence.common.errors import Denied
 from vidence.common.runtime import Runtime
-from vidence.common.walk import Walk, printable
+from vidence.common.walk import S3, printable
+from vidence.gateway.sources import Sources
 
 
-def permitted_walk(runtime: Runtime, paths: Sequence[bytes]) -> Walk:
+def permitted_sources(runtime: Runtime, paths: Sequence[bytes]) -> Sources:
     """An embedded library's owner may name any path. Others are held to the source roots, links included."""
+    source_roots = runtime.settings.source_roots
     if runtime.embedded:
-        return Walk(paths)
+        return Sources(paths, source_roots, may_follow=lambda _: True)
     if caller.get().confined_to:
         raise Denied(
             "A token that is confined to a tag may upload videos, but not register the server's files."
         )
-    folders = [root for root in runtime.settings.source_roots if "://" not in root]
+    folders = [root for root in source_roots if "://" not in root]
     roots = [os.path.join(os.path.realpath(os.fsencode(os.path.expanduser(root))), b"") for root in folders]
 
     def is_inside(real_path: bytes) -> bool:
@@ -25,8 +27,13 @@ def permitted_walk(runtime: Runtime, paths: Sequence[bytes]) -> Walk:
 
     for path in paths:
         # Before any look at the path, so that the answer never tells what exists outside the roots.
-        if not is_inside(os.path.realpath(path)):
+        if path.startswith(S3):
+            from vidence.common.s3_sources import root_url  # slow to import
+
+            if not root_url(source_roots, path):
+                raise Denied("That S3 path is not under the server's VIDENCE_SOURCE_ROOTS.")
+        elif not is_inside(os.path.realpath(path)):
             raise Denied(
                 f"{printable(path)} is not under the server's VIDENCE_SOURCE_ROOTS: upload it instead."
             )
-    return Walk(paths, may_follow=is_inside)
+    return Sources(paths, source_roots, may_follow=is_inside)

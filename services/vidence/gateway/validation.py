@@ -30,7 +30,7 @@ def check_tags(field: str, tags: Mapping[str, str]) -> None:
 
 
 def check_path(field: str, path: bytes) -> None:
-    if not path.startswith(b"/") or b"\0" in path:
+    if not path.startswith((b"/", b"s3://")) or b"\0" in path:
         raise InvalidInput(f"{field} must be an absolute path.")
 
 

@@ -56,19 +56,23 @@ class File(_message.Message):
     PATH_FIELD_NUMBER: _builtins.int
     SIZE_BYTES_FIELD_NUMBER: _builtins.int
     MODIFIED_NS_FIELD_NUMBER: _builtins.int
+    BUCKET_URL_FIELD_NUMBER: _builtins.int
     path: _builtins.bytes
     size_bytes: _builtins.int
     modified_ns: _builtins.int
+    bucket_url: _builtins.str
+    """Between the decoder and its worker processes only: how to reach the bucket of an s3:// path."""
     def __init__(
         self,
         *,
         path: _builtins.bytes = ...,
         size_bytes: _builtins.int = ...,
         modified_ns: _builtins.int = ...,
+        bucket_url: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["modified_ns", b"modified_ns", "path", b"path", "size_bytes", b"size_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bucket_url", b"bucket_url", "modified_ns", b"modified_ns", "path", b"path", "size_bytes", b"size_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,18 +1,24 @@
 """Files that are indexed in place. Their content, not their path, says which video they are."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, case, exists, or_, select, true
 
-from vidence.common.walk import printable
-from vidence.gateway.catalog import edits, jobs
+from vidence.common import verdicts
+from vidence.common.walk import Stamp, is_gone, printable
+from vidence.gateway.catalog import edits, jobs, schema
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.database import AnyRow
+from vidence.gateway.catalog.lookup import Condition, path_under, tagged
 from vidence.gateway.catalog.schema import files, videos
 from vidence.v1.library_pb2 import CHANGE_KIND_UPDATED
-from vidence.v1.video_pb2 import STATE_SEARCHABLE
+from vidence.v1.video_pb2 import STATE_FAILED, STATE_MISSING, STATE_PENDING, STATE_SEARCHABLE
+
+_PATHS_PER_QUERY = 200
+# When a video turns up at a new path. Any others that are gone go with the next scan of their folders.
+_COPIES_CHECKED = 8
 
 
 @dataclass(frozen=True)
@@ -25,13 +31,65 @@ class SeenFile:
 
 
 def known_files(connection: Connection, paths: Collection[bytes]) -> dict[bytes, AnyRow]:
-    columns = (
-        videos.c.content_hash,
-        videos.c.quality,
-        (videos.c.state == STATE_SEARCHABLE).label("searchable"),
-    )
+    columns = (videos.c.content_hash, videos.c.error, videos.c.record.is_not(None).label("has_record"))
     rows = connection.execute(select(files, *columns).join(videos).where(files.c.path.in_(paths)))
     return {row.path: row for row in rows}
+
+
+def namesakes(connection: Connection, found: Mapping[bytes, Stamp]) -> Sequence[AnyRow]:
+    """Includes every file that has the name and the time of one of these."""
+    rows = (
+        select(files, videos.c.content_hash)
+        .join(videos)
+        .where(
+            files.c.name.in_({name_of(path) for path in found}),
+            files.c.modified_ns.in_({modified_ns for _, modified_ns in found.values()}),
+        )
+    )
+    return connection.execute(rows).all()
+
+
+def unfinished(connection: Connection, keys: Collection[int]) -> set[int]:
+    return set(connection.scalars(select(schema.jobs.c.video_key).where(schema.jobs.c.video_key.in_(keys))))
+
+
+def any_under(connection: Connection, path: bytes) -> bool:
+    return connection.execute(select(exists().where(_at_or_under(path)))).scalar_one()
+
+
+def finished_under(
+    connection: Connection,
+    paths: Sequence[bytes],
+    tags: Mapping[str, str],
+    quality: int,
+    *,
+    any_failure: bool,
+) -> dict[bytes, tuple[int | None, int, int | None]]:
+    """Each file that was last seen in or under these paths: its size, its time, and its key if it failed.
+
+    The size is None unless the file needs no more work for as long as it stays as it is.
+    """
+    failed = videos.c.state == STATE_FAILED
+    given_up = (
+        failed & (files.c.size_bytes > 0) & (true() if any_failure else videos.c.error.in_(verdicts.FINAL))
+    )
+    searchable = (videos.c.state == STATE_SEARCHABLE) & (videos.c.quality >= quality)
+    size = case(((searchable | given_up) & tagged(tags), files.c.size_bytes))
+    rows = select(files.c.path, size, files.c.modified_ns, case((failed, videos.c.key))).join(videos)
+    return {
+        path: (size_bytes, modified_ns, failed_key)
+        for start in range(0, len(paths), _PATHS_PER_QUERY)
+        for path, size_bytes, modified_ns, failed_key in connection.execute(
+            rows.where(
+                videos.c.state != STATE_MISSING,
+                or_(*map(_at_or_under, paths[start : start + _PATHS_PER_QUERY])),
+            )
+        )
+    }
+
+
+def _at_or_under(path: bytes) -> Condition:
+    return (files.c.path == path) | path_under(path)
 
 
 def register(connection: Connection, seen: SeenFile, tags: Mapping[str, str], quality: int) -> int:
@@ -40,9 +98,9 @@ def register(connection: Connection, seen: SeenFile, tags: Mapping[str, str], qu
     key: int | None = connection.scalar(select(videos.c.key).where(same_content))
     is_new = key is None
     if key is None:
-        content = jobs.Content(1, seen.content_hash, seen.size_bytes, _name(seen.path))
+        content = jobs.Content(1, seen.content_hash, seen.size_bytes, name_of(seen.path))
         key = edits.add_video(connection, edits.free_id(connection, seen.content_hash), content)
-    moved = _attach(connection, seen, key)
+    moved = _found_again(connection, seen, key) | _attach(connection, seen, key)
     if (edits.write_tags(connection, key, tags) or moved) and not is_new:
         log_change(connection, CHANGE_KIND_UPDATED, key)
     job = jobs.job_row(connection, key)
@@ -55,16 +113,50 @@ def register(connection: Connection, seen: SeenFile, tags: Mapping[str, str], qu
     return key
 
 
+def _found_again(connection: Connection, seen: SeenFile, key: int) -> bool:
+    """If the video was missing, it now has this path and no other."""
+    state = case((videos.c.record.is_(None), STATE_PENDING), else_=STATE_SEARCHABLE)
+    was_missing = videos.update().where(videos.c.key == key, videos.c.state == STATE_MISSING)
+    if not connection.execute(was_missing.values(state=state)).rowcount:
+        return False
+    connection.execute(files.delete().where(files.c.video_key == key, files.c.path != seen.path))
+    _follow_files(connection, key, successor=None)
+    return True
+
+
+def lose(connection: Connection, gone: Collection[bytes]) -> int:
+    """Forget these paths, but mark a video that has no other as missing. Return how many were marked."""
+    keys = select(files.c.video_key).where(files.c.path.in_(gone))
+    paths: dict[int, list[bytes]] = {}
+    for key, path in connection.execute(
+        select(files.c.video_key, files.c.path).where(files.c.video_key.in_(keys))
+    ):
+        paths.setdefault(key, []).append(path)
+    missing, gone = 0, set(gone)
+    for key, own in paths.items():
+        lost = [path for path in own if path in gone or is_gone(path)]
+        if lost == own:
+            marking = videos.update().where(videos.c.key == key, videos.c.state != STATE_MISSING)
+            missing += connection.execute(marking.values(state=STATE_MISSING)).rowcount
+        else:
+            connection.execute(files.delete().where(files.c.path.in_(lost)))
+            _follow_files(connection, key, successor=None)
+        log_change(connection, CHANGE_KIND_UPDATED, key)
+    return missing
+
+
 def _attach(connection: Connection, seen: SeenFile, key: int) -> bool:
     """Point the path at the video, and say whether that changed its files."""
     row = {"video_key": key, "size_bytes": seen.size_bytes, "modified_ns": seen.modified_ns}
     before = connection.execute(select(*files.c[tuple(row)]).where(files.c.path == seen.path)).first()
     if before is not None and before._asdict() == row:
         return False
-    others = connection.scalars(select(files.c.path).where(files.c.video_key == key)).all()
-    gone = [path for path in others if not os.path.exists(path)]
+    others = connection.scalars(
+        select(files.c.path).where(files.c.video_key == key).order_by(files.c.path).limit(_COPIES_CHECKED)
+    ).all()
+    gone = [path for path in others if is_gone(path)]
     connection.execute(files.delete().where(files.c.path.in_([seen.path, *gone])))
-    connection.execute(files.insert(), {"path": seen.path, "name": _name(seen.path), **row})
+    connection.execute(files.insert(), {"path": seen.path, "name": name_of(seen.path), **row})
     _follow_files(connection, key, successor=None)
     if before is not None and before.video_key != key:
         _follow_files(connection, before.video_key, successor=key)
@@ -74,9 +166,16 @@ def _attach(connection: Connection, seen: SeenFile, key: int) -> bool:
 
 def _follow_files(connection: Connection, key: int, successor: int | None) -> None:
     """Name a video after its first file. If it has none left, note what took its place."""
-    name = connection.scalar(select(files.c.name).where(files.c.video_key == key).order_by(files.c.path))
+    name = connection.scalar(
+        select(files.c.name).where(files.c.video_key == key).order_by(files.c.path).limit(1)
+    )
     values = {"superseded_by": successor} if name is None else {"superseded_by": None, "name": name}
     connection.execute(videos.update().where(videos.c.key == key).values(values))
+
+
+def superseded(connection: Connection) -> Sequence[AnyRow]:
+    rows = select(videos.c.key, videos.c.superseded_by).where(videos.c.superseded_by > 0)
+    return sorted(connection.execute(rows))
 
 
 def drop_superseded(connection: Connection) -> None:
@@ -84,8 +183,7 @@ def drop_superseded(connection: Connection) -> None:
 
     This waits for the end of a walk, in which their content may turn up under another name.
     """
-    superseded = select(videos.c.key, videos.c.superseded_by).where(videos.c.superseded_by.is_not(None))
-    for key, successor in connection.execute(superseded.order_by(videos.c.key)).all():
+    for key, successor in superseded(connection):
         if connection.scalar(select(videos.c.key).where(videos.c.key == successor)):
             edits.tag_video(
                 connection, successor, edits.tags_of(connection, key) | edits.tags_of(connection, successor)
@@ -93,5 +191,5 @@ def drop_superseded(connection: Connection) -> None:
         edits.delete_video(connection, key)
 
 
-def _name(path: bytes) -> str:
+def name_of(path: bytes) -> str:
     return printable(os.path.basename(path))

@@ -1,0 +1,8 @@
+"""Reasons for failing that lie in a file's content, so that reading it again would change nothing."""
+
+NOT_A_VIDEO = "The file is not a video in a known format, or its header is damaged."
+NO_PICTURE = "The file has no video stream."
+ONLY_SOUND = "The file has no video stream: it holds only sound, which is not searched."
+NO_FRAME = "No frame of the video can be decoded: it is damaged or cut short."
+
+FINAL = (NOT_A_VIDEO, NO_PICTURE, ONLY_SOUND, NO_FRAME)
