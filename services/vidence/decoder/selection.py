@@ -24,7 +24,7 @@ class Budget:
 
 BUDGETS = {
     QUALITY_FAST: Budget(candidates_per_second=1, price=3.0, distinct=0.75),
-    QUALITY_DEFAULT: Budget(candidates_per_second=3, price=0.6, distinct=0.55),
+    QUALITY_DEFAULT: Budget(candidates_per_second=3, price=1.0, distinct=0.62),
     QUALITY_THOROUGH: Budget(candidates_per_second=4, price=0.08, distinct=0.4),
 }
 
