@@ -64,6 +64,8 @@ def _responses(
 ) -> Iterator[DecodeResponse]:
     budget, side = BUDGETS[request.quality], request.image_size
     part = Part.of(request)
+    if not (request.HasField("span") or request.HasField("mark_seconds")):
+        playback.allow_gaps(1 / budget.candidates_per_second, budget.unseen_seconds)
     frames = part.frames(playback)
     first = next(frames)
     pictures = Pictures(first.frame, stream.sample_aspect_ratio)

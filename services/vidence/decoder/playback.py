@@ -11,6 +11,7 @@ from av.video.stream import VideoStream
 from vidence.common import verdicts
 from vidence.common.errors import InvalidInput
 from vidence.decoder.packets import Packets
+from vidence.decoder.skimming import Skimmer
 
 # Frames shown for less than this are skipped where no other frame depends on them.
 _BRIEF_FRAME_SECONDS = 1 / 12
@@ -36,9 +37,20 @@ class Playback:
         self._stream = stream
         self._packets = Packets(container, stream, on_packet)
         self._undecodable = False
+        self._skimmer = Skimmer(gap_ticks=0)
         stream.thread_type, stream.thread_count = "AUTO", threads
         if stream.width * stream.height >= _LARGE_FRAME_PIXELS:
             stream.codec_context.options |= {"skip_loop_filter": "all"}
+
+    def allow_gaps(self, between_looks_seconds: float, if_large_seconds: float) -> None:
+        """Let playing from the start jump ahead to key frames, where that saves much decoding."""
+        stream, seconds = self._stream, 0.0
+        if stream.codec_context.codec.intra_only:
+            seconds = between_looks_seconds / 2
+        if stream.width * stream.height >= _LARGE_FRAME_PIXELS:
+            seconds = max(seconds, if_large_seconds)
+        if self._packets.timed and stream.time_base:
+            self._skimmer.gap_ticks = seconds / stream.time_base
 
     @property
     def warning(self) -> str:
@@ -69,8 +81,17 @@ class Playback:
         yield Shown(frame, start, start + max(self._seconds_shown(frame), skipped))
 
     def _decoded(self, every_frame: bool) -> Iterator[av.VideoFrame]:
-        codec, started = self._stream.codec_context, False
-        while packet := self._packets.take():
+        codec, started, fruitless = self._stream.codec_context, False, False
+        for packet in self._skimmer.skim(iter(self._packets.take, None)):
+            if packet is None:
+                drained = self._drain()
+                yield from drained
+                codec.flush_buffers()
+                # Some streams mark frames as key that cannot be shown without those after them.
+                if fruitless and not drained:
+                    self._skimmer.gap_ticks = 0
+                fruitless = True
+                continue
             brief = 0 < self._seconds(packet.duration or 0) < _BRIEF_FRAME_SECONDS
             # The first frame sets the clock, so it is never skipped.
             codec.skip_frame = (
@@ -83,11 +104,15 @@ class Playback:
                 self._undecodable |= started or packet.is_keyframe
                 continue
             for frame in frames:
-                started = True
+                started, fruitless = True, False
                 self._undecodable |= frame.is_corrupt
                 yield frame
+        yield from self._drain()
+
+    def _drain(self) -> list[av.VideoFrame]:
         with suppress(av.FFmpegError):
-            yield from codec.decode(None)
+            return self._stream.codec_context.decode(None)
+        return []
 
     def _lead_in_seconds(self) -> float:
         """How long the sound plays before the first picture."""

@@ -20,10 +20,12 @@ class Budget:
     price: float  # in seconds of mismatch
     # A frame further than this from all chosen ones is a scene of its own. See `looks.distances`.
     distinct: float
+    # How much of a large video may go undecoded before each of its key frames.
+    unseen_seconds: float = 0
 
 
 BUDGETS = {
-    QUALITY_FAST: Budget(candidates_per_second=1, price=3.0, distinct=0.75),
+    QUALITY_FAST: Budget(candidates_per_second=1, price=3.0, distinct=0.75, unseen_seconds=4),
     QUALITY_DEFAULT: Budget(candidates_per_second=3, price=1.0, distinct=0.62),
     QUALITY_THOROUGH: Budget(candidates_per_second=4, price=0.08, distinct=0.4),
 }

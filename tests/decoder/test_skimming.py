@@ -1,0 +1,67 @@
+from fractions import Fraction
+from types import SimpleNamespace
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests import media
+from tests.decoder.test_microshots import timeline_of
+from vidence.decoder.skimming import Skimmer
+from vidence.v1.video_pb2 import QUALITY_DEFAULT, QUALITY_FAST
+
+
+def packets_of(group_lengths):
+    keys = [frame == 0 for length in group_lengths for frame in range(length)]
+    return [SimpleNamespace(pts=pts, is_keyframe=key) for pts, key in enumerate(keys)]
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=12), st.integers(0, 30))
+def test_what_is_kept_can_be_decoded_and_leaves_no_long_gap(group_lengths, gap):
+    packets = packets_of(group_lengths)
+    previous, jumped = -1, False
+    for packet in Skimmer(gap).skim(iter(packets)):
+        if packet is not None:
+            assert (
+                packet.is_keyframe and packet.pts - previous <= gap if jumped else packet.pts == previous + 1
+            )
+            previous = packet.pts
+        jumped = packet is None
+    assert previous == packets[-1].pts
+
+
+def test_close_key_frames_are_all_that_is_decoded():
+    kept = [packet.pts for packet in Skimmer(60).skim(iter(packets_of([30] * 10))) if packet]
+    assert kept[:5] == [0, 60, 120, 180, 240]
+
+
+@pytest.mark.parametrize(
+    ("codec", "options", "quality"),
+    [
+        ("libx264", "keyint=10:scenecut=0", QUALITY_FAST),
+        ("libx264", "keyint=10:scenecut=0:open-gop=1:bframes=3", QUALITY_FAST),
+        ("libx264", "keyint=10:scenecut=0:intra-refresh=1", QUALITY_FAST),
+        ("mjpeg", "", QUALITY_DEFAULT),
+    ],
+)
+def test_a_skimmed_video_keeps_its_scenes_and_its_length(tmp_path, codec, options, quality):
+    path, size, fps = tmp_path / "a.mov", (1280, 720) if options else (192, 144), 5 if options else 25
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(
+            codec, fps, {"x264-params": options, "preset": "superfast"} if options else {}
+        )
+        (stream.width, stream.height), stream.pix_fmt = size, "yuv420p" if options else "yuvj420p"
+        scenes = [
+            av.VideoFrame.from_ndarray(media.pattern(n, size)).reformat(format=stream.pix_fmt)
+            for n in range(3)
+        ]
+        for number in range(24 * fps):
+            frame = scenes[number // (8 * fps)]
+            frame.pts, frame.time_base = number, Fraction(1, fps)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    timeline = timeline_of(path, quality)
+    assert set(timeline.key_seconds // 8) == {0, 1, 2}
+    np.testing.assert_allclose(timeline.run_bounds_seconds[-1], 24, atol=0.01)
