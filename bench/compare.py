@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the libraries")
     arguments = parser.parse_args()
     videos = videos_in(arguments.data)
-    tasks = [task for task in tasks_in(arguments.data) if not task.has_examples]
+    tasks = tasks_in(arguments.data)
 
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)

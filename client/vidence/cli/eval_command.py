@@ -9,6 +9,7 @@ import typer
 
 from vidence.cli.options import AsJson, Place
 from vidence.cli.output import count, print_table, warn
+from vidence.cli.query_options import Method
 from vidence.client import evaluation
 from vidence.client.tasks import read_qrels, read_topics
 from vidence.common.errors import InvalidInput
@@ -16,8 +17,9 @@ from vidence.common.errors import InvalidInput
 
 def evaluate(
     place: Place,
-    topics: Annotated[Path, typer.Argument(help='JSON lines, each with an "id" and a "text".')],
+    topics: Annotated[Path, typer.Argument(help='JSON lines, each with an "id", and "text" or "examples".')],
     qrels: Annotated[Path, typer.Argument(help="TREC judgments: topic, 0, file name, relevance.")],
+    method: Method = "",
     judged_only: Annotated[bool, typer.Option("--judged-only", help="Score only the judged videos.")] = False,
     run: Annotated[Path | None, typer.Option(help="Write the rankings here, as a TREC run.")] = None,
     as_json: AsJson = False,
@@ -29,7 +31,7 @@ def evaluate(
             raise InvalidInput(f"No topic of {topics} has a judgment in {qrels}.")
         warn(f"Left out of the mean, for want of judgments: {', '.join(unjudged)}.")
     with place.connect() as client:
-        rankings = {topic.id: evaluation.rank(client, topic) for topic in asked}
+        rankings = {topic.id: evaluation.rank(client, topic, method) for topic in asked}
     if absent := evaluation.unranked_relevant(rankings, judgments):
         warn(f"{count(len(absent), 'relevant video')} cannot be found in the library, such as {min(absent)}.")
     if run:

@@ -13,6 +13,7 @@ import typer
 
 from vidence.cli import (
     eval_command,
+    event_commands,
     index_commands,
     library_commands,
     options,
@@ -26,6 +27,7 @@ from vidence.common.errors import VidenceError
 _COMMANDS: dict[str, Callable[..., None]] = {
     "index": index_commands.index,
     "search": search_command.search,
+    "methods": search_command.methods,
     "list": library_commands.list_videos,
     "show": library_commands.show,
     "tag": library_commands.tag,
@@ -72,6 +74,10 @@ def main() -> None:
     app.callback()(options.with_option_groups(_before_command))
     for name, command in _COMMANDS.items():
         app.command(name)(options.with_option_groups(command))
+    events = typer.Typer(no_args_is_help=True, help="Save searches under a name, and refine them.")
+    for name, command in event_commands.COMMANDS.items():
+        events.command(name)(options.with_option_groups(command))
+    app.add_typer(events, name="events")
     logging.getLogger("vidence").addHandler(_Notices())
     logging.getLogger("vidence").setLevel(logging.INFO)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

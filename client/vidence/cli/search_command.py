@@ -1,37 +1,114 @@
-"""`search`."""
+"""`search` and `methods`."""
 
-from typing import Annotated
+import csv
+import sys
+from typing import Annotated, Literal
 
 import typer
 
 from vidence.cli.options import AsJson, Place
-from vidence.cli.output import describe_moment, label, print_json, say, warn
-from vidence.client import Filter
+from vidence.cli.output import describe_moment, label, plain, print_json, print_table, say, warn
+from vidence.cli.query_options import Kit, Like, Method, Unlike, Words, text_of
+from vidence.client import Filter, Hit, Hits, evaluation
+from vidence.client.tasks import document_id
+from vidence.common.errors import InvalidInput
+from vidence.common.typed_files import spreadsheet_cell
+
+Format = Literal["text", "json", "csv", "trec"]
 
 
 def search(
     place: Place,
     where: Filter,
-    words: Annotated[
-        list[str] | None, typer.Argument(help="What is seen, in English.", show_default=False)
-    ] = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many videos to show.")] = 10,
+    words: Words = None,
+    kit: Kit = None,
+    like: Like = None,
+    unlike: Unlike = None,
+    event: Annotated[
+        str, typer.Option(metavar="NAME", help="Run this saved event.", show_default=False)
+    ] = "",
+    method: Method = "",
+    limit: Annotated[int | None, typer.Option(min=1, help="How many videos to show. Default: 10.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Rank all videos.")] = False,
+    form: Annotated[Format, typer.Option("--format", help="json is one object a line.")] = "text",
+    topic: Annotated[str, typer.Option(help="The topic's id in a TREC run. Default: the event, or 1.")] = "",
     allow_partial: Annotated[
         bool, typer.Option("--allow-partial", help="Answer even if a shard is down.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find videos by what is seen in them, with the moments that show it."""
+    """Find videos by words or examples, with the moments that show the match."""
+    if as_json and form not in {"text", "json"}:
+        raise InvalidInput(f"Give either --json or --format {form}, not both.")
     with place.connect() as client:
-        hits = client.search(" ".join(words or ()), where=where, limit=limit, allow_partial=allow_partial)
+        hits = client.search(
+            text_of(words, kit),
+            like=like or (),
+            unlike=unlike or (),
+            event=event,
+            method=method,
+            where=where,
+            limit=limit or (None if everything else 10),
+            scores_only=form == "trec",
+            allow_partial=allow_partial,
+        )
+    for note in hits.notes:
+        warn(note)
     if hits.missing_shards:
         warn(f"Partial results. Shards that are down: {', '.join(map(str, sorted(hits.missing_shards)))}.")
     if not hits:
         warn("No searchable video passes the filters.")
+    match "json" if as_json else form:
+        case "json":
+            for hit in hits:
+                print_json(hit)
+        case "csv":
+            _print_csv(hits)
+        case "trec":
+            sys.stdout.writelines(
+                evaluation.run_lines({document_id(topic or event or "1"): evaluation.ranking_of(hits)})
+            )
+        case _:
+            _print_text(hits)
+
+
+def methods(place: Place) -> None:
+    """List the ranking methods."""
+    with place.connect() as client:
+        print_table(list(client.methods().items()))
+
+
+def _print_text(hits: Hits) -> None:
     for rank, hit in enumerate(hits, 1):
-        if as_json:
-            print_json(hit)
-            continue
         say(f"{rank:>2}. {label(hit)}  (score {hit.score:.3f}, id {hit.video_id})")
         for moment in hit.moments:
-            say(f"      {describe_moment(moment)}")
+            say(f"      {describe_moment(moment)}" + (f"  (like {moment.example})" if moment.example else ""))
+        reasons = [
+            ", ".join(hit.concepts),
+            ", ".join(_pairs(hit)),
+            hit.example and f"most like {hit.example}",
+        ]
+        if any(reasons):
+            say(f"      why: {'; '.join(filter(None, reasons))}")
+
+
+def _pairs(hit: Hit) -> list[str]:
+    return [f"{pair.first} {'then' if pair.in_sequence else 'with'} {pair.second}" for pair in hit.pairs]
+
+
+def _print_csv(hits: Hits) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(
+        "rank score video_id name path duration_seconds recorded_at start_seconds end_seconds "
+        "concepts pairs example".split()
+    )
+    for rank, hit in enumerate(hits, 1):
+        span = (hit.moments[0].start_seconds, hit.moments[0].end_seconds) if hit.moments else (None, None)
+        video = (hit.video_id, hit.name, hit.path, hit.duration_seconds)
+        reasons = ("; ".join(hit.concepts), "; ".join(_pairs(hit)), hit.example)
+        recorded_at = hit.recorded_at and hit.recorded_at.isoformat()
+        writer.writerow(map(_cell, (rank, hit.score, *video, recorded_at, *span, *reasons)))
+
+
+def _cell(value: object) -> object:
+    return spreadsheet_cell(plain(value)) if isinstance(value, str) else value

@@ -2,19 +2,25 @@
 
 from vidence.client.async_client import AsyncClient
 from vidence.client.client import Client
+from vidence.client.event_calls import Event, Judgment
+from vidence.client.examples import Example
 from vidence.client.indexing import IndexProgress, IndexReport
-from vidence.client.values import Change, Filter, Hit, Hits, Moment, Status, Video
+from vidence.client.values import Change, ConceptPair, Filter, Hit, Hits, Moment, Status, Video
 from vidence.common.errors import VidenceError
 
 __all__ = [
     "AsyncClient",
     "Change",
     "Client",
+    "ConceptPair",
+    "Event",
+    "Example",
     "Filter",
     "Hit",
     "Hits",
     "IndexProgress",
     "IndexReport",
+    "Judgment",
     "Moment",
     "Status",
     "VidenceError",

@@ -4,6 +4,7 @@ import weakref
 from typing import Self
 
 from vidence.client.connection import Connection
+from vidence.client.event_calls import EventCalls
 from vidence.client.index_calls import IndexCalls
 from vidence.client.library_calls import LibraryCalls
 from vidence.client.search_calls import SearchCalls
@@ -13,7 +14,7 @@ from vidence.client.values import (
 )
 
 
-class Client(IndexCalls, LibraryCalls, SearchCalls, UploadCalls):
+class Client(EventCalls, IndexCalls, LibraryCalls, SearchCalls, UploadCalls):
     """Talks to the gateway at `server`, or with none hosts the library in this process.
 
     With no arguments it follows VIDENCE_SERVER and VIDENCE_TOKEN, and then VIDENCE_LIBRARY. A `video` is

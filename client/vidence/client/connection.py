@@ -11,6 +11,7 @@ import grpc
 from vidence.client.values import AnyPath
 from vidence.common.channels import bearer, open_channel, was_raised_by_service
 from vidence.common.errors import InvalidInput, TimedOut, Unavailable, from_rpc
+from vidence.v1.events_pb2_grpc import EventServiceStub
 from vidence.v1.library_pb2_grpc import LibraryServiceStub
 from vidence.v1.search_pb2_grpc import SearchServiceStub
 
@@ -60,6 +61,7 @@ class Connection:
             _remote_channel(self.server) if self.server else open_channel(self._embed(library))
         )
         self.library = LibraryServiceStub(channel)
+        self.events = EventServiceStub(channel)
         self.search = SearchServiceStub(channel)
 
     def _embed(self, library: AnyPath | None) -> str:

@@ -15,11 +15,18 @@ MEASURES = ("AP", *(f"P@{k}" for k in (5, 10, 15, 20, 30, 40, 60, 80, 100)))
 Ranking = dict[str, float]
 
 
-def rank(client: Client, topic: Topic) -> Ranking:
-    if topic.examples:
-        raise InvalidInput(f"Topic {topic.id} has examples, and only words can be searched for.")
+def rank(client: Client, topic: Topic, method: str = "") -> Ranking:
     try:
-        return ranking_of(client.search(topic.text, limit=None))
+        return ranking_of(
+            client.search(
+                topic.text,
+                like=topic.examples,
+                unlike=topic.negatives,
+                method=method,
+                limit=None,
+                scores_only=True,
+            )
+        )
     except (InvalidInput, NotFound) as error:
         raise type(error)(f"Topic {topic.id}: {error}") from None
 

@@ -17,6 +17,7 @@ class Topic:
     id: str
     text: str = ""
     examples: tuple[str, ...] = ()
+    negatives: tuple[str, ...] = ()
 
 
 def read_topics(path: Path) -> list[Topic]:
@@ -31,10 +32,14 @@ def read_topics(path: Path) -> list[Topic]:
         name, text, examples = fields.get("id"), fields.get("text") or "", fields.get("examples") or []
         if not isinstance(name, str | int) or len(str(name).split()) != 1:
             raise InvalidInput(f'{where} needs an "id" with no spaces in it.')
-        is_list = isinstance(examples, list) and all(isinstance(example, str) for example in examples)
+        negatives = fields.get("negatives") or []
+        is_list = all(
+            isinstance(names, list) and all(isinstance(it, str) for it in names)
+            for names in (examples, negatives)
+        )
         if not (isinstance(text, str) and is_list and (text.strip() or examples)):
             raise InvalidInput(f'{where} needs a "text", or a list of file names as "examples".')
-        topic = Topic(str(name).strip(), text, tuple(examples))
+        topic = Topic(str(name).strip(), text, tuple(examples), tuple(negatives))
         if topics.setdefault(topic.id, topic) != topic:
             raise InvalidInput(f"{where} repeats the topic id '{topic.id}'.")
     if not topics:

@@ -114,12 +114,24 @@ class Moment:
     end_seconds: float
     concepts: tuple[str, ...]
     score: float
+    example: str | None  # the positive example that it is most like
 
     @classmethod
     def of(cls, moment: video_pb2.Moment) -> Self:
         return cls(
-            round(moment.start_seconds, 3), round(moment.end_seconds, 3), tuple(moment.concepts), moment.score
+            round(moment.start_seconds, 3),
+            round(moment.end_seconds, 3),
+            tuple(moment.concepts),
+            moment.score,
+            moment.example or None,
         )
+
+
+@dataclass(frozen=True)
+class ConceptPair:
+    first: str
+    second: str
+    in_sequence: bool  # one after the other, as against in one frame
 
 
 @dataclass(frozen=True)
@@ -128,10 +140,20 @@ class Hit(Video):
 
     score: float
     moments: tuple[Moment, ...]
+    concepts: tuple[str, ...]  # those that speak for the match
+    pairs: tuple[ConceptPair, ...]
+    example: str | None  # the positive example that it most resembles
 
     @classmethod
     def of_hit(cls, hit: search_pb2.Hit) -> Self:
-        return cls(**vars(Video.of(hit.video)), score=hit.score, moments=tuple(map(Moment.of, hit.moments)))
+        return cls(
+            **vars(Video.of(hit.video)),
+            score=hit.score,
+            moments=tuple(map(Moment.of, hit.moments)),
+            concepts=tuple(hit.concepts),
+            pairs=tuple(ConceptPair(it.first, it.second, it.in_sequence) for it in hit.pairs),
+            example=hit.example or None,
+        )
 
 
 class Hits(list[Hit]):
@@ -140,6 +162,8 @@ class Hits(list[Hit]):
     def __init__(self, hits: Iterable[Hit] = ()) -> None:
         super().__init__(hits)
         self.missing_shards: set[int] = set()
+        self.notes: tuple[str, ...] = ()  # what a person should know about these results
+        self.concepts: tuple[str, ...] = ()  # what the query was mapped to
 
 
 @dataclass(frozen=True)

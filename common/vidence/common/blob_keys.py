@@ -9,7 +9,15 @@ def records_of(content_hash: str) -> str:
 
 def record_layer(content_hash: str, layer: str, *makers: str) -> str:
     """A layer is named after its content and all that made it, so a key never changes its meaning."""
-    return f"{records_of(content_hash)}/{re.sub(r'[^A-Za-z0-9.-]+', '_', '.'.join([layer, *makers]))}"
+    return f"{records_of(content_hash)}/{_file_name(layer, *makers)}"
+
+
+def example_record(folder: str, *makers: str) -> str:
+    return f"{folder}/{_file_name('example', *makers)}"
+
+
+def _file_name(*parts: str) -> str:
+    return re.sub(r"[^A-Za-z0-9.-]+", "_", ".".join(parts))
 
 
 def upload(folder: str) -> str:

@@ -1,6 +1,7 @@
 """Limits on what a request may bring. docs/limits.md lists them for users."""
 
 QUERY_CHARACTERS = 20_000
+EXAMPLES = 2_000
 PAGE_SIZE = 1_000
 NAMED_VIDEOS = 10_000
 TAGS_PER_VIDEO = 100

@@ -1,7 +1,7 @@
 """Calls from one service to another."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 import grpc
@@ -14,6 +14,7 @@ from vidence.common.settings import Settings
 Stub = TypeVar("Stub")
 Request = TypeVar("Request")
 Response = TypeVar("Response")
+Result = TypeVar("Result")
 
 _TRY_ANOTHER = {
     grpc.StatusCode.UNAVAILABLE,
@@ -40,7 +41,16 @@ class Replicas(Generic[Stub]):
     def collect(
         self, method: "Callable[[Stub], grpc.UnaryStreamMultiCallable[Request, Response]]", request: Request
     ) -> list[Response]:
-        return self._on_any(lambda stub, options: list(method(stub)(request, **options)))
+        return self.consume(method, request, list)
+
+    def consume(
+        self,
+        method: "Callable[[Stub], grpc.UnaryStreamMultiCallable[Request, Response]]",
+        request: Request,
+        read: Callable[[Iterator[Response]], Result],
+    ) -> Result:
+        """For a stream that is too long to keep. `read` starts again if its replica fails."""
+        return self._on_any(lambda stub, options: read(method(stub)(request, **options)))
 
     def _on_any(self, attempt: Callable[[Stub, dict[str, Any]], Response]) -> Response:
         first = next(self._turns)

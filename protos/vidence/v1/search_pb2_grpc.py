@@ -39,6 +39,16 @@ class SearchServiceStub:
                 request_serializer=vidence_dot_v1_dot_search__pb2.SearchRequest.SerializeToString,
                 response_deserializer=vidence_dot_v1_dot_search__pb2.SearchResponse.FromString,
                 _registered_method=True)
+        self.UploadExample = channel.stream_unary(
+                '/vidence.v1.SearchService/UploadExample',
+                request_serializer=vidence_dot_v1_dot_search__pb2.UploadExampleRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_search__pb2.UploadExampleResponse.FromString,
+                _registered_method=True)
+        self.ListMethods = channel.unary_unary(
+                '/vidence.v1.SearchService/ListMethods',
+                request_serializer=vidence_dot_v1_dot_search__pb2.ListMethodsRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_search__pb2.ListMethodsResponse.FromString,
+                _registered_method=True)
 
 
 class SearchServiceServicer:
@@ -53,6 +63,20 @@ class SearchServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UploadExample(self, request_iterator, context):
+        """Takes a video or an image to use as an example, without adding it to the library. It is kept for
+        a day, or for as long as a saved event refers to it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListMethods(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SearchServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +84,16 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.Search,
                     request_deserializer=vidence_dot_v1_dot_search__pb2.SearchRequest.FromString,
                     response_serializer=vidence_dot_v1_dot_search__pb2.SearchResponse.SerializeToString,
+            ),
+            'UploadExample': grpc.stream_unary_rpc_method_handler(
+                    servicer.UploadExample,
+                    request_deserializer=vidence_dot_v1_dot_search__pb2.UploadExampleRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_search__pb2.UploadExampleResponse.SerializeToString,
+            ),
+            'ListMethods': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListMethods,
+                    request_deserializer=vidence_dot_v1_dot_search__pb2.ListMethodsRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_search__pb2.ListMethodsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -89,6 +123,60 @@ class SearchService:
             '/vidence.v1.SearchService/Search',
             vidence_dot_v1_dot_search__pb2.SearchRequest.SerializeToString,
             vidence_dot_v1_dot_search__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UploadExample(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/vidence.v1.SearchService/UploadExample',
+            vidence_dot_v1_dot_search__pb2.UploadExampleRequest.SerializeToString,
+            vidence_dot_v1_dot_search__pb2.UploadExampleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListMethods(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.SearchService/ListMethods',
+            vidence_dot_v1_dot_search__pb2.ListMethodsRequest.SerializeToString,
+            vidence_dot_v1_dot_search__pb2.ListMethodsResponse.FromString,
             options,
             channel_credentials,
             insecure,

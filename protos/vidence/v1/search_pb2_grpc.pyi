@@ -36,6 +36,11 @@ class SearchServiceStub:
     Fails with FAILED_PRECONDITION if the library has nothing to search, and with UNAVAILABLE if a
     shard is down and `allow_partial` is not set.
     """
+    UploadExample: _grpc.StreamUnaryMultiCallable[_search_pb2.UploadExampleRequest, _search_pb2.UploadExampleResponse]
+    """Takes a video or an image to use as an example, without adding it to the library. It is kept for
+    a day, or for as long as a saved event refers to it.
+    """
+    ListMethods: _grpc.UnaryUnaryMultiCallable[_search_pb2.ListMethodsRequest, _search_pb2.ListMethodsResponse]
 
 @_typing.type_check_only
 class SearchServiceAsyncStub(SearchServiceStub):
@@ -45,6 +50,11 @@ class SearchServiceAsyncStub(SearchServiceStub):
     Fails with FAILED_PRECONDITION if the library has nothing to search, and with UNAVAILABLE if a
     shard is down and `allow_partial` is not set.
     """
+    UploadExample: _aio.StreamUnaryMultiCallable[_search_pb2.UploadExampleRequest, _search_pb2.UploadExampleResponse]  # type: ignore[assignment]
+    """Takes a video or an image to use as an example, without adding it to the library. It is kept for
+    a day, or for as long as a saved event refers to it.
+    """
+    ListMethods: _aio.UnaryUnaryMultiCallable[_search_pb2.ListMethodsRequest, _search_pb2.ListMethodsResponse]  # type: ignore[assignment]
 
 class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -57,5 +67,22 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         Fails with FAILED_PRECONDITION if the library has nothing to search, and with UNAVAILABLE if a
         shard is down and `allow_partial` is not set.
         """
+
+    @_abc_1.abstractmethod
+    def UploadExample(
+        self,
+        request_iterator: _MaybeAsyncIterator[_search_pb2.UploadExampleRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.UploadExampleResponse, _abc.Awaitable[_search_pb2.UploadExampleResponse]]:
+        """Takes a video or an image to use as an example, without adding it to the library. It is kept for
+        a day, or for as long as a saved event refers to it.
+        """
+
+    @_abc_1.abstractmethod
+    def ListMethods(
+        self,
+        request: _search_pb2.ListMethodsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.ListMethodsResponse, _abc.Awaitable[_search_pb2.ListMethodsResponse]]: ...
 
 def add_SearchServiceServicer_to_server(servicer: SearchServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -179,10 +179,13 @@ class Moment(_message.Message):
     END_SECONDS_FIELD_NUMBER: _builtins.int
     CONCEPTS_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
+    EXAMPLE_FIELD_NUMBER: _builtins.int
     start_seconds: _builtins.float
     end_seconds: _builtins.float
     score: _builtins.float
     """How well it matches the query. Comparable within one search only."""
+    example: _builtins.str
+    """In a hit: the positive example that it is most like, such as "dog.mp4@12.5"."""
     @_builtins.property
     def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What is seen there, the clearest first."""
@@ -194,10 +197,11 @@ class Moment(_message.Message):
         end_seconds: _builtins.float = ...,
         concepts: _abc.Iterable[_builtins.str] | None = ...,
         score: _builtins.float = ...,
+        example: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts", "end_seconds", b"end_seconds", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

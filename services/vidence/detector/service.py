@@ -9,7 +9,7 @@ import grpc
 import numpy as np
 
 from vidence.common import blob_keys, metrics
-from vidence.common.arrays import Array
+from vidence.common.arrays import Array, dump_arrays
 from vidence.common.bus import Queue
 from vidence.common.errors import NotReady, Unavailable
 from vidence.common.records import Detections, KeyFrames, TextEmbedding
@@ -59,6 +59,10 @@ class Detector(DetectorServiceServicer):
             image_size=manifest.image_size,
             vocabulary=self._vocabulary.fingerprint,
             concepts=self._vocabulary.names,
+            concept_embeddings=dump_arrays({"embeddings": self.load().concepts})
+            if request.with_embeddings
+            else b"",
+            logit_scale=manifest.logit_scale,
         )
 
     def EmbedText(

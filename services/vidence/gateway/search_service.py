@@ -1,6 +1,10 @@
 """SearchService on gRPC."""
 
 import base64
+import hashlib
+import math
+import uuid
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -10,16 +14,16 @@ from vidence.common import limits
 from vidence.common.access import caller
 from vidence.common.errors import InvalidInput, NotReady
 from vidence.gateway import validation
-from vidence.gateway.catalog import edits, lookup
+from vidence.gateway.catalog import edits, events, lookup
 from vidence.gateway.catalog.schema import videos
 from vidence.gateway.library import Library
-from vidence.gateway.shards import FanOut, scope_of
-from vidence.internal.v1.detector_pb2 import EmbedTextRequest
-from vidence.internal.v1.ranker_pb2 import Candidate, Rank, ScoreRequest
-from vidence.internal.v1.ranker_pb2_grpc import RankerServiceStub
-from vidence.v1.search_pb2 import Hit, SearchRequest, SearchResponse
+from vidence.gateway.search import example_files, examples, footage, methods
+from vidence.gateway.search.query import Footage, Query
+from vidence.gateway.shards import scope_of
+from vidence.internal.v1.ranker_pb2 import Candidate, PageToken
+from vidence.v1 import search_pb2 as api
 from vidence.v1.search_pb2_grpc import SearchServiceServicer
-from vidence.v1.video_pb2 import Moment, Video
+from vidence.v1.video_pb2 import Filter, Moment, Video
 
 _DEFAULT_PAGE_SIZE = 10
 
@@ -27,77 +31,136 @@ _DEFAULT_PAGE_SIZE = 10
 class SearchService(SearchServiceServicer):
     def __init__(self, library: Library) -> None:
         self._library = library
-        self._rankers = library.runtime.peers.shards("ranker", RankerServiceStub)
         self._pool = library.runtime.on_close.enter_context(
-            ThreadPoolExecutor(64 * len(self._rankers), "shard")
+            ThreadPoolExecutor(64 * library.runtime.settings.shards, "shard")
         )
 
-    def Search(self, request: SearchRequest, context: grpc.ServicerContext) -> SearchResponse:
-        text = " ".join(request.text.split())
-        if not text:
-            raise InvalidInput("The query text is empty: say in words what to look for.")
-        validation.check_text("The query text", text, limits.QUERY_CHARACTERS)
+    def Search(self, request: api.SearchRequest, context: grpc.ServicerContext) -> api.SearchResponse:
         validation.check_filter("filter", request.filter)
-        size, after = (
-            validation.page_size_or(_DEFAULT_PAGE_SIZE, request.page_size),
-            _rank_of(request.page_token),
+        size, token = validation.page_size_or(_DEFAULT_PAGE_SIZE, request.page_size), _token_of(request)
+        query = self._query(request, token)
+        page = methods.METHODS[query.method].route(query, token.after if request.page_token else None, size)
+        if page.has_more:
+            token.after.CopyFrom(page.candidates[-1].rank)
+        with self._library.catalog.reading() as connection:
+            # The candidates may be cached from an earlier page, and tags may have changed since.
+            wanted = videos.c.key.in_([candidate.video_key for candidate in page.candidates])
+            keys = lookup.keys_where(connection, wanted & lookup.tagged(caller.get().confined_to))
+            found = lookup.read_videos(connection, keys)
+        names = self._library.model().concepts
+        return api.SearchResponse(
+            hits=[
+                _hit(candidate, found[candidate.video_key], names, query.like)
+                for candidate in page.candidates
+                if candidate.video_key in found
+            ],
+            next_page_token=base64.urlsafe_b64encode(token.SerializeToString()).decode() * page.has_more,
+            missing_shards=sorted(page.missing_shards),
+            notes=page.notes,
+            concepts=[names[number] for number in page.concepts],
         )
 
-        library, head = self._library, self._library.catalog.head()
+    def _query(self, request: api.SearchRequest, token: PageToken) -> Query:
+        library, text, specification = self._library, query_text(request.text), request.method
+        judgments = examples.judgments(library, request.like, request.unlike)
+        if request.event:
+            with library.catalog.reading() as connection:
+                event = events.get(connection, request.event)
+                judgments = examples.revised(events.read_judgments(connection, event.key), judgments)
+            text, specification = text or event.text, specification or event.method
+        method, settings = methods.parse(specification)
+        methods.check_fit(method, has_words=bool(text), has_examples=any(it.relevant for it in judgments))
+
+        head = library.catalog.head()
         with library.catalog.reading() as connection:
             indexed = (videos.c.microshots > 0) & lookup.tagged(caller.get().confined_to)
             if not lookup.keys_where(connection, indexed, limit=1):
                 raise NotReady(
                     "The library has no searchable video yet: add some with 'vidence index FOLDER'."
                 )
-            scope = scope_of(connection, head, request.filter)
+            visible = scope_of(connection, head, Filter())
+            scope = scope_of(connection, head, request.filter) if request.filter.ByteSize() else visible
         edits.check_model(head.model, library.model().model)
-        embedding = library.detector.call(lambda stub: stub.EmbedText, EmbedTextRequest(text=text)).embedding
-
-        rankers = FanOut(self._rankers, scope, request.allow_partial, self._pool)
-        answers = rankers.ask(
-            lambda ranker, scope: ranker.call(
-                lambda stub: stub.Score,
-                ScoreRequest(scope=scope, text_embedding=embedding, limit=size + 1, after=after),
-            )
+        read = list(zip(judgments, footage.read_all(library, judgments), strict=True))
+        # A token finds nothing in the cache for another query, or for another customer.
+        same_search = repr(
+            [token.search_id, events.owner(), text, specification, judgments, str(request.filter)]
         )
-        merged = sorted(
-            (candidate for answer in answers for candidate in answer.candidates),
-            key=lambda candidate: (-candidate.rank.score, candidate.rank.tie_break),
-        )
-        page = merged[:size]
-        with library.catalog.reading() as connection:
-            found = lookup.read_videos(connection, [candidate.video_key for candidate in page])
-        return SearchResponse(
-            hits=[
-                self._hit(candidate, found[candidate.video_key])
-                for candidate in page
-                if candidate.video_key in found
-            ],
-            next_page_token=_token_of(page[-1].rank) if merged[size:] else "",
-            missing_shards=sorted(rankers.missing),
+        return Query(
+            library=library,
+            pool=self._pool,
+            method=method,
+            settings=settings,
+            text=text,
+            like=[it for judgment, it in read if judgment.relevant],
+            unlike=[it for judgment, it in read if not judgment.relevant],
+            scope=scope,
+            visible=visible,
+            allow_partial=request.allow_partial,
+            scores_only=request.scores_only,
+            cache_key=f"search/{hashlib.sha256(same_search.encode()).hexdigest()}",
         )
 
-    def _hit(self, candidate: Candidate, video: Video) -> Hit:
-        names = self._library.model().concepts
-        moments = [
-            Moment(
-                start_seconds=evidence.start_seconds,
-                end_seconds=evidence.end_seconds,
-                score=evidence.score,
-                concepts=[names[number] for number in evidence.concepts],
-            )
-            for evidence in candidate.evidence
-        ]
-        return Hit(video=video, score=candidate.rank.score, moments=moments)
+    def UploadExample(
+        self, request_iterator: Iterator[api.UploadExampleRequest], context: grpc.ServicerContext
+    ) -> api.UploadExampleResponse:
+        chunks = (request.chunk for request in request_iterator)
+        return api.UploadExampleResponse(file_id=example_files.store(self._library, chunks))
+
+    def ListMethods(
+        self, request: api.ListMethodsRequest, context: grpc.ServicerContext
+    ) -> api.ListMethodsResponse:
+        return api.ListMethodsResponse(
+            methods=[
+                api.Method(
+                    name=name,
+                    description=it.description,
+                    needs_words=it.needs_words,
+                    needs_examples=it.needs_examples,
+                )
+                for name, it in methods.METHODS.items()
+            ]
+        )
 
 
-def _token_of(rank: Rank) -> str:
-    return base64.urlsafe_b64encode(rank.SerializeToString()).decode()
+def query_text(text: str) -> str:
+    """Line breaks stay, because they part the sections of an event kit."""
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    validation.check_text("The query text", " ".join(lines), limits.QUERY_CHARACTERS)
+    return "\n".join(lines).strip()
 
 
-def _rank_of(token: str) -> Rank | None:
+def _hit(candidate: Candidate, video: Video, names: Sequence[str], like: Sequence[Footage]) -> api.Hit:
+    moments = [
+        Moment(
+            start_seconds=evidence.start_seconds,
+            end_seconds=evidence.end_seconds,
+            score=evidence.score,
+            concepts=[names[number] for number in evidence.concepts],
+            example=like[evidence.example].label if evidence.HasField("example") else "",
+        )
+        for evidence in candidate.evidence
+    ]
+    return api.Hit(
+        video=video,
+        score=candidate.rank.score,
+        moments=moments,
+        concepts=[names[number] for number in candidate.concepts],
+        pairs=[
+            api.ConceptPair(first=names[pair.first], second=names[pair.second], in_sequence=pair.in_sequence)
+            for pair in candidate.pairs
+        ],
+        example=like[candidate.example].label if candidate.HasField("example") else "",
+    )
+
+
+def _token_of(request: api.SearchRequest) -> PageToken:
+    if not request.page_token:
+        return PageToken(search_id=uuid.uuid4().bytes)
     try:
-        return Rank.FromString(base64.b64decode(token, b"-_", validate=True)) if token else None
+        token = PageToken.FromString(base64.b64decode(request.page_token, b"-_", validate=True))
     except (ValueError, DecodeError):
-        raise InvalidInput("page_token is not one that a search gave out.") from None
+        token = PageToken()
+    if not (token.search_id and math.isfinite(token.after.score)):
+        raise InvalidInput("page_token is not one that a search gave out.")
+    return token

@@ -1,16 +1,44 @@
 """What the ranker's index holds for each video."""
 
-from vidence.common.arrays import Array
-from vidence.common.records import Record
-from vidence.ranker.dense import scene_embeddings
+import numpy as np
 
-VERSION = 1
+from vidence.common.arrays import Array
+from vidence.common.index.segment import Segment
+from vidence.common.records import Record
+from vidence.common.similarity import unit
+from vidence.ranker.scenes import scenes
+
+VERSION = 2
 
 
 def columns(record: Record) -> dict[str, Array]:
+    microshots, concepts = record.microshots, record.concepts
+    scene_members, scene_weights = scenes(microshots)
+    seconds = microshots.weights_seconds + 1e-6
     return {
-        "scenes": scene_embeddings(record.microshots),
-        "spans_seconds": record.microshots.spans_seconds,
-        "frame_concepts": record.concepts.frame_concepts,
-        "frame_scores": record.concepts.frame_scores,
+        # One row a microshot.
+        "embeddings": microshots.embeddings,
+        "scene_members": scene_members,
+        "scene_weights": scene_weights,
+        "seconds": seconds.astype(np.float32),
+        "spans_seconds": microshots.spans_seconds.astype(np.float32),
+        "frame_concepts": concepts.frame_concepts,
+        "frame_scores": concepts.frame_scores,
+        # One row a run.
+        "run_starts_seconds": microshots.run_bounds_seconds[:-1].astype(np.float32),
+        "run_ends_seconds": microshots.run_bounds_seconds[1:].astype(np.float32),
+        "run_microshots": microshots.run_microshots,
+        # One row for each concept that is present.
+        "video_concepts": concepts.video_concepts,
+        "video_weights": concepts.video_weights,
+        # One row.
+        "mean": unit(np.sqrt(seconds) @ microshots.embeddings.astype(np.float64))[None].astype(np.float16),
     }
+
+
+def rows_of(segment: Segment, column: str, videos: Array) -> tuple[Array, Array]:
+    """The numbers of some videos' rows, and the (videos + 1,) places among them where each video's begin."""
+    offsets = segment.offsets(column)
+    counts = offsets[videos + 1] - offsets[videos]
+    starts = np.concatenate([[0], np.cumsum(counts)])
+    return np.arange(starts[-1]) + np.repeat(offsets[videos] - starts[:-1], counts), starts

@@ -1,49 +1,181 @@
 """The ranker on gRPC."""
 
+import functools
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
 import grpc
 import numpy as np
 
+from vidence.common.arrays import Array, dump_arrays, view_arrays
+from vidence.common.fan_out import FanOut
+from vidence.common.index.segment import Segment
 from vidence.common.index.shard import Shard
-from vidence.common.records import TextEmbedding
+from vidence.common.records import Record
 from vidence.common.runtime import Runtime
-from vidence.internal.v1.ranker_pb2 import Candidate, Rank, ScoreRequest, ScoreResponse
-from vidence.internal.v1.ranker_pb2_grpc import RankerServiceServicer, add_RankerServiceServicer_to_server
-from vidence.ranker import columns, dense
-from vidence.ranker.evidence import best_moments
+from vidence.internal.v1 import ranker_pb2 as messages
+from vidence.internal.v1.detector_pb2_grpc import DetectorServiceStub
+from vidence.internal.v1.feed_pb2 import Scope
+from vidence.internal.v1.ranker_pb2_grpc import (
+    RankerServiceServicer,
+    RankerServiceStub,
+    add_RankerServiceServicer_to_server,
+)
+from vidence.ranker import columns, evidence, ranking, vocabulary
+from vidence.ranker.method import Method, Plan, method_of
+from vidence.ranker.query import Query
+from vidence.ranker.snapshot import Memory, Snapshot, summed
 
 
 class Ranker(RankerServiceServicer):
-    def __init__(self, shard: Shard) -> None:
+    def __init__(self, runtime: Runtime, shard: Shard) -> None:
         self._shard = shard
+        self._peers = runtime.peers
+        self._detector = runtime.peers.replicas("detector", DetectorServiceStub)
+        self._vocabulary = functools.lru_cache(2)(functools.partial(vocabulary.fetch, self._detector))
+        self._memory = Memory()
+        self._pool = runtime.on_close.enter_context(ThreadPoolExecutor(64 * runtime.settings.shards, "peer"))
 
-    def Score(self, request: ScoreRequest, context: grpc.ServicerContext) -> ScoreResponse:
-        scope, after = request.scope, request.after
-        query = TextEmbedding.from_bytes(request.text_embedding).vector
-        best = []
-        for segment in self._shard.view(scope).segments:
-            scores, ties = dense.score_videos(segment, query), segment["tie_breaks"]
-            wanted = segment.allowed(scope.allowed_keys if scope.HasField("allowed_keys") else None)
+    def Prepare(
+        self, request: messages.PrepareRequest, context: grpc.ServicerContext
+    ) -> messages.PrepareResponse:
+        method, examples = (
+            method_of(request.plan.method, request.plan.settings),
+            [*request.like, *request.unlike],
+        )
+        shards = self._peers.shards("ranker", RankerServiceStub)
+        rankers = FanOut(shards, request.library, request.allow_partial, self._pool)
+        query = Query(
+            text=request.text,
+            embed_texts=functools.partial(vocabulary.embed_texts, self._detector),
+            examples=Segment.of_videos(list(map(_rows_of_example, examples))) if examples else None,
+            positive=np.arange(len(examples)) < len(request.like),
+            marked=np.array([example.marked for example in examples], bool),
+            library=Snapshot(rankers, request.plan, self._memory),
+        )
+        arrays = method.prepare(query, self._vocabulary(request.plan.vocabulary))
+        means = query.examples["mean"][query.positive] if query.examples else np.zeros(0)
+        plan = messages.Plan(arrays=dump_arrays({**arrays, "examples": means}))
+        plan.MergeFrom(request.plan)
+        return messages.PrepareResponse(
+            plan=plan,
+            candidates=method.candidates,
+            notes=query.notes,
+            concepts=arrays["concepts"].tolist(),
+            missing_shards=rankers.missing,
+        )
+
+    def Score(self, request: messages.ScoreRequest, context: grpc.ServicerContext) -> messages.ScoreResponse:
+        (method, plan), concepts = _unpacked(request.plan), self._vocabulary(request.plan.vocabulary)
+        segments: list[Segment] = []
+        parts = []
+        for segment, wanted in self._segments(request.scope):
+            scores, ties = (
+                method.score(plan, segment, wanted, concepts).astype(np.float64),
+                segment["tie_breaks"],
+            )
             if request.HasField("after"):
-                wanted = wanted & (
-                    (scores < after.score) | ((scores == after.score) & (ties > after.tie_break))
-                )
-            videos = np.flatnonzero(wanted)
-            for video in videos[np.lexsort((ties[videos], -scores[videos]))[: request.limit]]:
-                best.append((Rank(score=scores[video], tie_break=ties[video]), segment, video))
-        best.sort(key=lambda found: (-found[0].score, found[0].tie_break))
-        return ScoreResponse(
+                wanted = wanted & ranking.below(request.after, scores, ties)
+            videos = ranking.best(scores, ties, wanted, request.limit)
+            place = {"segments": np.full(len(videos), len(segments)), "videos": videos}
+            parts.append(
+                {
+                    "keys": segment["keys"][videos],
+                    "scores": scores[videos],
+                    "tie_breaks": ties[videos],
+                    **place,
+                }
+            )
+            segments.append(segment)
+        best = ranking.merged(parts, request.limit)
+        if not request.with_features:
+            return messages.ScoreResponse(ranking=ranking.to_message(best))
+        featured = []
+        for number in np.unique(best.get("segments", [])):
+            own = {name: values[best["segments"] == number] for name, values in best.items()}
+            featured.append({**own, **method.features(plan, segments[number], own["videos"], concepts)})
+        return messages.ScoreResponse(features=dump_arrays(ranking.merged(featured, request.limit)))
+
+    def Finish(
+        self, request: messages.FinishRequest, context: grpc.ServicerContext
+    ) -> messages.FinishResponse:
+        method, plan = _unpacked(request.plan)
+        parts = [rows for shard in request.shards if (rows := view_arrays(shard.features))]
+        best, boundary = ranking.merged(parts, method.candidates), None
+        if not best:
+            return messages.FinishResponse()
+        if sum(len(part["keys"]) for part in parts) > method.candidates:
+            boundary = messages.Rank(score=best["scores"][-1], tie_break=best["tie_breaks"][-1])
+        reranked = {
+            "keys": best["keys"],
+            "tie_breaks": best["tie_breaks"],
+            "scores": method.rerank(plan, best),
+        }
+        return messages.FinishResponse(
+            ranking=ranking.to_message(ranking.merged([reranked], method.candidates)), boundary=boundary
+        )
+
+    def Explain(
+        self, request: messages.ExplainRequest, context: grpc.ServicerContext
+    ) -> messages.ExplainResponse:
+        (method, plan), concepts = _unpacked(request.plan), self._vocabulary(request.plan.vocabulary)
+        return messages.ExplainResponse(
             candidates=[
-                Candidate(
-                    video_key=segment["keys"][video],
-                    rank=rank,
-                    evidence=best_moments(segment, video, dense.score_microshots(segment, video, query)),
+                evidence.candidate(
+                    segment, video, method.explain(plan, segment, video, concepts), plan["examples"]
                 )
-                for rank, segment, video in best[: request.limit]
+                for segment, wanted in self._segments(request.scope)
+                for video in np.flatnonzero(wanted & np.isin(segment["keys"], request.video_keys)).tolist()
             ]
         )
+
+    def Sample(
+        self, request: messages.SampleRequest, context: grpc.ServicerContext
+    ) -> messages.SampleResponse:
+        segments, response = list(self._segments(request.scope)), messages.SampleResponse()
+        if not segments:
+            return response
+        ties = np.concatenate([segment["tie_breaks"][wanted] for segment, wanted in segments])
+        last = (
+            np.partition(ties, request.size - 1)[request.size - 1] if len(ties) > request.size else ties.max()
+        )
+        if request.HasField("max_tie_break"):
+            last = min(last, request.max_tie_break)
+        for segment, wanted in segments:
+            videos = np.flatnonzero(wanted & (segment["tie_breaks"] <= last))
+            response.video_keys.extend(segment["keys"][videos].tolist())
+            response.tie_breaks.extend(segment["tie_breaks"][videos].tolist())
+            if request.descriptor_name and len(videos):
+                response.vectors.append(dump_arrays(self._vectors(request, segment, videos)))
+        return response
+
+    def _vectors(self, request: messages.SampleRequest, segment: Segment, videos: Array) -> Plan:
+        return {"mean": segment["mean"][videos]}
+
+    def Count(self, request: messages.CountRequest, context: grpc.ServicerContext) -> messages.CountResponse:
+        (method, plan), concepts = _unpacked(request.plan), self._vocabulary(request.plan.vocabulary)
+        parts = (
+            method.count(plan, segment, wanted, concepts) for segment, wanted in self._segments(request.scope)
+        )
+        return messages.CountResponse(totals=dump_arrays(summed(parts)))
+
+    def _segments(self, scope: Scope) -> Iterator[tuple[Segment, Array]]:
+        """Each segment that has videos in the scope, with a (videos,) mask of those."""
+        allowed_keys = scope.allowed_keys if scope.HasField("allowed_keys") else None
+        for segment in self._shard.view(scope).segments:
+            if (wanted := segment.allowed(allowed_keys)).any():
+                yield segment, wanted
+
+
+def _unpacked(plan: messages.Plan) -> tuple[Method, Plan]:
+    return method_of(plan.method, plan.settings), view_arrays(plan.arrays)
+
+
+def _rows_of_example(example: messages.ExampleRecord) -> dict[str, Array]:
+    return {"keys": np.array([example.video_key]), **columns.columns(Record.from_layers(example.layers))}
 
 
 def start(runtime: Runtime, server: grpc.Server) -> None:
     shard = Shard(runtime, "ranker", columns.columns, columns.VERSION)
-    add_RankerServiceServicer_to_server(Ranker(shard), server)
+    add_RankerServiceServicer_to_server(Ranker(runtime, shard), server)
     shard.follow()

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"vidence/internal/v1/detector.proto\x12\x13vidence.internal.v1\"\x11\n\x0f\x44\x65scribeRequest\"[\n\x10\x44\x65scribeResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\nimage_size\x18\x02 \x01(\x05\x12\x12\n\nvocabulary\x18\x03 \x01(\t\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\t\" \n\x10\x45mbedTextRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\"&\n\x11\x45mbedTextResponse\x12\x11\n\tembedding\x18\x01 \x01(\x0c\"#\n\rDetectRequest\x12\x12\n\nkey_frames\x18\x01 \x01(\x0c\"$\n\x0e\x44\x65tectResponse\x12\x12\n\ndetections\x18\x01 \x01(\x0c\x32\x99\x02\n\x0f\x44\x65tectorService\x12W\n\x08\x44\x65scribe\x12$.vidence.internal.v1.DescribeRequest\x1a%.vidence.internal.v1.DescribeResponse\x12Z\n\tEmbedText\x12%.vidence.internal.v1.EmbedTextRequest\x1a&.vidence.internal.v1.EmbedTextResponse\x12Q\n\x06\x44\x65tect\x12\".vidence.internal.v1.DetectRequest\x1a#.vidence.internal.v1.DetectResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"vidence/internal/v1/detector.proto\x12\x13vidence.internal.v1\"*\n\x0f\x44\x65scribeRequest\x12\x17\n\x0fwith_embeddings\x18\x01 \x01(\x08\"\x8c\x01\n\x10\x44\x65scribeResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\nimage_size\x18\x02 \x01(\x05\x12\x12\n\nvocabulary\x18\x03 \x01(\t\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\t\x12\x1a\n\x12\x63oncept_embeddings\x18\n \x01(\x0c\x12\x13\n\x0blogit_scale\x18\x0b \x01(\x01\" \n\x10\x45mbedTextRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\"&\n\x11\x45mbedTextResponse\x12\x11\n\tembedding\x18\x01 \x01(\x0c\"#\n\rDetectRequest\x12\x12\n\nkey_frames\x18\x01 \x01(\x0c\"$\n\x0e\x44\x65tectResponse\x12\x12\n\ndetections\x18\x01 \x01(\x0c\x32\x99\x02\n\x0f\x44\x65tectorService\x12W\n\x08\x44\x65scribe\x12$.vidence.internal.v1.DescribeRequest\x1a%.vidence.internal.v1.DescribeResponse\x12Z\n\tEmbedText\x12%.vidence.internal.v1.EmbedTextRequest\x1a&.vidence.internal.v1.EmbedTextResponse\x12Q\n\x06\x44\x65tect\x12\".vidence.internal.v1.DetectRequest\x1a#.vidence.internal.v1.DetectResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,17 +32,17 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'vidence.internal.v1.detecto
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_DESCRIBEREQUEST']._serialized_start=59
-  _globals['_DESCRIBEREQUEST']._serialized_end=76
-  _globals['_DESCRIBERESPONSE']._serialized_start=78
-  _globals['_DESCRIBERESPONSE']._serialized_end=169
-  _globals['_EMBEDTEXTREQUEST']._serialized_start=171
-  _globals['_EMBEDTEXTREQUEST']._serialized_end=203
-  _globals['_EMBEDTEXTRESPONSE']._serialized_start=205
-  _globals['_EMBEDTEXTRESPONSE']._serialized_end=243
-  _globals['_DETECTREQUEST']._serialized_start=245
-  _globals['_DETECTREQUEST']._serialized_end=280
-  _globals['_DETECTRESPONSE']._serialized_start=282
-  _globals['_DETECTRESPONSE']._serialized_end=318
-  _globals['_DETECTORSERVICE']._serialized_start=321
-  _globals['_DETECTORSERVICE']._serialized_end=602
+  _globals['_DESCRIBEREQUEST']._serialized_end=101
+  _globals['_DESCRIBERESPONSE']._serialized_start=104
+  _globals['_DESCRIBERESPONSE']._serialized_end=244
+  _globals['_EMBEDTEXTREQUEST']._serialized_start=246
+  _globals['_EMBEDTEXTREQUEST']._serialized_end=278
+  _globals['_EMBEDTEXTRESPONSE']._serialized_start=280
+  _globals['_EMBEDTEXTRESPONSE']._serialized_end=318
+  _globals['_DETECTREQUEST']._serialized_start=320
+  _globals['_DETECTREQUEST']._serialized_end=355
+  _globals['_DETECTRESPONSE']._serialized_start=357
+  _globals['_DETECTRESPONSE']._serialized_end=393
+  _globals['_DETECTORSERVICE']._serialized_start=396
+  _globals['_DETECTORSERVICE']._serialized_end=677
 # @@protoc_insertion_point(module_scope)

@@ -22,12 +22,16 @@ DESCRIPTOR: _descriptor.FileDescriptor
 class DescribeRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    WITH_EMBEDDINGS_FIELD_NUMBER: _builtins.int
+    with_embeddings: _builtins.bool
     def __init__(
         self,
+        *,
+        with_embeddings: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["with_embeddings", b"with_embeddings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -41,11 +45,17 @@ class DescribeResponse(_message.Message):
     IMAGE_SIZE_FIELD_NUMBER: _builtins.int
     VOCABULARY_FIELD_NUMBER: _builtins.int
     CONCEPTS_FIELD_NUMBER: _builtins.int
+    CONCEPT_EMBEDDINGS_FIELD_NUMBER: _builtins.int
+    LOGIT_SCALE_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The name and pinned revision. Only embeddings of one model may be searched together."""
     image_size: _builtins.int
     vocabulary: _builtins.str
     """Identifies the concepts and their order."""
+    concept_embeddings: _builtins.bytes
+    """If asked for: the (C, D) array "embeddings"."""
+    logit_scale: _builtins.float
+    """Multiplies cosines before the softmax over concepts."""
     @_builtins.property
     def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A concept's number is its position here."""
@@ -57,10 +67,12 @@ class DescribeResponse(_message.Message):
         image_size: _builtins.int = ...,
         vocabulary: _builtins.str = ...,
         concepts: _abc.Iterable[_builtins.str] | None = ...,
+        concept_embeddings: _builtins.bytes = ...,
+        logit_scale: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts", "image_size", b"image_size", "model", b"model", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept_embeddings", b"concept_embeddings", "concepts", b"concepts", "image_size", b"image_size", "logit_scale", b"logit_scale", "model", b"model", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -34,18 +34,78 @@ class RankerServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.Prepare = channel.unary_unary(
+                '/vidence.internal.v1.RankerService/Prepare',
+                request_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.PrepareRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.PrepareResponse.FromString,
+                _registered_method=True)
         self.Score = channel.unary_unary(
                 '/vidence.internal.v1.RankerService/Score',
                 request_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.ScoreRequest.SerializeToString,
                 response_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.ScoreResponse.FromString,
+                _registered_method=True)
+        self.Finish = channel.unary_unary(
+                '/vidence.internal.v1.RankerService/Finish',
+                request_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.FinishRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.FinishResponse.FromString,
+                _registered_method=True)
+        self.Explain = channel.unary_unary(
+                '/vidence.internal.v1.RankerService/Explain',
+                request_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.ExplainRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.ExplainResponse.FromString,
+                _registered_method=True)
+        self.Sample = channel.unary_unary(
+                '/vidence.internal.v1.RankerService/Sample',
+                request_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.SampleRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.SampleResponse.FromString,
+                _registered_method=True)
+        self.Count = channel.unary_unary(
+                '/vidence.internal.v1.RankerService/Count',
+                request_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.CountRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.CountResponse.FromString,
                 _registered_method=True)
 
 
 class RankerServiceServicer:
     """Missing associated documentation comment in .proto file."""
 
+    def Prepare(self, request, context):
+        """On any replica: trains or plans. It learns of the library through Sample and Count on every shard.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Score(self, request, context):
-        """Returns this shard's best videos.
+        """On every shard: its best videos.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Finish(self, request, context):
+        """On any replica: re-ranks the best of all shards.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Explain(self, request, context):
+        """On every shard: why those of these videos that it holds match.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Sample(self, request, context):
+        """This shard's part of the library's background sample.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Count(self, request, context):
+        """This shard's part of the collection frequencies that the MRF smooths with.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -54,10 +114,35 @@ class RankerServiceServicer:
 
 def add_RankerServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'Prepare': grpc.unary_unary_rpc_method_handler(
+                    servicer.Prepare,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.PrepareRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.PrepareResponse.SerializeToString,
+            ),
             'Score': grpc.unary_unary_rpc_method_handler(
                     servicer.Score,
                     request_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.ScoreRequest.FromString,
                     response_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.ScoreResponse.SerializeToString,
+            ),
+            'Finish': grpc.unary_unary_rpc_method_handler(
+                    servicer.Finish,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.FinishRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.FinishResponse.SerializeToString,
+            ),
+            'Explain': grpc.unary_unary_rpc_method_handler(
+                    servicer.Explain,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.ExplainRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.ExplainResponse.SerializeToString,
+            ),
+            'Sample': grpc.unary_unary_rpc_method_handler(
+                    servicer.Sample,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.SampleRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.SampleResponse.SerializeToString,
+            ),
+            'Count': grpc.unary_unary_rpc_method_handler(
+                    servicer.Count,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.CountRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.CountResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -69,6 +154,33 @@ def add_RankerServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class RankerService:
     """Missing associated documentation comment in .proto file."""
+
+    @staticmethod
+    def Prepare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.RankerService/Prepare',
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.PrepareRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.PrepareResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def Score(request,
@@ -87,6 +199,114 @@ class RankerService:
             '/vidence.internal.v1.RankerService/Score',
             vidence_dot_internal_dot_v1_dot_ranker__pb2.ScoreRequest.SerializeToString,
             vidence_dot_internal_dot_v1_dot_ranker__pb2.ScoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Finish(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.RankerService/Finish',
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.FinishRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.FinishResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Explain(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.RankerService/Explain',
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.ExplainRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.ExplainResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Sample(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.RankerService/Sample',
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.SampleRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.SampleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Count(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.RankerService/Count',
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.CountRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.CountResponse.FromString,
             options,
             channel_credentials,
             insecure,

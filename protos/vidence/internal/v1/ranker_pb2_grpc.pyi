@@ -31,22 +31,82 @@ class RankerServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> RankerServiceAsyncStub: ...
+    Prepare: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.PrepareRequest, _ranker_pb2.PrepareResponse]
+    """On any replica: trains or plans. It learns of the library through Sample and Count on every shard."""
     Score: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.ScoreRequest, _ranker_pb2.ScoreResponse]
-    """Returns this shard's best videos."""
+    """On every shard: its best videos."""
+    Finish: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.FinishRequest, _ranker_pb2.FinishResponse]
+    """On any replica: re-ranks the best of all shards."""
+    Explain: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.ExplainRequest, _ranker_pb2.ExplainResponse]
+    """On every shard: why those of these videos that it holds match."""
+    Sample: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.SampleRequest, _ranker_pb2.SampleResponse]
+    """This shard's part of the library's background sample."""
+    Count: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.CountRequest, _ranker_pb2.CountResponse]
+    """This shard's part of the collection frequencies that the MRF smooths with."""
 
 @_typing.type_check_only
 class RankerServiceAsyncStub(RankerServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
+    Prepare: _aio.UnaryUnaryMultiCallable[_ranker_pb2.PrepareRequest, _ranker_pb2.PrepareResponse]  # type: ignore[assignment]
+    """On any replica: trains or plans. It learns of the library through Sample and Count on every shard."""
     Score: _aio.UnaryUnaryMultiCallable[_ranker_pb2.ScoreRequest, _ranker_pb2.ScoreResponse]  # type: ignore[assignment]
-    """Returns this shard's best videos."""
+    """On every shard: its best videos."""
+    Finish: _aio.UnaryUnaryMultiCallable[_ranker_pb2.FinishRequest, _ranker_pb2.FinishResponse]  # type: ignore[assignment]
+    """On any replica: re-ranks the best of all shards."""
+    Explain: _aio.UnaryUnaryMultiCallable[_ranker_pb2.ExplainRequest, _ranker_pb2.ExplainResponse]  # type: ignore[assignment]
+    """On every shard: why those of these videos that it holds match."""
+    Sample: _aio.UnaryUnaryMultiCallable[_ranker_pb2.SampleRequest, _ranker_pb2.SampleResponse]  # type: ignore[assignment]
+    """This shard's part of the library's background sample."""
+    Count: _aio.UnaryUnaryMultiCallable[_ranker_pb2.CountRequest, _ranker_pb2.CountResponse]  # type: ignore[assignment]
+    """This shard's part of the collection frequencies that the MRF smooths with."""
 
 class RankerServiceServicer(metaclass=_abc_1.ABCMeta):
+    @_abc_1.abstractmethod
+    def Prepare(
+        self,
+        request: _ranker_pb2.PrepareRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.PrepareResponse, _abc.Awaitable[_ranker_pb2.PrepareResponse]]:
+        """On any replica: trains or plans. It learns of the library through Sample and Count on every shard."""
+
     @_abc_1.abstractmethod
     def Score(
         self,
         request: _ranker_pb2.ScoreRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_ranker_pb2.ScoreResponse, _abc.Awaitable[_ranker_pb2.ScoreResponse]]:
-        """Returns this shard's best videos."""
+        """On every shard: its best videos."""
+
+    @_abc_1.abstractmethod
+    def Finish(
+        self,
+        request: _ranker_pb2.FinishRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.FinishResponse, _abc.Awaitable[_ranker_pb2.FinishResponse]]:
+        """On any replica: re-ranks the best of all shards."""
+
+    @_abc_1.abstractmethod
+    def Explain(
+        self,
+        request: _ranker_pb2.ExplainRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.ExplainResponse, _abc.Awaitable[_ranker_pb2.ExplainResponse]]:
+        """On every shard: why those of these videos that it holds match."""
+
+    @_abc_1.abstractmethod
+    def Sample(
+        self,
+        request: _ranker_pb2.SampleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.SampleResponse, _abc.Awaitable[_ranker_pb2.SampleResponse]]:
+        """This shard's part of the library's background sample."""
+
+    @_abc_1.abstractmethod
+    def Count(
+        self,
+        request: _ranker_pb2.CountRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.CountResponse, _abc.Awaitable[_ranker_pb2.CountResponse]]:
+        """This shard's part of the collection frequencies that the MRF smooths with."""
 
 def add_RankerServiceServicer_to_server(servicer: RankerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -9,7 +9,7 @@ from vidence.common import blob_keys
 from vidence.common.blobs import Blobs
 from vidence.common.cache import Cache
 from vidence.gateway.catalog.database import Catalog
-from vidence.gateway.catalog.schema import garbage, jobs, videos
+from vidence.gateway.catalog.schema import garbage, jobs, judgments, videos
 
 _BATCH = 200
 
@@ -48,7 +48,8 @@ def keep(connection: Connection, folder: str) -> bool:
 def collect(catalog: Catalog, blobs: Blobs, cache: Cache) -> None:
     """Erase all that is due."""
     in_use = or_(
-        *(exists().where(table.c.content_hash == garbage.c.content_hash) for table in (videos, jobs))
+        *(exists().where(table.c.content_hash == garbage.c.content_hash) for table in (videos, jobs)),
+        exists().where(judgments.c.folder == garbage.c.folder),
     )
     while True:
         due = garbage.c.not_before <= time.time()

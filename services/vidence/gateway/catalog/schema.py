@@ -136,6 +136,35 @@ receipts = Table(
     Column("cursor", BigInteger, nullable=False),
 )
 
+events = Table(
+    "events",
+    metadata,
+    Column("key", Integer, primary_key=True),
+    Column("owner", Text, nullable=False),  # the tags that its caller was confined to
+    Column("name", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("method", Text, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Index("ix_events_owner_name", "owner", "name", unique=True),
+    sqlite_autoincrement=True,
+)
+
+# An event's examples. Each names a library video, or an outside file in the blob store.
+judgments = Table(
+    "judgments",
+    metadata,
+    Column("event_key", Integer, ForeignKey("events.key", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("relevant", Boolean, nullable=False),
+    Column("start_seconds", Double),
+    Column("end_seconds", Double),
+    Column("name", Text, nullable=False),
+    Column("video_key", Integer, ForeignKey("videos.key", ondelete="CASCADE"), index=True),
+    Column("generation", Integer),
+    Column("file_id", Text),
+    Column("folder", Text, nullable=False, index=True),
+)
+
 # Blob folders to erase, written in the transaction that let go of them, so that a crash leaks none.
 garbage = Table(
     "garbage",

@@ -1,0 +1,102 @@
+"""`events save`, `judge`, `list`, `show` and `delete`."""
+
+import textwrap
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from vidence.cli.options import AsJson, Place
+from vidence.cli.output import count, print_json, print_table, say, warn
+from vidence.cli.query_options import Kit, Like, Method, Unlike, Words, text_of
+from vidence.client import Event
+from vidence.common.errors import InvalidInput
+
+Name = Annotated[str, typer.Argument(help="The event's name.", show_default=False)]
+
+
+def save(
+    place: Place,
+    name: Name,
+    words: Words = None,
+    kit: Kit = None,
+    like: Like = None,
+    unlike: Unlike = None,
+    method: Method = "",
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite an event of this name.")] = False,
+) -> None:
+    """Keep words and examples under a name, for 'search --event NAME'."""
+    with place.connect() as client:
+        event = client.save_event(
+            name, text_of(words, kit), like=like or (), unlike=unlike or (), method=method, replace=replace
+        )
+    say(f"Saved {event.name}, with {_examples(event)}.")
+
+
+def judge(
+    place: Place,
+    name: Name,
+    like: Like = None,
+    unlike: Unlike = None,
+    forget: Annotated[list[str] | None, typer.Option(metavar="X", help="Drop what is said of X.")] = None,
+) -> None:
+    """Refine an event. What is said of a video replaces what was said of it before."""
+    if not (like or unlike or forget):
+        raise InvalidInput("Give a judgment with --like, --unlike or --forget.")
+    with place.connect() as client:
+        event = client.judge(name, like=like or (), unlike=unlike or (), forget=forget or ())
+    say(f"{event.name} now has {_examples(event)}.")
+
+
+def list_events(place: Place, as_json: AsJson = False) -> None:
+    """List the saved events."""
+    with place.connect() as client:
+        events = client.events()
+    if not events:
+        warn("No event is saved yet.")
+    if as_json:
+        for event in events:
+            print_json(event)
+    else:
+        print_table(
+            [(it.name, _examples(it), textwrap.shorten(it.text, 60, placeholder="…")) for it in events]
+        )
+
+
+def show(place: Place, name: Name, as_json: AsJson = False) -> None:
+    """Show an event's words and judgments."""
+    with place.connect() as client:
+        event = client.event(name)
+    if as_json:
+        print_json(event)
+        return
+    rows = [("name", event.name), ("method", event.method or "auto")]
+    rows += [("words", line) for line in event.text.splitlines() if line]
+    for verdict, judgments in (("like", event.like), ("unlike", event.unlike)):
+        for it in judgments:
+            times = "-".join(
+                f"{time:.10g}" for time in (it.start_seconds, it.end_seconds) if time is not None
+            )
+            origin = f"id {it.video_id}" if it.video_id else "outside file"
+            rows.append((verdict, f"{it.name}{times and '@'}{times}  ({origin})"))
+    print_table(rows)
+
+
+def delete(place: Place, name: Name) -> None:
+    """Delete an event and its judgments. No video is touched."""
+    with place.connect() as client:
+        client.delete_event(name)
+    say(f"Deleted {name}.")
+
+
+def _examples(event: Event) -> str:
+    return f"{count(len(event.like), 'positive example')} and {len(event.unlike):,} negative"
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "save": save,
+    "judge": judge,
+    "list": list_events,
+    "show": show,
+    "delete": delete,
+}

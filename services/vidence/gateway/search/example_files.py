@@ -1,0 +1,51 @@
+"""Outside videos and images that are examples. They lie in the blob store, and never in the library."""
+
+import hashlib
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable
+
+from vidence.common import blob_keys
+from vidence.common.blobs import MissingBlob
+from vidence.common.errors import Exhausted, InvalidInput, NotFound
+from vidence.gateway.catalog import events
+from vidence.gateway.library import Library
+
+
+def store(library: Library, chunks: Iterable[bytes]) -> str:
+    """Return the file's id. The same bytes get the same id, and so are decoded only once."""
+    digest, max_bytes = hashlib.sha256(), library.runtime.settings.max_upload_bytes
+    with tempfile.TemporaryFile(dir=library.runtime.settings.library) as spool:
+        for chunk in chunks:
+            if spool.tell() + len(chunk) > max_bytes:
+                raise Exhausted(f"The example is larger than the limit of {max_bytes:,} bytes.")
+            digest.update(chunk)
+            spool.write(chunk)
+        if not spool.tell():
+            raise InvalidInput("The example is an empty file.")
+        file_id = digest.hexdigest()
+        library.collect_garbage()
+        with library.catalog.writing() as connection:
+            events.release_file(connection, folder(file_id))
+        spool.seek(0)
+        with library.runtime.blobs.writer(blob_keys.upload(folder(file_id))) as file:
+            shutil.copyfileobj(spool, file)
+        library.runtime.blobs.put(f"{folder(file_id)}/whole", b"")
+    return file_id
+
+
+def folder(file_id: str) -> str:
+    """Each confinement has folders of its own, so an id is of no use to another customer."""
+    if not re.fullmatch(r"[0-9a-f]{64}", file_id):
+        raise InvalidInput("An example's file_id is not one that UploadExample gave out.")
+    return f"examples/{hashlib.sha256(json.dumps([events.owner(), file_id]).encode()).hexdigest()}"
+
+
+def check_kept(library: Library, file_id: str) -> None:
+    """Asks for the empty marker, which saves fetching the file."""
+    try:
+        library.runtime.blobs.get(f"{folder(file_id)}/whole")
+    except MissingBlob:
+        raise NotFound("The example's file is no longer kept: upload it again.") from None

@@ -1,0 +1,57 @@
+"""Records of some of a video's microshots."""
+
+import dataclasses
+import math
+from typing import TypeVar
+
+import numpy as np
+
+from vidence.common.records import Concepts, Microshots, Record, Timeline
+
+AnyTimeline = TypeVar("AnyTimeline", bound=Timeline)
+
+
+def every(stride: int, timeline: AnyTimeline) -> AnyTimeline:
+    """A microshot that is kept also stands for those that follow it and are not."""
+    return dataclasses.replace(
+        timeline,
+        key_seconds=timeline.key_seconds[::stride],
+        interestingness=timeline.interestingness[::stride],
+        run_microshots=timeline.run_microshots // stride,
+    )
+
+
+def thinned(record: Record, max_microshots: int) -> Record:
+    """What describes the video as a whole is left as it is."""
+    microshots, concepts = record.microshots, record.concepts
+    stride = math.ceil(len(microshots.key_seconds) / max_microshots)
+    return dataclasses.replace(
+        record,
+        microshots=dataclasses.replace(every(stride, microshots), embeddings=microshots.embeddings[::stride]),
+        concepts=dataclasses.replace(
+            concepts,
+            frame_concepts=concepts.frame_concepts[::stride],
+            frame_scores=concepts.frame_scores[::stride],
+        ),
+    )
+
+
+def one_microshot(record: Record, number: int) -> Record:
+    microshots, concepts, own = record.microshots, record.concepts, slice(number, number + 1)
+    present = np.sort(concepts.frame_concepts[number])
+    return Record(
+        Microshots(
+            microshots.key_seconds[own],
+            microshots.interestingness[own],
+            microshots.spans_seconds[number],
+            np.zeros(1, np.int32),
+            microshots.embeddings[own],
+        ),
+        # All of one frame's concepts have the same count, which Eq. 3.3 turns into 1.
+        Concepts(
+            concepts.frame_concepts[own],
+            concepts.frame_scores[own],
+            present,
+            np.ones(len(present), np.float32),
+        ),
+    )

@@ -1,0 +1,121 @@
+"""Reads examples: from the library's records, or through the decoder, the detector and the encoder."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from vidence.common import blob_keys
+from vidence.common.arrays import Array, dump_arrays, view_arrays
+from vidence.common.errors import Damaged, InvalidInput, NotFound, NotReady
+from vidence.common.records import MICROSHOT_SECONDS, KeyFrames, Record, Timeline
+from vidence.gateway.catalog import jobs
+from vidence.gateway.catalog.database import AnyRow
+from vidence.gateway.catalog.events import Judgment
+from vidence.gateway.catalog.schema import videos
+from vidence.gateway.library import Library
+from vidence.gateway.search import excerpts
+from vidence.gateway.search.query import Footage
+from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse, Span
+from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceStub
+from vidence.internal.v1.detector_pb2 import DetectRequest
+from vidence.internal.v1.encoder_pb2 import EncodeRequest
+from vidence.internal.v1.encoder_pb2_grpc import EncoderServiceStub
+from vidence.internal.v1.media_pb2 import Source
+from vidence.v1.video_pb2 import QUALITY_DEFAULT
+
+# Of an outside video, however long. This bounds the time, the memory and the size of every message.
+_MAX_KEY_FRAMES = 512
+_FRAMES_PER_CALL = 32
+# Of all examples together, which then fit in one message to the ranker.
+_MAX_MICROSHOTS = 24_000
+
+
+def read_all(library: Library, judgments: Sequence[Judgment]) -> list[Footage]:
+    return [_read(library, judgment, _MAX_MICROSHOTS // len(judgments)) for judgment in judgments]
+
+
+def _read(library: Library, judgment: Judgment, max_microshots: int) -> Footage:
+    try:
+        if judgment.video_key:
+            record, whole = _of_library_video(library, judgment)
+        else:
+            source = Source(blob=blob_keys.upload(judgment.folder))
+            record = _decoded(library, judgment, judgment.folder, source, QUALITY_DEFAULT)
+            whole = len(record.microshots.key_seconds)
+    except InvalidInput as error:
+        raise InvalidInput(f"The example {judgment.label} cannot be used. {error}") from None
+    record = excerpts.thinned(record, max_microshots)
+    marked = judgment.start_seconds is not None
+    return Footage(judgment.label, judgment.source, judgment.video_key or 0, marked, record, whole)
+
+
+def _of_library_video(library: Library, judgment: Judgment) -> tuple[Record, int]:
+    with library.catalog.reading() as connection:
+        video: AnyRow | None = connection.execute(
+            videos.select().where(videos.c.key == judgment.video_key)
+        ).first()
+        if video is None:
+            raise NotFound(f"The example {judgment.label} has just been deleted.")
+        source = jobs.source_of(connection, video.key, video.upload)
+    if not video.record:
+        raise NotReady(f"The example {judgment.label} is not searchable. {video.error}".rstrip())
+    record = library.runtime.records.load(video.record)
+    if judgment.start_seconds is None:
+        return record, video.microshots
+    start, end = judgment.extent_seconds
+    if start > video.duration_seconds:
+        raise InvalidInput(f"The video ends at {video.duration_seconds:.1f} s.")
+    # A mark on a microshot of the index needs no decoding.
+    gaps = np.abs(record.microshots.spans_seconds.mean(axis=1) - (start + end) / 2)
+    if end - start < 1.1 * MICROSHOT_SECONDS and gaps.min() < 0.1:
+        return excerpts.one_microshot(record, int(gaps.argmin())), video.microshots
+    folder = blob_keys.records_of(video.content_hash)
+    return _decoded(library, judgment, folder, source, video.quality), video.microshots
+
+
+def _decoded(library: Library, judgment: Judgment, folder: str, source: Source, quality: int) -> Record:
+    """The record is kept in the footage's folder, and so goes when the footage does."""
+    model, blobs = library.model(), library.runtime.blobs
+    start, end = judgment.start_seconds, judgment.end_seconds
+    key = blob_keys.example_record(folder, model.model, model.vocabulary, f"{quality} {start} {end}")
+    with suppress(Damaged):
+        return Record.from_layers({name: it.tobytes() for name, it in view_arrays(blobs.get(key)).items()})
+
+    request = DecodeRequest(source=source, quality=quality, image_size=model.image_size)  # type: ignore[arg-type]
+    if start is not None and end is not None:
+        request.span.CopyFrom(Span(start_seconds=start, end_seconds=end))
+    elif start is not None:
+        request.mark_seconds = start
+    decoder = library.runtime.peers.replicas("decoder", DecoderServiceStub)
+    timeline, pixels = decoder.consume(lambda stub: stub.Decode, request, _evenly_kept)
+    detections = [
+        library.detector.call(
+            lambda stub: stub.Detect, DetectRequest(key_frames=KeyFrames(batch).to_bytes())
+        ).detections
+        for batch in np.array_split(pixels, math.ceil(len(pixels) / _FRAMES_PER_CALL))
+    ]
+    encoder = library.runtime.peers.replicas("encoder", EncoderServiceStub)
+    layers = encoder.call(
+        lambda stub: stub.Encode, EncodeRequest(timeline=timeline.to_bytes(), detections=detections)
+    ).layers
+    blobs.put(
+        key, dump_arrays({name: np.frombuffer(it, np.uint8) for name, it in layers.items()}), durable=False
+    )
+    return Record.from_layers(layers)
+
+
+def _evenly_kept(responses: Iterator[DecodeResponse]) -> tuple[Timeline, Array]:
+    """The number of key frames is known only at the end, so every other one goes whenever they overflow."""
+    kept: list[Array] = []
+    stride, seen = 1, 0
+    for response in responses:
+        for frame in KeyFrames.from_bytes(response.key_frames).pixels if response.key_frames else ():
+            if seen % stride == 0:
+                kept.append(frame.copy())
+            if len(kept) > _MAX_KEY_FRAMES:
+                kept, stride = kept[::2], 2 * stride
+            seen += 1
+    timeline = Timeline.from_bytes(response.decoded.timeline)
+    return excerpts.every(stride, timeline), np.stack(kept)

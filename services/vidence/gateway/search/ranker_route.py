@@ -1,0 +1,102 @@
+"""Routes a query through the ranker: prepare, score, finish, explain."""
+
+from collections.abc import Iterable, Sequence
+
+from vidence.common.fan_out import FanOut
+from vidence.gateway.search.query import Footage, Page, Query
+from vidence.internal.v1 import ranker_pb2 as messages
+from vidence.internal.v1.ranker_pb2 import Candidate, PreparedSearch, Rank
+from vidence.internal.v1.ranker_pb2_grpc import RankerServiceStub
+
+Rankers = FanOut[RankerServiceStub]
+
+
+def page(query: Query, after: Rank | None, size: int) -> Page:
+    """The re-ranked candidates come first, and then all other videos by their first score."""
+    rankers, cache = query.shards("ranker", RankerServiceStub), query.library.runtime.cache
+    # Later pages go on with the first page's model and candidates, however the library has changed.
+    cached = cache.get(query.cache_key) if after else None
+    search = PreparedSearch.FromString(cached) if cached else _prepare(query, rankers)
+    prepared, finished = search.prepared, search.finished
+
+    found = [it for it in _candidates([finished.ranking]) if not after or _order(it.rank) > _order(after)]
+    if len(found) <= size and (finished.HasField("boundary") or not prepared.candidates):
+        bounds = [after, finished.boundary if prepared.candidates else None]
+        below = max(filter(None, bounds), key=_order, default=None)
+        answers = _score(rankers, plan=prepared.plan, limit=size + 1 - len(found), after=below)
+        found += _candidates(answer.ranking for answer in answers)
+    if found[size:] and not cached:
+        cache.put(query.cache_key, search.SerializeToString())
+    if not query.scores_only:
+        _explain(rankers, prepared.plan, found[:size])
+    missing = rankers.missing | set(prepared.missing_shards)
+    return Page(found[:size], len(found) > size, missing, prepared.notes, prepared.concepts)
+
+
+def _prepare(query: Query, rankers: Rankers) -> PreparedSearch:
+    request = messages.PrepareRequest(
+        plan=messages.Plan(
+            method=query.method, settings=query.settings, vocabulary=query.library.model().vocabulary
+        ),
+        text=query.text,
+        like=map(_example, query.like),
+        unlike=map(_example, query.unlike),
+        library=query.visible,
+        allow_partial=query.allow_partial,
+    )
+    prepared = rankers.ask_any(lambda ranker: ranker.call(lambda stub: stub.Prepare, request))
+    if not prepared.candidates:
+        return PreparedSearch(prepared=prepared)
+    # One more than is re-ranked shows whether any video is left over.
+    best = _score(rankers, plan=prepared.plan, limit=prepared.candidates + 1, with_features=True)
+    finish = messages.FinishRequest(plan=prepared.plan, shards=best)
+    prepared.missing_shards.extend(rankers.missing)
+    return PreparedSearch(
+        prepared=prepared,
+        finished=rankers.ask_any(lambda ranker: ranker.call(lambda stub: stub.Finish, finish)),
+    )
+
+
+def _example(footage: Footage) -> messages.ExampleRecord:
+    return messages.ExampleRecord(
+        layers=footage.record.to_layers(), video_key=footage.video_key, marked=footage.marked
+    )
+
+
+def _score(
+    rankers: Rankers,
+    *,
+    plan: messages.Plan,
+    limit: int,
+    after: Rank | None = None,
+    with_features: bool = False,
+) -> list[messages.ScoreResponse]:
+    return rankers.ask(
+        lambda ranker, scope: ranker.call(
+            lambda stub: stub.Score,
+            messages.ScoreRequest(
+                scope=scope, plan=plan, limit=limit, after=after, with_features=with_features
+            ),
+        )
+    )
+
+
+def _order(rank: Rank) -> tuple[float, int]:
+    return -rank.score, rank.tie_break
+
+
+def _candidates(rankings: Iterable[messages.Ranking]) -> list[Candidate]:
+    rows = (row for it in rankings for row in zip(it.video_keys, it.scores, it.tie_breaks, strict=True))
+    found = (Candidate(video_key=key, rank=Rank(score=score, tie_break=tie)) for key, score, tie in rows)
+    return sorted(found, key=lambda candidate: _order(candidate.rank))
+
+
+def _explain(rankers: Rankers, plan: messages.Plan, candidates: Sequence[Candidate]) -> None:
+    by_key = {candidate.video_key: candidate for candidate in candidates}
+    for answer in rankers.ask(
+        lambda ranker, scope: ranker.call(
+            lambda stub: stub.Explain, messages.ExplainRequest(scope=scope, plan=plan, video_keys=by_key)
+        )
+    ):
+        for reasons in answer.candidates:
+            by_key[reasons.video_key].MergeFrom(reasons)

@@ -1,0 +1,41 @@
+"""Cuts a query's text, up to a whole event kit, into parts that the text model can take whole."""
+
+import re
+import textwrap
+
+# A word is about one and a third tokens, so this many characters stay well inside the model's 64.
+_PART_CHARACTERS = 220
+_HEADING = re.compile(
+    r"(?:^|(?<=[.;]\s))[\s#*-]*(event\s+name|event|title|definition|explication|evidential\s+description|scenes?"
+    r"|objects?\s*(?:/|and)\s*people|objects|activities|audio|sounds?)\**\s*:\**",
+    re.IGNORECASE | re.MULTILINE,
+)
+_UNSEEN = {"audio", "sound", "sounds"}
+# The name and the definition say what the event is. The other sections also hold for many other events.
+_WEIGHTS = {"event name": 3.0, "event": 3.0, "title": 3.0, "": 3.0, "definition": 2.0}
+
+
+def visual_parts(text: str) -> list[tuple[str, float]]:
+    """Each part with its weight. The weights sum to 1, and a section's parts share that section's."""
+    before, *headed = _HEADING.split(text)
+    sections = [("", before), *zip(headed[::2], headed[1::2], strict=True)]
+    parts = []
+    for heading, body in sections:
+        name = " ".join(heading.lower().split())
+        if name not in _UNSEEN:
+            pieces = _pieces(body)
+            parts += [(piece, _WEIGHTS.get(name, 1.0) / len(pieces)) for piece in pieces]
+    total = sum(weight for _, weight in parts)
+    return [(piece, weight / total) for piece, weight in parts]
+
+
+def _pieces(body: str) -> list[str]:
+    """Whole sentences, as many to a piece as fit."""
+    pieces: list[str] = []
+    for sentence in re.split(r"(?<=[.!?;])\s+", " ".join(body.split())):
+        for line in textwrap.wrap(sentence, _PART_CHARACTERS):
+            if pieces and len(pieces[-1]) + len(line) < _PART_CHARACTERS:
+                pieces[-1] += f" {line}"
+            else:
+                pieces.append(line)
+    return [piece for piece in pieces if any(map(str.isalnum, piece))]

@@ -1,0 +1,77 @@
+"""What a ranking method is, and the table of them."""
+
+import importlib
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from vidence.common.arrays import Array
+from vidence.common.errors import InvalidInput
+from vidence.common.index.segment import Segment
+from vidence.ranker.query import Query
+from vidence.ranker.vocabulary import Vocabulary
+
+# All that scoring needs. Under "concepts" it has those that the query is about, the closest first.
+Plan = Mapping[str, Array]
+
+# Each is imported when it is asked for, because some need SciPy and scikit-learn, which load slowly.
+_METHODS = {
+    "auto": "auto.Auto",
+}
+
+
+@dataclass(frozen=True)
+class Reasons:
+    microshot_scores: Array  # (N,)
+    concepts: list[int]  # the strongest first
+    pairs: list[tuple[int, int, bool]] = field(default_factory=list)  # true for one after the other
+
+
+class Method(BaseModel):
+    """Its fields are its settings. A video's score must not depend on the segment that holds it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    # How many of the best videos `rerank` is given.
+    candidates: ClassVar[int] = 0
+
+    @abstractmethod
+    def prepare(self, query: Query, vocabulary: Vocabulary) -> Plan: ...
+
+    @abstractmethod
+    def score(self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary) -> Array:
+        """(videos,), of which only the `wanted` are read."""
+
+    @abstractmethod
+    def explain(self, plan: Plan, segment: Segment, video: int, vocabulary: Vocabulary) -> Reasons: ...
+
+    def count(self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary) -> Plan:
+        """This segment's part of what `Snapshot.totals` sums, in whole numbers."""
+        return {}
+
+    def features(self, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Plan:
+        """What `rerank` needs, with one row for each of the videos."""
+        return {}
+
+    def rerank(self, plan: Plan, features: Plan) -> Array:
+        """(candidates,) scores, each above any that `score` gives."""
+        return features["scores"]
+
+
+def method_of(name: str, settings: Mapping[str, str]) -> Method:
+    if name not in _METHODS:
+        raise InvalidInput(f"The ranker has no method '{name}'.")
+    module, _, kind = _METHODS[name].partition(".")
+    method: type[Method] = getattr(importlib.import_module(f"vidence.ranker.{module}"), kind)
+    try:
+        return method.model_validate(dict(settings))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        setting = problem["loc"][0]
+        if problem["type"] == "extra_forbidden":
+            known = ", ".join(method.model_fields) or "none"
+            raise InvalidInput(f"The method '{name}' has no setting '{setting}'. It has: {known}.") from None
+        raise InvalidInput(f"The setting '{setting}' of '{name}' is not valid: {problem['msg']}.") from None

@@ -1,0 +1,34 @@
+"""A query, as a method sees it while it prepares."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from vidence.common.arrays import Array
+from vidence.common.errors import InvalidInput
+from vidence.common.index.segment import Segment
+from vidence.ranker.kits import visual_parts
+from vidence.ranker.snapshot import Snapshot
+
+
+@dataclass
+class Query:
+    text: str
+    embed_texts: Callable[[Sequence[str]], Array]
+    # One video for each example, the positive ones first. An outside file has the key 0.
+    examples: Segment | None
+    positive: Array  # (examples,) bool
+    marked: Array  # (examples,) bool
+    library: Snapshot
+    # For the user. A method adds to them.
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def words(self) -> tuple[Array, Array]:
+        """The (parts, D) embeddings of the text's visual parts, and their (parts,) weights."""
+        parts = visual_parts(self.text)
+        if not parts:
+            raise InvalidInput("The query has no words for anything that can be seen.")
+        return self.embed_texts([text for text, _ in parts]), np.array([weight for _, weight in parts])

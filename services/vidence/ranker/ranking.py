@@ -1,0 +1,39 @@
+"""Puts videos in order: from the highest score down, and then from the lowest tie-break up."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from vidence.common.arrays import Array
+from vidence.internal.v1.ranker_pb2 import Rank, Ranking
+
+# Arrays with one row a video, among them "keys", "scores" and "tie_breaks".
+Rows = Mapping[str, Array]
+
+
+def best(scores: Array, tie_breaks: Array, wanted: Array, limit: int) -> Array:
+    """The numbers of the best `wanted` videos, in order."""
+    videos = np.flatnonzero(wanted)
+    if len(videos) > limit:
+        videos = videos[scores[videos] >= np.partition(scores[videos], -limit)[-limit]]
+    return videos[np.lexsort((tie_breaks[videos], -scores[videos]))[:limit]]
+
+
+def below(rank: Rank, scores: Array, tie_breaks: Array) -> Array:
+    lower: Array = (scores < rank.score) | ((scores == rank.score) & (tie_breaks > rank.tie_break))
+    return lower
+
+
+def merged(parts: Sequence[Rows], limit: int) -> Rows:
+    if not parts:
+        return {}
+    rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    order = best(rows["scores"], rows["tie_breaks"], np.ones(len(rows["keys"]), bool), limit)
+    return {name: values[order] for name, values in rows.items()}
+
+
+def to_message(rows: Rows) -> Ranking:
+    if not rows:
+        return Ranking()
+    keys, scores, tie_breaks = (rows[name].tolist() for name in ("keys", "scores", "tie_breaks"))
+    return Ranking(video_keys=keys, scores=scores, tie_breaks=tie_breaks)
