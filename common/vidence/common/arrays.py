@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import mmap
 from collections.abc import Mapping
 from pathlib import Path
@@ -34,6 +35,19 @@ _DTYPES = {
 def dump_arrays(arrays: Mapping[str, Array]) -> bytes:
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     return safetensors.numpy.save(contiguous, metadata={"format_version": str(FORMAT_VERSION)})
+
+
+def array_header(layout: Mapping[str, tuple[np.dtype[Any], tuple[int, ...]]]) -> bytes:
+    """What goes before arrays of these types and shapes, for a file too large to build in memory."""
+    names = {np.dtype(code): name for name, code in _DTYPES.items()}
+    header: dict[str, object] = {"__metadata__": {"format_version": str(FORMAT_VERSION)}}
+    end = 0
+    for name, (dtype, shape) in layout.items():
+        start, end = end, end + dtype.itemsize * math.prod(shape)
+        header[name] = {"dtype": names[dtype], "shape": shape, "data_offsets": [start, end]}
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    return len(text).to_bytes(8, "little") + text
 
 
 def view_arrays(data: bytes | mmap.mmap) -> dict[str, Array]:

@@ -5,15 +5,21 @@ Several processes may share one folder. Each holds the lock only while it reads 
 
 import json
 import logging
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-from vidence.common.arrays import dump_arrays, map_arrays
+from vidence.common.arrays import map_arrays
 from vidence.common.atomic import atomic_file
 from vidence.common.errors import Damaged
-from vidence.common.index.segment import Segment
+from vidence.common.index.cells import Cells
+from vidence.common.index.segment import Segment, merged_file
 from vidence.common.index.view import View
 
 log = logging.getLogger(__name__)
@@ -25,6 +31,7 @@ class Checkpoints:
         self._folder = folder
         self._layout = layout
         self._manifest = folder / "manifest.json"
+        self._workshop = folder / "workshop"
         self._lock = FileLock(folder / "lock")
 
     def load(self) -> View:
@@ -36,40 +43,90 @@ class Checkpoints:
             manifest = json.loads(self._manifest.read_bytes())
             if manifest["layout"] != self._layout:
                 return View()
-            return View(
-                manifest["library_id"], manifest["cursor"], tuple(map(self._open, manifest["segments"]))
-            )
-        except (OSError, ValueError, KeyError, Damaged) as error:
+            segments = tuple(self._open(**entry) for entry in manifest["segments"])
+            return View(manifest["library_id"], manifest["cursor"], segments, manifest["compactions"])
+        except (OSError, ValueError, LookupError, TypeError, Damaged) as error:
             if self._manifest.exists():
                 log.warning("the index in %s is damaged and will be rebuilt: %s", self._folder, error)
             return View()
 
-    def _open(self, name: str) -> Segment:
+    def _open(
+        self, name: str, compacted_at: float = 0, cells: Sequence[str] = (), deleted: Sequence[int] = ()
+    ) -> Segment:
         arrays = map_arrays(self._folder / f"{name}.segment")
-        return Segment(arrays, np.ones(len(arrays["keys"]), bool), name)
+        live = np.ones(len(arrays["keys"]), bool)
+        live[list(deleted)] = False
+        indexes = {column: Cells(self._folder / f"{name}.{column}.cells") for column in cells}
+        return Segment(arrays, live, name, compacted_at, indexes)
 
-    def save(self, view: View) -> View:
-        """Return the same view or a later one, mapped from disk. Deleted videos are erased from it."""
+    @contextmanager
+    def workshop(self) -> Iterator[Path | None]:
+        """An empty folder to compact in, or None while another process has it."""
+        lock = FileLock(self._folder / "workshop-lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            yield None
+            return
+        try:
+            shutil.rmtree(self._workshop, ignore_errors=True)
+            yield self._workshop
+        finally:
+            shutil.rmtree(self._workshop, ignore_errors=True)
+            lock.release()
+
+    def save(self, view: View, compacted: Segment | None = None) -> View:
+        """Return the same view or a later one, mapped from disk. `compacted` joins it from the workshop.
+
+        Deleted videos are erased, except from compacted segments, which are too large to rewrite each time.
+        """
         with self._lock:
             saved = self._read()
             if saved.library_id == view.library_id and saved.cursor >= view.cursor:
-                return saved
-            names = []
-            for segment in view.segments:
-                whole = segment if segment.live.all() else Segment.merged([segment])
-                path = self._folder / f"{whole.name}.segment"
-                if not path.exists():
-                    with atomic_file(path) as file:
-                        file.write(dump_arrays(whole.arrays))
-                names.append(whole.name)
-            manifest = {"layout": self._layout, "library_id": view.library_id, "cursor": view.cursor}
-            with atomic_file(self._manifest) as file:
-                file.write(json.dumps(manifest | {"segments": names}).encode())
-            # Other processes keep their memory maps of these.
-            for path in self._folder.iterdir():
-                if path.suffix in {".segment", ".partial"} and path.stem not in names:
-                    path.unlink()
+                if compacted is None:
+                    return saved
+                view = saved
+            elif saved.library_id == view.library_id and saved.compactions > view.compactions:
+                for segment in saved.segments:
+                    view = view.absorbing(segment, saved.compactions) if segment.compacted_at else view
+            if compacted is not None:
+                view = view.absorbing(compacted, view.compactions + 1)
+                for path in list(self._workshop.iterdir()):
+                    path.replace(self._folder / path.name)
+            self._write(view)
             return self._read()
+
+    def _write(self, view: View) -> None:
+        entries = list(map(self._store, view.segments))
+        manifest = {
+            "layout": self._layout,
+            "library_id": view.library_id,
+            "cursor": view.cursor,
+            "compactions": view.compactions,
+            "segments": entries,
+        }
+        with atomic_file(self._manifest) as file:
+            file.write(json.dumps(manifest).encode())
+        # Other processes keep their memory maps of these.
+        names = {entry["name"] for entry in entries}
+        for path in self._folder.iterdir():
+            if path.suffix in {".segment", ".cells", ".partial"} and path.name.split(".")[0] not in names:
+                path.unlink()
+
+    def _store(self, segment: Segment) -> dict[str, Any]:
+        """The arguments with which `_open` gives the segment back."""
+        if segment.compacted_at and (self._folder / f"{segment.name}.segment").exists():
+            return {
+                "name": segment.name,
+                "compacted_at": segment.compacted_at,
+                "cells": list(segment.cells),
+                "deleted": np.flatnonzero(~segment.live).tolist(),
+            }
+        name = segment.name if segment.live.all() else uuid.uuid4().hex
+        if not (self._folder / f"{name}.segment").exists():
+            with atomic_file(self._folder / f"{name}.segment") as file:
+                file.writelines(merged_file([segment]))
+        return {"name": name}
 
     def discard(self) -> None:
         with self._lock:

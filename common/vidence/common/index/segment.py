@@ -2,28 +2,34 @@
 
 import dataclasses
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.arrays import Array, array_header
+from vidence.common.index.cells import Cells
+from vidence.internal.v1.feed_pb2 import Scope
 
 _OFFSETS = ".offsets"
+_PIECE_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True, eq=False)
 class Segment:
     """Named columns, in each of which a video has any number of consecutive rows.
 
-    The columns "keys" and "tie_breaks" have one row a video. Deleting a video only clears its place
-    in `live`, in a copy that shares the arrays.
+    The columns "keys", "tie_breaks" and "stamps" have one row a video. Deleting a video only clears its
+    place in `live`, in a copy that shares the arrays.
     """
 
     arrays: Mapping[str, Array]
     live: Array  # (videos,) bool
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
+    # Only a segment that compaction made has these: when it did, and the columns' neighbour indexes.
+    compacted_at: float = 0
+    cells: Mapping[str, Cells] = field(default_factory=dict)
 
     @classmethod
     def of_videos(cls, videos: Sequence[Mapping[str, Array]]) -> Self:
@@ -34,9 +40,8 @@ class Segment:
     @classmethod
     def merged(cls, segments: Sequence["Segment"]) -> Self:
         """One segment of the live videos of several."""
-        columns = [name for name in segments[0].arrays if not name.endswith(_OFFSETS)]
         return cls._of_parts(
-            {column: [segment._live_part(column) for segment in segments] for column in columns}
+            {column: [segment._live_part(column) for segment in segments] for column in segments[0].columns}
         )
 
     @classmethod
@@ -61,6 +66,10 @@ class Segment:
         return self.arrays[column]
 
     @property
+    def columns(self) -> list[str]:
+        return [name for name in self.arrays if not name.endswith(_OFFSETS)]
+
+    @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.arrays.values())
 
@@ -72,8 +81,18 @@ class Segment:
         start, end = self.offsets(column)[video : video + 2]
         return self[column][start:end]
 
-    def without(self, keys: Array) -> Self:
-        gone = np.isin(self["keys"], keys) & self.live
+    def row_numbers(self, column: str, videos: Array) -> Array:
+        """Of all the rows of some videos."""
+        starts = self.offsets(column)[videos]
+        counts = self.offsets(column)[videos + 1] - starts
+        numbers: Array = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        return numbers
+
+    def videos_of(self, column: str, rows: Array) -> Array:
+        return np.searchsorted(self.offsets(column), rows, side="right") - 1
+
+    def without(self, values: Array, column: str = "keys") -> Self:
+        gone = np.isin(self[column], values) & self.live
         return dataclasses.replace(self, live=self.live & ~gone) if gone.any() else self
 
     def allowed(self, key_bitmap: bytes | None) -> Array:
@@ -84,3 +103,34 @@ class Segment:
         keys = self["keys"]
         allowed: Array = self.live & (bitmap.take(keys >> 3, mode="clip") >> (keys & 7) & 1).astype(bool)
         return allowed
+
+    def within(self, scope: Scope) -> Array:
+        return self.allowed(scope.allowed_keys if scope.HasField("allowed_keys") else None)
+
+
+def merged_file(segments: Sequence[Segment]) -> Iterator[bytes]:
+    """The file of `Segment.merged(segments)` in pieces, so that it need not fit in memory."""
+    first = segments[0]
+    offsets = {
+        column + _OFFSETS: np.cumsum(
+            np.concatenate([[0], *(np.diff(segment.offsets(column))[segment.live] for segment in segments)])
+        )
+        for column in first.columns
+    }
+    # The widest types come first, which keeps every array aligned.
+    columns = sorted(first.columns, key=lambda column: -first[column].itemsize)
+    yield array_header(
+        {name: (array.dtype, array.shape) for name, array in offsets.items()}
+        | {
+            column: (first[column].dtype, (int(offsets[column + _OFFSETS][-1]), *first[column].shape[1:]))
+            for column in columns
+        }
+    )
+    yield from (array.tobytes() for array in offsets.values())
+    for column in columns:
+        for segment in segments:
+            values, live = segment[column], np.repeat(segment.live, np.diff(segment.offsets(column)))
+            step = max(1, _PIECE_BYTES // max(1, values[:1].nbytes))
+            for start in range(0, len(values), step):
+                piece = values[start : start + step][live[start : start + step]]
+                yield piece.astype(first[column].dtype, copy=False).tobytes()

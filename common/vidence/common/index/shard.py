@@ -4,7 +4,7 @@ import hashlib
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from vidence.common import metrics
 from vidence.common.arrays import Array
 from vidence.common.bus import Topic
 from vidence.common.errors import Damaged, NotReady, Unavailable
+from vidence.common.index import compaction
 from vidence.common.index.checkpoints import Checkpoints
 from vidence.common.index.view import View
 from vidence.common.records import Record
@@ -20,22 +21,32 @@ from vidence.internal.v1.feed_pb2 import Entry, PullRequest, ReportDamageRequest
 from vidence.internal.v1.feed_pb2_grpc import FeedServiceStub
 
 _CHECKPOINT_SECONDS = 10
+_COMPACTION_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
 
 class Shard:
     def __init__(
-        self, runtime: Runtime, name: str, columns: Callable[[Record], Mapping[str, Array]], version: int
+        self,
+        runtime: Runtime,
+        name: str,
+        columns: Callable[[Record], Mapping[str, Array]],
+        version: int,
+        neighbour_columns: Sequence[str] = (),
     ) -> None:
-        """`columns` gives a video's rows. Raise `version` when it changes, and the index is rebuilt."""
+        """`columns` gives a video's rows. Raise `version` when it changes, and the index is rebuilt.
+
+        `neighbour_columns` get what `neighbours.nearest` needs to stay quick in a large library.
+        """
+        self._neighbour_columns = neighbour_columns
         self._runtime = runtime
         self._name = name
         self._columns = columns
         self._position = (runtime.shard, runtime.settings.shards)
         self._feed = runtime.peers.replicas("gateway", FeedServiceStub)
         folder = runtime.settings.library / "indexes" / f"{name}-{runtime.shard}"
-        self._checkpoints = Checkpoints(folder, f"{version}:{self._position}")
+        self._checkpoints = Checkpoints(folder, f"{version}:{self._position}:{neighbour_columns}")
         self._view = self._checkpoints.load()
         self._saved_cursor, self._saved_at = self._view.cursor, time.monotonic()
         self._updating = threading.Lock()
@@ -45,6 +56,7 @@ class Shard:
         """Start following. Call this once the gateway can be reached."""
         woken = self._runtime.repeat_when_woken(f"{self._name} index", self._catch_up, every_seconds=2)
         self._runtime.bus.listen(Topic.CHANGED, lambda _: woken.set())
+        self._runtime.repeat(f"{self._name} compaction", self._compact)
         self._runtime.on_close.callback(self._save)
         self._runtime.readiness.append(self.caught_up.is_set)
 
@@ -106,11 +118,35 @@ class Shard:
             return None
         # Equal scores are ordered by the id, which neither the order of indexing nor a file's name affects.
         tie_break = int.from_bytes(hashlib.sha256(entry.video_id.encode()).digest()[:7])
+        # Rows with the same stamp are the same rows, whichever process made them.
+        stamp = hashlib.sha256(repr((entry.video_key, sorted(entry.record.layers.items()))).encode())
         return {
+            "stamps": np.array([int.from_bytes(stamp.digest()[:8], signed=True)]),
             "keys": np.array([entry.video_key]),
             "tie_breaks": np.array([tie_break]),
             **self._columns(record),
         }
+
+    def _compact(self) -> None:
+        # Waiting first spares a command that is over in a moment.
+        if self._runtime.stopping.wait(_COMPACTION_SECONDS) or not compaction.due(self._view.segments):
+            return
+        with self._checkpoints.workshop() as workshop:
+            if workshop is None:
+                return
+            with self._updating:
+                # Another process may have done the work already.
+                self._view = self._checkpoints.save(self._view)
+            if segments := compaction.due(self._view.segments):
+                compacted = compaction.compact(
+                    segments, self._neighbour_columns, workshop, self._check_running
+                )
+                with self._updating:
+                    self._view = self._checkpoints.save(self._view, compacted)
+
+    def _check_running(self) -> None:
+        if self._runtime.stopping.is_set():
+            raise Unavailable(f"The {self._name} is stopping.")
 
     def _save(self) -> None:
         with self._updating:

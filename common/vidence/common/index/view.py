@@ -1,5 +1,6 @@
 """An index as it stood at one change."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,8 +9,8 @@ import numpy as np
 from vidence.common.arrays import Array
 from vidence.common.index.segment import Segment
 
-# Bounds the work and memory of one merge, and of rewriting a segment to erase a video.
-MAX_MERGED_BYTES = 128 * 2**20
+# Bounds the work that one change can cause. Larger merges are left to compaction.
+MAX_MERGED_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class View:
     library_id: str = ""
     cursor: int = 0
     segments: tuple[Segment, ...] = ()
+    compactions: int = 0
 
     def updated(
         self, cursor: int, changed_keys: Sequence[int], videos: Sequence[Mapping[str, Array]]
@@ -29,8 +31,18 @@ class View:
         # Merging like a binary counter copies each video a logarithmic number of times.
         while len(segments) > 1 and _worth_merging(*segments[-2:]):
             segments[-2:] = [Segment.merged(segments[-2:])]
-        return View(self.library_id, cursor, tuple(segments))
+        return View(self.library_id, cursor, tuple(segments), self.compactions)
+
+    def absorbing(self, compacted: Segment, compactions: int) -> "View":
+        """The same videos, with those that have not changed since `compacted` was made now served by it."""
+        if not self.segments:
+            return self
+        current = np.concatenate([segment["stamps"][segment.live] for segment in self.segments])
+        compacted = dataclasses.replace(compacted, live=np.isin(compacted["stamps"], current))
+        segments = [compacted, *(it.without(compacted["stamps"], "stamps") for it in self.segments)]
+        return View(self.library_id, self.cursor, tuple(it for it in segments if it.live.any()), compactions)
 
 
 def _worth_merging(older: Segment, newer: Segment) -> bool:
-    return older.nbytes < 2 * newer.nbytes and older.nbytes + newer.nbytes <= MAX_MERGED_BYTES
+    small = not older.compacted_at and older.nbytes + newer.nbytes <= MAX_MERGED_BYTES
+    return small and older.nbytes < 2 * newer.nbytes

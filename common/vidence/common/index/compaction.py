@@ -1,0 +1,56 @@
+"""Merges segments on disk, in the background, so that a large shard has only a few."""
+
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vidence.common.arrays import map_arrays
+from vidence.common.atomic import atomic_file
+from vidence.common.index.cells import Cells, write_cells
+from vidence.common.index.segment import Segment, merged_file
+
+# Less than this is scanned in a few milliseconds.
+MIN_BYTES = 64 * 2**20
+MIN_ROWS_FOR_CELLS = 2_000
+# A deleted video is hidden at once. Its rows go when this share of a segment is deleted, or within a day.
+_MAX_DELETED_SHARE = 0.2
+_ERASE_SECONDS = 24 * 3600
+
+
+def due(segments: Sequence[Segment]) -> list[Segment]:
+    """The segments to merge next, if any. Each that remains is at least twice the size of the next."""
+    chosen = [segment for segment in segments if not segment.compacted_at]
+    compacted = sorted((it for it in segments if it.compacted_at), key=lambda segment: segment.nbytes)
+    if sum(segment.nbytes for segment in chosen) < MIN_BYTES:
+        return [segment for segment in compacted if _needs_erasing(segment)][:1]
+    while compacted and compacted[0].nbytes < 2 * sum(segment.nbytes for segment in chosen):
+        chosen.append(compacted.pop(0))
+    return chosen
+
+
+def _needs_erasing(segment: Segment) -> bool:
+    old = time.time() - segment.compacted_at > _ERASE_SECONDS
+    return len(segment) - int(segment.live.sum()) > (0 if old else _MAX_DELETED_SHARE * len(segment))
+
+
+def compact(
+    segments: Sequence[Segment],
+    neighbour_columns: Sequence[str],
+    folder: Path,
+    between_steps: Callable[[], None] = lambda: None,
+) -> Segment:
+    """Write one segment of the live videos of several into `folder`. `between_steps` may raise to give up."""
+    name = uuid.uuid4().hex
+    with atomic_file(folder / f"{name}.segment") as file:
+        for piece in merged_file(segments):
+            between_steps()
+            file.write(piece)
+    arrays, cells = map_arrays(folder / f"{name}.segment"), {}
+    for column in neighbour_columns:
+        if len(arrays[column]) >= MIN_ROWS_FOR_CELLS:
+            write_cells(folder / f"{name}.{column}.cells", arrays[column], between_steps)
+            cells[column] = Cells(folder / f"{name}.{column}.cells")
+    return Segment(arrays, np.ones(len(arrays["keys"]), bool), name, time.time(), cells)
