@@ -63,14 +63,16 @@ def query_p95_ms(client: Client) -> float:
     return 1000 * float(np.percentile(times, 95))
 
 
+def compare(what: str, rates: Sequence[float]) -> None:
+    print(f"{what}: {rates[0]:.2f} and {rates[1]:.2f} videos a second, {rates[1] / rates[0]:.2f}×")
+
+
 def ingest(scratch: Path, videos: list[Path]) -> None:
     with Client(scratch / "embedded") as client:
         embedded = videos_per_second(client, videos)
     with cluster_client(scratch, videos) as client:
         served = videos_per_second(client, videos)
-    print(
-        f"Ingest: embedded {embedded:.2f} videos a second, cluster {served:.2f}, which is {served / embedded:.0%}"
-    )
+    compare("Ingest, embedded and in a cluster", [embedded, served])
 
 
 def cores(scratch: Path, videos: list[Path]) -> None:
@@ -80,9 +82,7 @@ def cores(scratch: Path, videos: list[Path]) -> None:
         with cluster_client(scratch, videos, workers=count) as client:
             rates.append(videos_per_second(client, videos))
     os.sched_setaffinity(0, usable)
-    print(
-        f"One worker on one core: {rates[0]:.2f} videos a second. Two on two: {rates[1]:.2f}, {rates[1] / rates[0]:.2f}×"
-    )
+    compare("One worker on one core, and two on two", rates)
 
 
 def workers(scratch: Path, _: list[Path]) -> None:
@@ -94,9 +94,7 @@ def workers(scratch: Path, _: list[Path]) -> None:
         }
         with cluster_client(scratch, videos, workers=count, **options) as client:
             rates.append(videos_per_second(client, videos[: _WARM_UP_VIDEOS + share]))
-    print(
-        f"Inference as a sleep: one worker {rates[0]:.2f} videos a second, 16 {rates[1]:.2f}, {rates[1] / rates[0]:.1f}×"
-    )
+    compare("With inference replaced by a sleep, one worker and 16", rates)
 
 
 def latency(scratch: Path, videos: list[Path]) -> None:

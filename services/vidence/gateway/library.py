@@ -7,6 +7,7 @@ from vidence.common.bus import Topic
 from vidence.common.runtime import Runtime
 from vidence.gateway.catalog import edits, garbage
 from vidence.gateway.catalog.database import Catalog
+from vidence.gateway.scopes import Scopes
 from vidence.internal.v1.detector_pb2 import DescribeRequest, DescribeResponse
 from vidence.internal.v1.detector_pb2_grpc import DetectorServiceStub
 
@@ -21,6 +22,7 @@ class Library:
             settings.library, settings.catalog_url, lambda: runtime.bus.announce(Topic.CHANGED)
         )
         self.detector = runtime.peers.replicas("detector", DetectorServiceStub)
+        self.scopes = Scopes()
         self._description: tuple[float, DescribeResponse] | None = None
         self._collecting = threading.Lock()
         runtime.on_close.callback(self.catalog.close)

@@ -19,7 +19,6 @@ from vidence.gateway.catalog.schema import videos
 from vidence.gateway.library import Library
 from vidence.gateway.search import example_files, examples, footage, methods
 from vidence.gateway.search.query import Footage, Query
-from vidence.gateway.shards import scope_of
 from vidence.internal.v1.ranker_pb2 import Candidate, PageToken
 from vidence.v1 import search_pb2 as api
 from vidence.v1.search_pb2_grpc import SearchServiceServicer
@@ -78,8 +77,10 @@ class SearchService(SearchServiceServicer):
                 raise NotReady(
                     "The library has no searchable video yet: add some with 'vidence index FOLDER'."
                 )
-            visible = scope_of(connection, head, Filter())
-            scope = scope_of(connection, head, request.filter) if request.filter.ByteSize() else visible
+            visible = library.scopes.of(connection, head, Filter())
+            scope = (
+                library.scopes.of(connection, head, request.filter) if request.filter.ByteSize() else visible
+            )
         edits.check_model(head.model, library.model().model)
         read = list(zip(judgments, footage.read_all(library, judgments), strict=True))
         # A token finds nothing in the cache for another query, or for another customer.

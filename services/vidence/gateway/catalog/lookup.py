@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, Table, and_, case, func, or_, select, true
 
 from vidence.common.errors import InvalidInput, NotFound
 from vidence.common.walk import printable
@@ -34,12 +34,20 @@ _AS_STORED = [
 Condition = ColumnElement[bool]
 
 
-def tagged(wanted: Mapping[str, str]) -> Condition:
-    each = (
-        select(tags.c.video_key).where(tags.c.name == name, tags.c.value == value)
-        for name, value in wanted.items()
+def _has_row(table: Table, condition: Condition, of_few: bool) -> Condition:
+    """SQLite plans as it is told: it starts from the rows of an IN, and looks an EXISTS up for each video."""
+    rows = select(table.c.video_key).where(condition)
+    return (
+        rows.where(table.c.video_key == videos.c.key).correlate(videos).exists()
+        if of_few
+        else videos.c.key.in_(rows)
     )
-    return and_(true(), *map(videos.c.key.in_, each))
+
+
+def tagged(wanted: Mapping[str, str], *, of_few: bool = False) -> Condition:
+    """`of_few` says that another condition has narrowed the videos down already."""
+    each = ((tags.c.name == name) & (tags.c.value == value) for name, value in wanted.items())
+    return and_(true(), *(_has_row(tags, condition, of_few) for condition in each))
 
 
 def path_under(folder: bytes) -> Condition:
@@ -48,13 +56,13 @@ def path_under(folder: bytes) -> Condition:
     return and_(files.c.path > folder + b"/", files.c.path < folder + b"0")
 
 
-def passing(wanted: Filter) -> Condition:
-    conditions = [tagged(wanted.tags)]
+def passing(wanted: Filter, *, of_few: bool = False) -> Condition:
+    conditions = [tagged(wanted.tags, of_few=of_few)]
     if wanted.under:
-        conditions.append(videos.c.key.in_(select(files.c.video_key).where(path_under(wanted.under))))
+        conditions.append(_has_row(files, path_under(wanted.under), of_few))
     if wanted.state == STATE_FAILED:
         # Includes a searchable video whose replacement failed, which a user must be able to find too.
-        conditions.append(videos.c.key.in_(select(jobs.c.video_key).where(jobs.c.failed)))
+        conditions.append(_has_row(jobs, jobs.c.failed == true(), of_few))
     elif wanted.state:
         conditions.append(videos.c.state == wanted.state)
     if wanted.HasField("min_duration_seconds"):

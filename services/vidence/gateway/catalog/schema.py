@@ -55,10 +55,10 @@ videos = Table(
     Column("record", JSON(none_as_null=True)),  # blob keys by layer
     Column("quality", Integer, nullable=False, default=0),  # the record's vidence.v1.Quality
     Column("microshots", Integer, nullable=False, default=0),
-    Column("duration_seconds", Double, nullable=False, default=0),
+    Column("duration_seconds", Double, nullable=False, default=0, index=True),
     Column("width", Integer, nullable=False, default=0),
     Column("height", Integer, nullable=False, default=0),
-    Column("recorded_at", Double),  # all times are Unix seconds
+    Column("recorded_at", Double, index=True),  # all times are Unix seconds
     # The key of the video that now lies where this one's last file was.
     Column("superseded_by", Integer, index=True),
     sqlite_autoincrement=True,
