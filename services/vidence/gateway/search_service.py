@@ -44,7 +44,9 @@ class SearchService(SearchServiceServicer):
         with self._library.catalog.reading() as connection:
             # The candidates may be cached from an earlier page, and tags may have changed since.
             wanted = videos.c.key.in_([candidate.video_key for candidate in page.candidates])
-            keys = lookup.keys_where(connection, wanted & lookup.tagged(caller.get().confined_to))
+            keys = lookup.keys_where(
+                connection, wanted & lookup.tagged(caller.get().confined_to, of_few=True)
+            )
             found = lookup.read_videos(connection, keys)
         names = self._library.model().concepts
         return api.SearchResponse(
