@@ -13,13 +13,13 @@ from pydantic import Field
 from vidence.common.arrays import Array
 from vidence.common.index.segment import Segment
 from vidence.common.similarity import dot, unit
+from vidence.common.vocabulary import Vocabulary
 from vidence.ranker import concept_mapping, discriminant, evidence
 from vidence.ranker.columns import rows_of
 from vidence.ranker.method import Method, Plan, Reasons
 from vidence.ranker.nearest import nearest_microshots
 from vidence.ranker.query import Query
 from vidence.ranker.scenes import scene_scores
-from vidence.ranker.vocabulary import Vocabulary
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(ge=0.001, le=1_000)]

@@ -5,8 +5,8 @@ import numpy as np
 from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput
 from vidence.common.similarity import dot, unit
+from vidence.common.vocabulary import Vocabulary
 from vidence.ranker.query import Query
-from vidence.ranker.vocabulary import Vocabulary
 
 # Below this centred cosine, even the nearest concept has little to do with the words.
 _RELATED = 0.45

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput
 from vidence.common.index.segment import Segment
+from vidence.common.vocabulary import Vocabulary
 from vidence.ranker.query import Query
-from vidence.ranker.vocabulary import Vocabulary
 
 # All that scoring needs. Under "concepts" it has those that the query is about, the closest first.
 Plan = Mapping[str, Array]

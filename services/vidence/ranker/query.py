@@ -9,7 +9,7 @@ import numpy as np
 from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput
 from vidence.common.index.segment import Segment
-from vidence.ranker.kits import visual_parts
+from vidence.common.kits import visual_parts
 from vidence.ranker.snapshot import Snapshot
 
 

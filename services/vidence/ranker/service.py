@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import numpy as np
 
+from vidence.common import vocabulary
 from vidence.common.arrays import Array, dump_arrays, view_arrays
 from vidence.common.fan_out import FanOut
 from vidence.common.index.segment import Segment
@@ -21,7 +22,7 @@ from vidence.internal.v1.ranker_pb2_grpc import (
     RankerServiceStub,
     add_RankerServiceServicer_to_server,
 )
-from vidence.ranker import columns, evidence, ranking, vocabulary
+from vidence.ranker import columns, evidence, ranking
 from vidence.ranker.method import Method, Plan, method_of
 from vidence.ranker.query import Query
 from vidence.ranker.snapshot import Memory, Snapshot, summed

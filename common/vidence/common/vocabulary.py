@@ -1,4 +1,4 @@
-"""The detector's concepts, as the ranker needs them."""
+"""The detector's concepts, as other services need them."""
 
 import contextvars
 from collections.abc import Sequence
