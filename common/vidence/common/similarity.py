@@ -21,3 +21,8 @@ def unit(vectors: Array) -> Array:
     """Scale along the last axis to length 1. A zero vector stays zero."""
     scaled: Array = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
     return scaled
+
+
+def paired_dot(first: Array, second: Array) -> Array:
+    """(N, D) float16, twice, to the (N,) products of row with row."""
+    return np.atleast_1d(np.asarray(simsimd.dot(first, second)))

@@ -1,13 +1,13 @@
 """The default method. bench/tune.py chooses its weights.
 
 Words and examples become one direction. The videos with the nearest microshots are the candidates. Each
-is then scored by its best scene and its mean, and last the scores spread among candidates that look alike.
+is then scored by its best scene. With examples a short video is scored by its mean instead, and the
+scores spread among candidates that look alike.
 """
 
 from typing import Annotated, ClassVar
 
 import numpy as np
-import simsimd
 from pydantic import Field
 
 from vidence.common.arrays import Array
@@ -27,6 +27,9 @@ Positive = Annotated[float, Field(ge=0.001, le=1_000)]
 _BACKGROUND_VIDEOS = 2_000
 _CONCEPTS = 10
 _NEIGHBOURS = 10
+_RIDGE = 1
+# Past this length a mean hides a brief event, and soon counts for little.
+_CLIP_SECONDS = 30
 _SPREADING_STEPS = 10
 # A positive example is taken to lie this many standard deviations up along the words' direction.
 _DEVIATIONS = 4
@@ -35,15 +38,12 @@ _NOT_A_CANDIDATE = -4
 
 
 class Auto(Method):
-    # With words alone.
+    # A text is near all other texts, whatever it says. Taking some of their mean away leaves its own.
     centring: Share = 0.3
-    hubness: Share = 0.5
-    words_spreading: Annotated[float, Field(ge=0, lt=1)] = 0
     # With examples.
-    shrinkage: Positive = 3
-    ridge: Positive = 1
-    mean_share: Share = 0.5
-    spreading: Annotated[float, Field(ge=0, lt=1)] = 0.3
+    shrinkage: Positive = 2
+    mean_share: Share = 1
+    spreading: Annotated[float, Field(ge=0, lt=1)] = 0.7
 
     candidates: ClassVar[int] = 500
 
@@ -58,7 +58,7 @@ class Auto(Method):
             prior = direction / background.spread(direction) / _DEVIATIONS
             # A negative is held a little below the library's mean, which is at zero.
             targets = np.where(query.positive, 1, -0.1)
-            direction = unit(discriminant.fit(background, examples["mean"], targets, self.ridge, prior))
+            direction = unit(discriminant.fit(background, examples["mean"], targets, _RIDGE, prior))
             rejected = examples["keys"][~query.positive & ~query.marked]
         return {
             "direction": direction[None].astype(np.float16),
@@ -78,52 +78,49 @@ class Auto(Method):
 
     def features(self, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Plan:
         rows, starts = rows_of(segment, "embeddings", videos)
-        matches = np.maximum.reduceat(self._scenes(plan, segment, rows, vocabulary), starts[:-1])
-        means = segment["mean"][videos]
-        if plan["by_example"]:
-            matches += self.mean_share * (dot(means, plan["direction"])[:, 0] - matches)
-        return {"matches": matches, "means": means if self._spreading(plan) else means[:, :0]}
-
-    def _scenes(self, plan: Plan, segment: Segment, rows: Array, vocabulary: Vocabulary) -> Array:
-        embeddings, members, weights = (
-            segment[it][rows] for it in ("embeddings", "scene_members", "scene_weights")
+        matches, means = (
+            np.maximum.reduceat(_scenes(plan, segment, rows), starts[:-1]),
+            segment["mean"][videos],
         )
-        products = dot(embeddings, plan["direction"])[:, 0]
-        if not plan["by_example"]:
-            # Some pictures are near every text. Their nearness to their own top concepts shows which.
-            top = vocabulary.embeddings[segment["frame_concepts"][rows, 0]]
-            logs = np.log(np.maximum(segment["frame_scores"][rows], 1e-30))
-            below_top = (logs[:, 0] - logs.mean(axis=1)) / vocabulary.logit_scale
-            products -= self.hubness * (np.asarray(simsimd.dot(embeddings, top)) - below_top)
-        return scene_scores(members, weights, products)
-
-    def _spreading(self, plan: Plan) -> float:
-        return self.spreading if plan["by_example"] else self.words_spreading
+        if plan["by_example"]:
+            shortness = (
+                np.minimum(1, _CLIP_SECONDS / np.add.reduceat(segment["seconds"][rows], starts[:-1])) ** 3
+            )
+            matches += self.mean_share * shortness * (dot(means, plan["direction"])[:, 0] - matches)
+        return {"matches": matches, "means": means if plan["by_example"] else means[:, :0]}
 
     def rerank(self, plan: Plan, features: Plan) -> Array:
         scores = features["matches"]
-        if self._spreading(plan) and len(scores) > 4 * _NEIGHBOURS:
-            scores = _spread(scores, features["means"], self._spreading(plan))
+        if plan["by_example"] and len(scores) > 4 * _NEIGHBOURS:
+            scores = _spread(scores, features["means"], self.spreading)
         # What the user has said no to comes last.
         lowered: Array = scores - np.isin(features["keys"], plan["rejected"]) * (np.ptp(scores) + 1e-3)
         return np.maximum(lowered, _NOT_A_CANDIDATE + 1.1)
 
     def explain(self, plan: Plan, segment: Segment, video: int, vocabulary: Vocabulary) -> Reasons:
         rows, _ = rows_of(segment, "embeddings", np.array([video]))
-        return evidence.shared_concepts(
-            segment, video, plan["concepts"], self._scenes(plan, segment, rows, vocabulary)
-        )
+        return evidence.shared_concepts(segment, video, plan["concepts"], _scenes(plan, segment, rows))
+
+
+def _scenes(plan: Plan, segment: Segment, rows: Array) -> Array:
+    products = dot(segment["embeddings"][rows], plan["direction"])[:, 0]
+    return scene_scores(segment["scene_members"][rows], segment["scene_weights"][rows], products)
 
 
 def _spread(scores: Array, means: Array, share: float) -> Array:
     """Each score becomes a mix of its own and those of the candidates that look most like it."""
-    centred = unit(means - means.mean(axis=0, dtype=np.float32))
+    vectors = means.astype(np.float32)
+    centred = unit(vectors - vectors.mean(axis=0))
     likeness = centred @ centred.T
     np.fill_diagonal(likeness, -1)
-    neighbours = np.argpartition(-likeness, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
-    weights = np.maximum(np.take_along_axis(likeness, neighbours, axis=1), 1e-3) ** 3
-    weights /= weights.sum(axis=1, keepdims=True)
-    spread = scores
+    near = likeness >= np.partition(likeness, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS, None]
+    links = near * np.maximum(likeness, 1e-3)
+    links *= links * links
+    links = links + links.T
+    roots = np.sqrt(links.sum(axis=1))
+    links /= roots * roots[:, None]
+    own = spread = (scores - scores.mean()).astype(np.float32)
     for _ in range(_SPREADING_STEPS):
-        spread = (1 - share) * scores + share * (weights * spread[neighbours]).sum(axis=1)
-    return spread
+        spread = (1 - share) * own + share * (links @ spread)
+    mixed: Array = scores.mean() + spread.astype(np.float64)
+    return mixed

@@ -39,6 +39,5 @@ def columns(record: Record) -> dict[str, Array]:
 def rows_of(segment: Segment, column: str, videos: Array) -> tuple[Array, Array]:
     """The numbers of some videos' rows, and the (videos + 1,) places among them where each video's begin."""
     offsets = segment.offsets(column)
-    counts = offsets[videos + 1] - offsets[videos]
-    starts = np.concatenate([[0], np.cumsum(counts)])
-    return np.arange(starts[-1]) + np.repeat(offsets[videos] - starts[:-1], counts), starts
+    starts = np.concatenate([[0], np.cumsum(offsets[videos + 1] - offsets[videos])])
+    return segment.row_numbers(column, videos), starts

@@ -4,9 +4,9 @@ import importlib
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput
@@ -20,7 +20,17 @@ Plan = Mapping[str, Array]
 # Each is imported when it is asked for, because some need SciPy and scikit-learn, which load slowly.
 _METHODS = {
     "auto": "auto.Auto",
+    "bag": "mrf.Bag",
+    "mrf": "mrf.Mrf",
+    "learned-bag": "mrf.LearnedBag",
+    "learned-mrf": "mrf.LearnedMrf",
+    "svm": "svms.Svm",
+    "svm-rank": "svms.SvmRank",
+    "one-exemplar": "svms.OneExemplar",
+    "fusion": "svms.Fusion",
 }
+
+Cost = Annotated[float, Field(ge=0.001, le=1_000)]
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,10 @@ class Method(BaseModel):
     def count(self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary) -> Plan:
         """This segment's part of what `Snapshot.totals` sums, in whole numbers."""
         return {}
+
+    def vectors(self, name: str, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Plan:
+        """These videos' part of what `Snapshot.sample` gathers."""
+        return {name: segment[name][videos]}
 
     def features(self, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Plan:
         """What `rerank` needs, with one row for each of the videos."""

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from vidence.common.arrays import Array
-from vidence.common.errors import InvalidInput
+from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.index.segment import Segment
 from vidence.common.kits import visual_parts
-from vidence.ranker.snapshot import Snapshot
+from vidence.ranker.snapshot import Sample, Snapshot
 
 
 @dataclass
@@ -32,3 +32,15 @@ class Query:
         if not parts:
             raise InvalidInput("The query has no words for anything that can be seen.")
         return self.embed_texts([text for text, _ in parts]), np.array([weight for _, weight in parts])
+
+    def training_rows(self, sample: Sample) -> tuple[Array, Array]:
+        """The rows to train on, counting the examples' and then the sample's, and which are positive."""
+        assert self.examples
+        background = sample.order[~np.isin(sample.keys, self.examples["keys"])]
+        if not len(background) and self.positive.all():
+            raise NotReady(
+                "The library has no video besides the examples to train against: "
+                "add videos or a negative example, or use the method 'auto'."
+            )
+        rows = np.concatenate([np.arange(len(self.examples)), len(self.examples) + background])
+        return rows, rows < self.positive.sum()

@@ -18,7 +18,7 @@ _BLOCK = 256
 
 
 def scenes(microshots: Microshots) -> tuple[Array, Array]:
-    """Each scene's (N, 12) members, counted from its own microshot, and the weights that sum them to length 1."""
+    """Each scene's (N, 12) members, counted from its microshot, and weights that give it length 1."""
     embeddings, seconds = microshots.embeddings.astype(np.float32), microshots.key_seconds
     # The square root lets a long run count for more, without letting it drown the short ones.
     durations = np.sqrt(microshots.weights_seconds + 1e-6)

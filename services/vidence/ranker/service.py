@@ -133,6 +133,7 @@ class Ranker(RankerServiceServicer):
     def Sample(
         self, request: messages.SampleRequest, context: grpc.ServicerContext
     ) -> messages.SampleResponse:
+        (method, plan), concepts = _unpacked(request.plan), self._vocabulary(request.plan.vocabulary)
         segments, response = list(self._segments(request.scope)), messages.SampleResponse()
         if not segments:
             return response
@@ -147,11 +148,9 @@ class Ranker(RankerServiceServicer):
             response.video_keys.extend(segment["keys"][videos].tolist())
             response.tie_breaks.extend(segment["tie_breaks"][videos].tolist())
             if request.descriptor_name and len(videos):
-                response.vectors.append(dump_arrays(self._vectors(request, segment, videos)))
+                vectors = method.vectors(request.descriptor_name, plan, segment, videos, concepts)
+                response.vectors.append(dump_arrays(vectors))
         return response
-
-    def _vectors(self, request: messages.SampleRequest, segment: Segment, videos: Array) -> Plan:
-        return {"mean": segment["mean"][videos]}
 
     def Count(self, request: messages.CountRequest, context: grpc.ServicerContext) -> messages.CountResponse:
         (method, plan), concepts = _unpacked(request.plan), self._vocabulary(request.plan.vocabulary)
@@ -162,9 +161,8 @@ class Ranker(RankerServiceServicer):
 
     def _segments(self, scope: Scope) -> Iterator[tuple[Segment, Array]]:
         """Each segment that has videos in the scope, with a (videos,) mask of those."""
-        allowed_keys = scope.allowed_keys if scope.HasField("allowed_keys") else None
         for segment in self._shard.view(scope).segments:
-            if (wanted := segment.allowed(allowed_keys)).any():
+            if (wanted := segment.within(scope)).any():
                 yield segment, wanted
 
 

@@ -63,15 +63,16 @@ class Snapshot:
                 self.memory.put(key, value)
         return value
 
-    def sample(self, descriptor: str, size: int) -> Sample:
-        request = SampleRequest(vocabulary=self.plan.vocabulary, size=size)
+    def sample(self, descriptor: str, size: int, arrays: Mapping[str, Array] | None = None) -> Sample:
+        """The method's `vectors` of the background. `arrays` is what those need of the plan."""
+        request = SampleRequest(plan=self._with(arrays or {}), size=size)
         if len(self.rankers.shards) > 1:
             # Asking first where the sample ends keeps each shard from sending a whole one.
             ties = sorted(tie for answer in self._sample(request) for tie in answer.tie_breaks)
             request.max_tie_break = max(ties[:size], default=0)
         request.descriptor_name = descriptor
         answers = self._sample(request)
-        order = np.argsort([tie for answer in answers for tie in answer.tie_breaks])
+        order = np.argsort([tie for answer in answers for tie in answer.tie_breaks]).astype(np.int64)
         keys = np.array([key for answer in answers for key in answer.video_keys], np.int64)
         parts = [view_arrays(part) for answer in answers for part in answer.vectors]
         return Sample(keys[order], parts, order)
@@ -84,10 +85,14 @@ class Snapshot:
 
         return self.rankers.ask(ask)
 
-    def totals(self, arrays: Mapping[str, Array]) -> dict[str, Array]:
-        """The sum over the library of the method's `count`."""
+    def _with(self, arrays: Mapping[str, Array]) -> Plan:
         plan = Plan(arrays=dump_arrays(arrays))
         plan.MergeFrom(self.plan)
+        return plan
+
+    def totals(self, arrays: Mapping[str, Array]) -> dict[str, Array]:
+        """The sum over the library of the method's `count`."""
+        plan = self._with(arrays)
         answers = self.rankers.ask(
             lambda ranker, scope: ranker.call(lambda stub: stub.Count, CountRequest(scope=scope, plan=plan))
         )

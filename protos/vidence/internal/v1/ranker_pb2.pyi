@@ -574,11 +574,10 @@ class SampleRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SCOPE_FIELD_NUMBER: _builtins.int
-    VOCABULARY_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     MAX_TIE_BREAK_FIELD_NUMBER: _builtins.int
     DESCRIPTOR_NAME_FIELD_NUMBER: _builtins.int
-    vocabulary: _builtins.str
     size: _builtins.int
     """The videos with the lowest tie-breaks, up to this many and up to this tie-break."""
     max_tie_break: _builtins.int
@@ -586,18 +585,20 @@ class SampleRequest(_message.Message):
     """Empty asks for no vectors."""
     @_builtins.property
     def scope(self) -> _feed_pb2.Scope: ...
+    @_builtins.property
+    def plan(self) -> Global___Plan: ...
     def __init__(
         self,
         *,
         scope: _feed_pb2.Scope | None = ...,
-        vocabulary: _builtins.str = ...,
+        plan: Global___Plan | None = ...,
         size: _builtins.int = ...,
         max_tie_break: _builtins.int | None = ...,
         descriptor_name: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_tie_break", b"_max_tie_break", "max_tie_break", b"max_tie_break", "scope", b"scope"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_tie_break", b"_max_tie_break", "max_tie_break", b"max_tie_break", "plan", b"plan", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_tie_break", b"_max_tie_break", "descriptor_name", b"descriptor_name", "max_tie_break", b"max_tie_break", "scope", b"scope", "size", b"size", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_tie_break", b"_max_tie_break", "descriptor_name", b"descriptor_name", "max_tie_break", b"max_tie_break", "plan", b"plan", "scope", b"scope", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_tie_break: _TypeAlias = _typing.Literal["max_tie_break"]  # noqa: Y015
     _WhichOneofArgType__max_tie_break: _TypeAlias = _typing.Literal["_max_tie_break", b"_max_tie_break"]  # noqa: Y015

@@ -50,7 +50,7 @@ class Judgment:
 
     def to_example(self) -> Example:
         return Example(
-            **({"video": self.video_id} if self.video_id else {"file_id": self.file_id}),  # type: ignore[arg-type]
+            **({"video": self.video_id} if self.video_id else {"file_id": self.file_id}),
             name=self.name,
             start_seconds=self.start_seconds,
             end_seconds=self.end_seconds,

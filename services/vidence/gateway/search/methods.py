@@ -21,6 +21,14 @@ class Method:
 
 METHODS = {
     "auto": Method("The best blend for the kind of query."),
+    "bag": Method("The words' concepts, each on its own.", needs_words=True),
+    "mrf": Method("The words' concepts: alone, in one frame, and one after the other.", needs_words=True),
+    "learned-bag": Method("The bag of concepts, with weights learned from examples.", needs_examples=True),
+    "learned-mrf": Method("The MRF, with weights learned from examples.", needs_examples=True),
+    "svm": Method("An intersection-kernel SVM.", needs_examples=True),
+    "svm-rank": Method("A linear, pairwise SVM.", needs_examples=True),
+    "one-exemplar": Method("An SVM for each example, with the SVM of them all.", needs_examples=True),
+    "fusion": Method("The mean of the SVMs of several descriptors.", needs_examples=True),
 }
 
 

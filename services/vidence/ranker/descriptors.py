@@ -1,0 +1,76 @@
+"""The vectors that describe a video to an SVM. Each is sparse, and none has a negative value."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse, special
+
+from vidence.common.arrays import Array
+from vidence.common.errors import InvalidInput
+from vidence.common.index.segment import Segment
+from vidence.common.similarity import dot
+from vidence.common.vocabulary import Vocabulary
+from vidence.ranker.columns import rows_of
+
+Vectors: TypeAlias = sparse.csr_array  # (videos, width) float32
+Descriptor = Callable[[Segment, Array, Vocabulary], Vectors]
+
+
+def stored(segment: Segment, videos: Array, indices: str, values: str, width: int) -> Vectors:
+    """A descriptor that lies in two columns of the index."""
+    rows, starts = rows_of(segment, indices, videos)
+    return Vectors(
+        (segment[values][rows].astype(np.float32), segment[indices][rows], starts), (len(videos), width)
+    )
+
+
+def _top_k(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:
+    """Can (2015), Eq. 3.1 to 3.3, which the encoder has applied."""
+    return stored(segment, videos, "video_concepts", "video_weights", len(vocabulary))
+
+
+def _pooled(pool: Callable[[Array, Array], Array]) -> Descriptor:
+    """Can (2015), Table 3.2. The scores that top-k discards are made again from the embeddings."""
+
+    def describe(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:
+        pooled = np.zeros((len(videos), len(vocabulary)), np.float32)
+        for row, video in zip(pooled, videos, strict=True):
+            cosines = dot(vocabulary.embeddings, segment.rows("embeddings", video)).T
+            scores = special.softmax(vocabulary.logit_scale * cosines, axis=1)
+            row[:] = pool(scores, segment.rows("seconds", video))
+        return Vectors(pooled)
+
+    return describe
+
+
+def _deep(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:
+    """The mean embedding, with each dimension split into its positive and its negative part."""
+    means = segment["mean"][videos].astype(np.float32)
+    return Vectors(np.maximum(np.hstack([means, -means]), 0))
+
+
+DESCRIPTORS: dict[str, Descriptor] = {
+    "top-k": _top_k,
+    "average": _pooled(lambda scores, seconds: np.average(scores, axis=0, weights=seconds)),
+    "max": _pooled(lambda scores, seconds: scores.max(axis=0)),
+    "deep": _deep,
+}
+# These have one dimension for each concept.
+OF_CONCEPTS = {"top-k", "average", "max"}
+# A smaller background keeps a sample of these within one message.
+DENSE = {"average", "max", "deep"}
+
+
+def check(name: str) -> None:
+    if name not in DESCRIPTORS:
+        raise InvalidInput(f"'{name}' is no descriptor: choose from {', '.join(DESCRIPTORS)}.")
+
+
+def to_arrays(vectors: Vectors) -> dict[str, Array]:
+    indices, shape = vectors.indices.astype(np.int32), np.array(vectors.shape)
+    return {"values": vectors.data, "indices": indices, "starts": vectors.indptr, "shape": shape}
+
+
+def from_arrays(arrays: Mapping[str, Array]) -> Vectors:
+    return Vectors((arrays["values"], arrays["indices"], arrays["starts"]), tuple(arrays["shape"]))

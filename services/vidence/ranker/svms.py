@@ -1,0 +1,190 @@
+"""The thesis's methods that train on examples: Can (2015), chapters 3 and 4."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+from scipy import sparse, special
+
+from vidence.common.arrays import Array
+from vidence.common.errors import InvalidInput
+from vidence.common.index.segment import Segment
+from vidence.common.similarity import dot, unit
+from vidence.common.vocabulary import Vocabulary
+from vidence.ranker import concept_mapping, descriptors, evidence, svm_training
+from vidence.ranker.descriptors import Vectors
+from vidence.ranker.intersection import Tables
+from vidence.ranker.method import Cost, Method, Plan, Reasons
+from vidence.ranker.pairwise import rank_weights
+from vidence.ranker.query import Query
+
+_DENSE_BACKGROUND = 1_000
+_MAX_EXEMPLARS = 100
+_VIDEOS_AT_ONCE = 8_192
+_CONCEPTS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    vectors: Vectors  # the examples, and then the background
+    positive: Array
+    judged: Array
+
+
+class Trained(Method):
+    """Several descriptors, joined by "+", are fused late: each has a model, and their scores are averaged."""
+
+    descriptor: str = "top-k"
+    # Query-dependent concepts: only this many, chosen by the query. Zero is the whole vocabulary.
+    concepts: Annotated[int, Field(ge=0)] = 0
+    cost: Cost = 1
+    background: Annotated[int, Field(ge=1, le=5_000)] = 5_000
+
+    @abstractmethod
+    def train(self, training: TrainingSet) -> Plan: ...
+
+    @abstractmethod
+    def decide(self, model: Plan, vectors: Vectors) -> Array:
+        """(videos,) on a scale that suits averaging."""
+
+    def contributions(self, model: Plan, vectors: Vectors) -> Array:
+        """(non-zeros,) what each value of the vectors adds to the score."""
+        return _tables(model).contributions(vectors)
+
+    @property
+    def _descriptors(self) -> list[str]:
+        return list(dict.fromkeys(self.descriptor.split("+")))
+
+    def prepare(self, query: Query, vocabulary: Vocabulary) -> Plan:
+        if query.text and not self.concepts:
+            query.notes.append("This method uses the words only with the setting concepts=N.")
+        plan = {"concepts": concept_mapping.of_query(query, vocabulary, _CONCEPTS_SHOWN)}
+        if self.concepts:
+            choose = concept_mapping.of_words_or_note if query.text else concept_mapping.of_query
+            plan["chosen"] = choose(query, vocabulary, self.concepts)
+        for name in self._descriptors:
+            descriptors.check(name)
+            model = self.train(self._training_set(name, query, plan, vocabulary))
+            plan |= {f"{name}/{part}": values for part, values in model.items()}
+        return plan
+
+    def _training_set(self, name: str, query: Query, plan: Plan, vocabulary: Vocabulary) -> TrainingSet:
+        assert query.examples
+        size = min(self.background, _DENSE_BACKGROUND) if name in descriptors.DENSE else self.background
+        sample = query.library.remembered(f"{name} {size}", lambda: query.library.sample(name, size))
+        examples = descriptors.DESCRIPTORS[name](query.examples, np.arange(len(query.examples)), vocabulary)
+        rows, positive = query.training_rows(sample)
+        vectors = sparse.vstack([examples, *map(descriptors.from_arrays, sample.parts)], format="csr")[rows]
+        return TrainingSet(_chosen(name, plan, vectors), positive, rows < len(query.examples))
+
+    def vectors(self, name: str, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Plan:
+        return descriptors.to_arrays(descriptors.DESCRIPTORS[name](segment, videos, vocabulary))
+
+    def score(self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary) -> Array:
+        scores, videos = np.zeros(len(segment)), np.flatnonzero(wanted)
+        for block in np.split(videos, range(_VIDEOS_AT_ONCE, len(videos), _VIDEOS_AT_ONCE)):
+            for name in self._descriptors:
+                vectors = _chosen(name, plan, descriptors.DESCRIPTORS[name](segment, block, vocabulary))
+                scores[block] += self.decide(_model(name, plan), vectors) / len(self._descriptors)
+        return scores
+
+    def explain(self, plan: Plan, segment: Segment, video: int, vocabulary: Vocabulary) -> Reasons:
+        name = next((it for it in self._descriptors if it in descriptors.OF_CONCEPTS), None)
+        if name is None:
+            likeness = dot(
+                segment.rows("embeddings", video), unit(plan["examples"].sum(axis=0, dtype=float))[None]
+            )
+            return evidence.shared_concepts(segment, video, plan["concepts"], likeness[:, 0])
+        vectors = _chosen(name, plan, descriptors.DESCRIPTORS[name](segment, np.array([video]), vocabulary))
+        added = np.bincount(vectors.indices, self.contributions(_model(name, plan), vectors), len(vocabulary))
+        counted = concept_mapping.best(added, _CONCEPTS_SHOWN)
+        by_microshot = added[segment.rows("frame_concepts", video)].sum(axis=1)
+        return Reasons(
+            by_microshot,
+            counted.tolist(),
+            evidence.shared_concepts(segment, video, counted, by_microshot).pairs,
+        )
+
+
+class Svm(Trained):
+    """Eq. 3.5. Decision values are averaged as Platt's probabilities, which have one scale."""
+
+    def train(self, training: TrainingSet) -> Plan:
+        costs = self._costs(training)
+        tables, decisions = svm_training.train(training.vectors, training.positive, costs)
+        lines = [
+            svm_training.platt(it[own], training.positive[own])
+            for it, own in zip(decisions.T, costs.T > 0, strict=True)
+        ]
+        return {**vars(tables), "sigmoids": np.array(lines).T}
+
+    def _costs(self, training: TrainingSet) -> Array:
+        return svm_training.costs_of(training.vectors, training.positive, training.judged, self.cost)[:, None]
+
+    def decide(self, model: Plan, vectors: Vectors) -> Array:
+        decisions, (slopes, offsets) = _tables(model).decide(vectors)[:, 0], model["sigmoids"]
+        scores: Array = special.expit(slopes * decisions + offsets) if self._descriptors[1:] else decisions
+        return scores
+
+
+class Fusion(Svm):
+    """Section 4.2.2."""
+
+    descriptor: str = "top-k+deep"
+
+
+class OneExemplar(Svm):
+    """Eq. 4.2, in logs: the global model's probability times the sum of those of the examples' own models."""
+
+    def _costs(self, training: TrainingSet) -> Array:
+        exemplars, costs = np.flatnonzero(training.positive), super()._costs(training)
+        if len(exemplars) > _MAX_EXEMPLARS:
+            raise InvalidInput(
+                f"One-exemplar models take {_MAX_EXEMPLARS} positive examples at most: use 'svm'."
+            )
+        own = np.repeat(costs, len(exemplars), axis=1)
+        own[exemplars] *= np.eye(len(exemplars)) * len(exemplars)
+        return np.hstack([costs, own])
+
+    def decide(self, model: Plan, vectors: Vectors) -> Array:
+        slopes, offsets = model["sigmoids"]
+        logs = special.log_expit(slopes * _tables(model).decide(vectors) + offsets)
+        scores: Array = logs[:, 0] + np.logaddexp.reduce(logs[:, 1:], axis=1)
+        return scores
+
+
+class SvmRank(Trained):
+    """Eq. 3.6."""
+
+    def train(self, training: TrainingSet) -> Plan:
+        vectors, positive = training.vectors, training.positive
+        mean_square = max(float(vectors.power(2).sum()) / len(positive), 1e-12)
+        return {"weights": rank_weights(vectors[positive], vectors[~positive], self.cost / mean_square)}
+
+    def decide(self, model: Plan, vectors: Vectors) -> Array:
+        scores: Array = vectors @ model["weights"]
+        return scores
+
+    def contributions(self, model: Plan, vectors: Vectors) -> Array:
+        added: Array = vectors.data * model["weights"][vectors.indices]
+        return added
+
+
+def _chosen(name: str, plan: Plan, vectors: Vectors) -> Vectors:
+    """With only the query-dependent concepts, if there are any: section 3.4.1."""
+    if "chosen" not in plan or name not in descriptors.OF_CONCEPTS:
+        return vectors
+    chosen = vectors.copy()
+    chosen.data *= np.isin(chosen.indices, plan["chosen"])
+    chosen.eliminate_zeros()
+    return chosen
+
+
+def _model(name: str, plan: Plan) -> Plan:
+    return {part.removeprefix(f"{name}/"): it for part, it in plan.items() if part.startswith(f"{name}/")}
+
+
+def _tables(model: Plan) -> Tables:
+    return Tables(model["steps"], model["below"], model["above"], model["biases"])

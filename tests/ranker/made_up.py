@@ -1,0 +1,57 @@
+"""Random records, and a library of them with no servers."""
+
+import numpy as np
+from scipy.special import softmax
+
+from vidence.common.index.segment import Segment
+from vidence.common.records import Detections, Timeline
+from vidence.common.similarity import dot, unit
+from vidence.common.vocabulary import Vocabulary
+from vidence.encoder.encode import encode
+from vidence.ranker.columns import columns
+from vidence.ranker.query import Query
+from vidence.ranker.snapshot import Sample
+
+
+class Library:
+    """Stands in for a `Snapshot`. Runs last whole seconds, and a scene may return."""
+
+    def __init__(self, seed, videos=14, concepts=40):
+        random = self.random = np.random.default_rng(seed)
+        self.vocabulary = Vocabulary(unit(random.normal(size=(concepts, 16))).astype(np.float16), 4.0)
+        self.records, self.scores = [], []
+        for _ in range(videos):
+            count = random.integers(1, 5)
+            runs = np.concatenate([np.arange(count), random.integers(0, count, random.integers(0, 3))])
+            bounds = np.cumsum([0, *random.integers(1, 9, len(runs))]).astype(np.float32)
+            timeline = Timeline(bounds[:count] + 0.5, np.ones(count), bounds, runs.astype(np.int32))
+            embeddings = unit(random.normal(size=(count, 16))).astype(np.float16)
+            scores = softmax(4 * dot(embeddings, self.vocabulary.embeddings), axis=1).astype(np.float32)
+            self.records.append(encode(timeline, [Detections(embeddings, scores)]))
+            self.scores.append(scores.astype(float))
+        self.segment, self.everything = self._segment(videos), np.ones(videos, bool)
+
+    def _segment(self, videos):
+        records = enumerate(self.records[:videos], 1)
+        return Segment.of_videos([{"keys": np.array([key]), **columns(it)} for key, it in records])
+
+    def rank(self, method, *, examples=0, words=False):
+        """The plan and every video's score. The first videos are the positive examples."""
+        self.method, self.words = method, unit(self.random.normal(size=(1, 16)))
+        positive = np.ones(examples, bool)
+        segment = self._segment(examples) if examples else None
+        query = Query("words" * words, lambda _: self.words, segment, positive, ~positive, self)
+        plan = method.prepare(query, self.vocabulary)
+        return plan, method.score(plan, self.segment, self.everything, self.vocabulary)
+
+    def remembered(self, name, make):
+        return make()
+
+    def sample(self, name, size, arrays=None):
+        videos = np.arange(min(size, len(self.segment)))
+        return Sample(
+            videos + 1, [self.method.vectors(name, arrays, self.segment, videos, self.vocabulary)], videos
+        )
+
+    def totals(self, plan):
+        return self.method.count(plan, self.segment, self.everything, self.vocabulary)
