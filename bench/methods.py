@@ -54,7 +54,7 @@ def main() -> None:
         with Client(library) as client:
             for method in arguments.methods:
                 for task in tasks_in(data):
-                    if method not in (WITH_WORDS if task.has_examples else WITH_EXAMPLES):
+                    if method.startswith("auto") or task.has_examples != method.startswith(("bag", "mrf")):
                         try:
                             topics = average_precisions(client, task, method)
                         except NotReady as error:

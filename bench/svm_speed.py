@@ -14,7 +14,7 @@ from vidence.common.arrays import Array
 from vidence.encoder.sparse_top_k import TOP_K, count_concepts, normalise
 from vidence.ranker import svm_training
 from vidence.ranker.descriptors import Vectors
-from vidence.ranker.svms import OneExemplar, Svm, TrainingSet
+from vidence.ranker.svms import SHARED_AMONG, OneExemplar, Svm, TrainingSet
 
 CONCEPTS, EVENTS, BACKGROUND = 2_265, 100, 5_000
 
@@ -54,7 +54,9 @@ def with_scikit_learn(training: TrainingSet, library: Vectors) -> Array:
         rows, columns = rows.astype(float), columns.astype(float)
         return (rows.sum(axis=1)[:, None] + columns.sum(axis=1) - manhattan_distances(rows, columns)) / 2
 
-    costs = svm_training.costs_of(training.vectors, training.positive, training.judged, Svm().cost)
+    costs = svm_training.costs_of(
+        training.vectors, training.positive, training.judged, Svm().cost, SHARED_AMONG
+    )
     svm = SVC(kernel="precomputed", tol=svm_training.TOLERANCE)
     svm.fit(intersection(training.vectors, training.vectors), training.positive, costs)
     return intersection(library, training.vectors[svm.support_]) @ svm.dual_coef_[0] + svm.intercept_

@@ -8,19 +8,49 @@ from vidence.common.arrays import Array
 from vidence.ranker.descriptors import Vectors
 from vidence.ranker.intersection import Tables, kernel
 
-TOLERANCE = 1e-6
-# The background is drawn from the library, so some of it is relevant, and all of it gets ranked. Costs that
-# spread the negative weight over at least this many videos keep the SVM from burying any one of them.
-_SHARED_AMONG = 400
-_ADDED_AT_ONCE = 300
+TOLERANCE = 1e-9
+_MAX_STEPS = 1_000_000
 
 
-def costs_of(vectors: Vectors, positive: Array, judged: Array, cost: float) -> Array:
-    """(videos,) each one's bound on α. Dividing by the mean K(x, x) makes one cost suit every descriptor."""
-    background = min(_SHARED_AMONG, (~judged).sum()) or 1
+def costs_of(vectors: Vectors, positive: Array, judged: Array, cost: float, shared_among: int) -> Array:
+    """(videos,) each one's bound on α. Dividing by the mean K(x, x) makes one cost suit every descriptor.
+
+    The background is drawn from the library, so some of it is relevant, and all of it gets ranked. Bounds
+    that share its weight among many videos keep the SVM from burying any one of them.
+    """
+    background = min(shared_among, (~judged).sum()) or 1
     shares = np.where(positive, positive.sum(), np.where(judged, judged.sum(), background))
-    costs: Array = cost / shares / max(vectors.sum() / len(shares), 1e-12)
+    costs: Array = cost / shares / max(vectors.data.sum(dtype=float) / len(shares), 1e-12)
     return costs
+
+
+class _WorkingSet:
+    """The videos that one model is solved on, and their kernel."""
+
+    def __init__(self, vectors: Vectors, positive: Array, costs: Array) -> None:
+        self._vectors, self._positive, self._costs = vectors, positive, costs
+        self._members, self._gram = np.zeros(0, int), np.zeros((0, 0))
+        self._outside = costs > 0
+        # So many negatives at their bounds balance the positives. More than that are tried at a time.
+        self._step = int(1.5 * costs[positive].sum() / costs[~positive].min()) + 1
+        self.alphas, self.bias = np.zeros(len(costs)), 0.0
+
+    def grow(self, decisions: Array, margin: float) -> bool:
+        """Take in the positives, and the highest negatives above the margin. Say whether there were any."""
+        breaking = np.flatnonzero(self._outside & ~self._positive & (decisions > margin))
+        worst = breaking[np.argsort(-decisions[breaking], kind="stable")[: self._step]]
+        new = np.concatenate([np.flatnonzero(self._outside & self._positive), worst])
+        if not len(new):
+            return False
+        self._outside[new] = False
+        members = self._members = np.concatenate([self._members, new])
+        added = kernel(self._vectors[new], self._vectors[members])
+        self._gram = np.vstack([np.hstack([self._gram, added[:, : len(self._gram)].T]), added])
+        svm = SVC(kernel="precomputed", tol=TOLERANCE, max_iter=_MAX_STEPS)
+        svm.fit(self._gram, self._positive[members], self._costs[members])
+        self.alphas[:], self.bias = 0, svm.intercept_[0]
+        self.alphas[members[svm.support_]] = svm.dual_coef_[0]
+        return True
 
 
 def train(vectors: Vectors, positive: Array, costs: Array) -> tuple[Tables, Array]:
@@ -29,40 +59,17 @@ def train(vectors: Vectors, positive: Array, costs: Array) -> tuple[Tables, Arra
     Each is solved on a working set. Videos outside it that break the margin are added until none does,
     when the solution is that of the whole problem. Also returns the (videos, models) decision values.
     """
-    models, signs = costs.shape[1], np.where(positive, 1, -1)
+    models = [_WorkingSet(vectors, positive, own) for own in costs.T]
     # The first guess at the hard negatives is those that are most like the positives.
-    decisions = Tables.of(vectors[positive], costs[positive], np.zeros(models)).decide(vectors)
-    joining = _worst(decisions, ~positive[:, None] & (costs > 0), _SHARED_AMONG + _ADDED_AT_ONCE)
-    joining[positive] = costs[positive] > 0
-    working, members, gram = np.zeros(costs.shape, bool), np.zeros(0, int), np.zeros((0, 0))
-    alphas, biases = np.zeros(costs.shape), np.zeros(models)
+    tables, margin = Tables.of(vectors[positive], costs[positive], np.zeros(len(models))), -np.inf
     while True:
-        working |= joining
-        new = np.setdiff1d(np.flatnonzero(working.any(axis=1)), members)
-        members = np.concatenate([members, new])
-        added = kernel(vectors[new], vectors[members])
-        gram = np.vstack([np.hstack([gram, added[:, : len(gram)].T]), added])
-        for model in np.flatnonzero(joining.any(axis=0)):
-            own = np.flatnonzero(working[members, model])
-            svm = SVC(kernel="precomputed", tol=TOLERANCE)
-            svm.fit(gram[own][:, own], signs[members[own]], costs[members[own], model])
-            alphas[:, model], biases[model] = 0, svm.intercept_[0]
-            alphas[members[own[svm.support_]], model] = svm.dual_coef_[0]
-        support = alphas.any(axis=1)
-        tables = Tables.of(vectors[support], alphas[support], biases.copy())
         decisions = tables.decide(vectors)
-        joining = _worst(decisions, ~working & (costs > 0) & (decisions > TOLERANCE - 1), _ADDED_AT_ONCE)
-        if not joining.any():
+        grown = [model.grow(own, margin) for model, own in zip(models, decisions.T, strict=True)]
+        if not any(grown):
             return tables, decisions
-
-
-def _worst(decisions: Array, among: Array, count: int) -> Array:
-    """A mask of each model's `count` highest decisions."""
-    order = np.argsort(np.where(among, -decisions, np.inf), axis=0, kind="stable")[:count]
-    chosen = np.zeros(among.shape, bool)
-    np.put_along_axis(chosen, order, True, axis=0)
-    worst: Array = chosen & among
-    return worst
+        alphas, margin = np.column_stack([model.alphas for model in models]), TOLERANCE - 1
+        support = alphas.any(axis=1)
+        tables = Tables.of(vectors[support], alphas[support], np.array([model.bias for model in models]))
 
 
 def platt(decisions: Array, positive: Array) -> Array:

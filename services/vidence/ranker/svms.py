@@ -20,6 +20,9 @@ from vidence.ranker.method import Cost, Method, Plan, Reasons
 from vidence.ranker.pairwise import rank_weights
 from vidence.ranker.query import Query
 
+# How many background videos share the negative weight, in the global model and in an example's own.
+SHARED_AMONG = 400
+_SHARED_AMONG_FOR_ONE = 100
 _DENSE_BACKGROUND = 1_000
 _MAX_EXEMPLARS = 100
 _VIDEOS_AT_ONCE = 8_192
@@ -121,7 +124,9 @@ class Svm(Trained):
         return {**vars(tables), "sigmoids": np.array(lines).T}
 
     def _costs(self, training: TrainingSet) -> Array:
-        return svm_training.costs_of(training.vectors, training.positive, training.judged, self.cost)[:, None]
+        return svm_training.costs_of(
+            training.vectors, training.positive, training.judged, self.cost, SHARED_AMONG
+        )[:, None]
 
     def decide(self, model: Plan, vectors: Vectors) -> Array:
         decisions, (slopes, offsets) = _tables(model).decide(vectors)[:, 0], model["sigmoids"]
@@ -144,7 +149,10 @@ class OneExemplar(Svm):
             raise InvalidInput(
                 f"One-exemplar models take {_MAX_EXEMPLARS} positive examples at most: use 'svm'."
             )
-        own = np.repeat(costs, len(exemplars), axis=1)
+        one = svm_training.costs_of(
+            training.vectors, training.positive, training.judged, self.cost, _SHARED_AMONG_FOR_ONE
+        )
+        own = np.repeat(one[:, None], len(exemplars), axis=1)
         own[exemplars] *= np.eye(len(exemplars)) * len(exemplars)
         return np.hstack([costs, own])
 
