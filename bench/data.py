@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidence.client.evaluation import Ranking, measure
-from vidence.client.tasks import Judgments, Topic, read_qrels, read_topics
+from vidence.client.tasks import Topic, read_qrels, read_topics
+from vidence.common.qrels import Judgments
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ def evaluate(
     method: Method = "",
     judged_only: Annotated[bool, typer.Option("--judged-only", help="Score only the judged videos.")] = False,
     run: Annotated[Path | None, typer.Option(help="Write the rankings here, as a TREC run.")] = None,
+    plots: Annotated[Path | None, typer.Option(help="Write plots of the scores into this folder.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Rank the whole library for each topic, and print average precision and precision at k."""
@@ -37,6 +38,10 @@ def evaluate(
     if run:
         run.write_text("".join(evaluation.run_lines(rankings)), "utf-8")
     scores = evaluation.measure(rankings, judgments, judged_only=judged_only)
+    if plots:
+        from vidence.client.plots import write_plots  # slow to import
+
+        write_plots(plots, scores)
     mean = {name: statistics.fmean(topic[name] for topic in scores.values()) for name in evaluation.MEASURES}
     rows = [*scores.items(), ("all", mean)]
     if as_json:

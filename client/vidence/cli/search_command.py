@@ -10,8 +10,8 @@ from vidence.cli.options import AsJson, Place
 from vidence.cli.output import describe_moment, label, plain, print_json, print_table, say, warn
 from vidence.cli.query_options import Kit, Like, Method, Unlike, Words, text_of
 from vidence.client import Filter, Hit, Hits, evaluation
-from vidence.client.tasks import document_id
 from vidence.common.errors import InvalidInput
+from vidence.common.qrels import document_id
 from vidence.common.typed_files import spreadsheet_cell
 
 Format = Literal["text", "json", "csv", "trec"]

@@ -1,15 +1,12 @@
 """Reads the files of a retrieval task: topics, and TREC judgments."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from vidence.common import typed_files
 from vidence.common.errors import InvalidInput
-
-# Relevance by topic and then by file name.
-Judgments = dict[str, dict[str, int]]
+from vidence.common.qrels import Judgments, parse_qrels
 
 
 @dataclass(frozen=True)
@@ -22,7 +19,7 @@ class Topic:
 
 def read_topics(path: Path) -> list[Topic]:
     topics: dict[str, Topic] = {}
-    for where, line in _lines(path):
+    for where, line in typed_files.lines(typed_files.read_text(path), str(path)):
         try:
             fields = {name.lower(): value for name, value in json.loads(line).items()}
         except (ValueError, AttributeError, RecursionError):
@@ -48,26 +45,4 @@ def read_topics(path: Path) -> list[Topic]:
 
 
 def read_qrels(path: Path) -> Judgments:
-    judgments: Judgments = {}
-    for where, line in _lines(path):
-        try:
-            topic, _, *name, grade = line.split()
-            relevance = int(grade)
-        except ValueError:
-            name = []
-        if not name:
-            raise InvalidInput(
-                f"{where} is not 'TOPIC 0 FILE_NAME RELEVANCE', with a whole number as relevance."
-            )
-        if judgments.setdefault(topic, {}).setdefault(document_id(" ".join(name)), relevance) != relevance:
-            raise InvalidInput(f"{where} contradicts an earlier judgment of {' '.join(name)} for {topic}.")
-    return judgments
-
-
-def document_id(file_name: str) -> str:
-    """TREC files cannot hold white space in a name."""
-    return "%20".join(file_name.split())
-
-
-def _lines(path: Path) -> Iterator[tuple[str, str]]:
-    return typed_files.lines(typed_files.read_text(path), str(path))
+    return parse_qrels(typed_files.read_text(path), str(path))

@@ -1,0 +1,29 @@
+"""TREC judgments."""
+
+from vidence.common import typed_files
+from vidence.common.errors import InvalidInput
+
+# Relevance by topic and then by file name.
+Judgments = dict[str, dict[str, int]]
+
+
+def parse_qrels(text: str, source: str) -> Judgments:
+    judgments: Judgments = {}
+    for where, line in typed_files.lines(text, source):
+        try:
+            topic, _, *name, grade = line.split()
+            relevance = int(grade)
+        except ValueError:
+            name = []
+        if not name:
+            raise InvalidInput(
+                f"{where} is not 'TOPIC 0 FILE_NAME RELEVANCE', with a whole number as relevance."
+            )
+        if judgments.setdefault(topic, {}).setdefault(document_id(" ".join(name)), relevance) != relevance:
+            raise InvalidInput(f"{where} contradicts an earlier judgment of {' '.join(name)} for {topic}.")
+    return judgments
+
+
+def document_id(file_name: str) -> str:
+    """TREC files cannot hold white space in a name."""
+    return "%20".join(file_name.split())
