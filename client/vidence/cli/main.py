@@ -12,10 +12,12 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 import typer
 
 from vidence.cli import (
+    concept_commands,
     eval_command,
     event_commands,
     index_commands,
     library_commands,
+    maintenance_commands,
     options,
     search_command,
     serve_command,
@@ -37,7 +39,15 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "upload": stream_commands.upload,
     "changes": stream_commands.changes,
     "serve": serve_command.serve,
+    "reindex": maintenance_commands.reindex,
+    "backup": maintenance_commands.backup,
+    "restore": maintenance_commands.restore,
+    "doctor": maintenance_commands.doctor,
     "eval": eval_command.evaluate,
+}
+_GROUPS = {
+    "events": ("Save searches under a name, and refine them.", event_commands.COMMANDS),
+    "concepts": ("Teach the library concepts of your own.", concept_commands.COMMANDS),
 }
 
 
@@ -74,10 +84,10 @@ def main() -> None:
     app.callback()(options.with_option_groups(_before_command))
     for name, command in _COMMANDS.items():
         app.command(name)(options.with_option_groups(command))
-    events = typer.Typer(no_args_is_help=True, help="Save searches under a name, and refine them.")
-    for name, command in event_commands.COMMANDS.items():
-        events.command(name)(options.with_option_groups(command))
-    app.add_typer(events, name="events")
+    for group, (summary, commands) in _GROUPS.items():
+        app.add_typer(members := typer.Typer(no_args_is_help=True, help=summary), name=group)
+        for name, command in commands.items():
+            members.command(name)(options.with_option_groups(command))
     logging.getLogger("vidence").addHandler(_Notices())
     logging.getLogger("vidence").setLevel(logging.INFO)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -5,23 +5,28 @@ from vidence.client.client import Client
 from vidence.client.event_calls import Event, Judgment
 from vidence.client.examples import Example
 from vidence.client.indexing import IndexProgress, IndexReport
+from vidence.client.maintenance_calls import Checkup, Concept, Finding, Reindexing
 from vidence.client.values import Change, ConceptPair, Filter, Hit, Hits, Moment, Status, Video
 from vidence.common.errors import VidenceError
 
 __all__ = [
     "AsyncClient",
     "Change",
+    "Checkup",
     "Client",
+    "Concept",
     "ConceptPair",
     "Event",
     "Example",
     "Filter",
+    "Finding",
     "Hit",
     "Hits",
     "IndexProgress",
     "IndexReport",
     "Judgment",
     "Moment",
+    "Reindexing",
     "Status",
     "VidenceError",
     "Video",

@@ -13,6 +13,7 @@ from vidence.common.channels import bearer, open_channel, was_raised_by_service
 from vidence.common.errors import InvalidInput, TimedOut, Unavailable, from_rpc
 from vidence.v1.events_pb2_grpc import EventServiceStub
 from vidence.v1.library_pb2_grpc import LibraryServiceStub
+from vidence.v1.maintenance_pb2_grpc import MaintenanceServiceStub
 from vidence.v1.search_pb2_grpc import SearchServiceStub
 
 Request = TypeVar("Request")
@@ -62,6 +63,7 @@ class Connection:
         )
         self.library = LibraryServiceStub(channel)
         self.events = EventServiceStub(channel)
+        self.maintenance = MaintenanceServiceStub(channel)
         self.search = SearchServiceStub(channel)
 
     def _embed(self, library: AnyPath | None) -> str:
@@ -75,9 +77,17 @@ class Connection:
         self._timeout_seconds = None
         return host.sockets["gateway"][0]
 
-    def call(self, method: "grpc.UnaryUnaryMultiCallable[Request, Response]", request: Request) -> Response:
+    def call(
+        self,
+        method: "grpc.UnaryUnaryMultiCallable[Request, Response]",
+        request: Request,
+        *,
+        patient: bool = False,
+    ) -> Response:
         with self._explained():
-            return method(request, timeout=self._timeout_seconds, metadata=self._metadata)
+            return method(
+                request, timeout=None if patient else self._timeout_seconds, metadata=self._metadata
+            )
 
     def send(
         self, method: "grpc.StreamUnaryMultiCallable[Request, Response]", requests: Iterator[Request]

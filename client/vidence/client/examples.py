@@ -75,6 +75,10 @@ def _located(connection: Connection, source: AnyPath | bytes) -> search_pb2.Exam
         video = connection.call(connection.library.GetVideo, request).video
         if video.microshots and video.size_bytes == os.path.getsize(source):
             return search_pb2.Example(video=video.video_id)
+    return uploaded_file(connection, source)
+
+
+def uploaded_file(connection: Connection, source: AnyPath) -> search_pb2.Example:
     try:
         with open(source, "rb") as file:
             return _uploaded(connection, file, wire_text(os.path.basename(source)))

@@ -181,7 +181,7 @@ class Status:
 @dataclass(frozen=True)
 class Change:
     cursor: int
-    kind: Literal["queued", "searchable", "failed", "updated", "deleted"]
+    kind: Literal["queued", "searchable", "failed", "updated", "deleted", "reindexed"]
     video_id: str
     generation: int
     video: Video | None  # as it is now, and None once it is deleted

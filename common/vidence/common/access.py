@@ -41,6 +41,14 @@ PUBLIC_CALLS = {
     "/vidence.v1.MediaService/GetPlayback": Access.READ,
     "/vidence.v1.MediaService/GetOriginal": Access.READ,
     "/vidence.v1.MediaService/GetSegment": Access.READ,
+    "/vidence.v1.MaintenanceService/Reindex": Access.WRITE,
+    "/vidence.v1.MaintenanceService/GetReindex": Access.READ,
+    "/vidence.v1.MaintenanceService/CancelReindex": Access.WRITE,
+    "/vidence.v1.MaintenanceService/ChangeConcepts": Access.WRITE,
+    "/vidence.v1.MaintenanceService/ListConcepts": Access.READ,
+    "/vidence.v1.MaintenanceService/Backup": Access.WRITE,
+    "/vidence.v1.MaintenanceService/Restore": Access.WRITE,
+    "/vidence.v1.MaintenanceService/Doctor": Access.WRITE,
     "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": Access.READ,
 }
 # These last for as long as their callers like, so they are counted apart from the others.

@@ -39,3 +39,11 @@ def key_frames(job_id: str, batch: int) -> str:
 
 def detections(job_id: str, batch: int) -> str:
     return f"{work_of(job_id)}/detections-{batch}"
+
+
+def model(name: str) -> str:
+    return f"models/{name}"
+
+
+def vocabulary(fingerprint: str) -> str:
+    return f"vocabularies/{fingerprint}"

@@ -1,5 +1,6 @@
 """The blob store: uploads, records, and what one stage leaves for the next."""
 
+import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -32,6 +33,13 @@ class Blobs(ABC):
     def erase(self, folder: str) -> None:
         """Delete every blob whose key starts with `folder` and a slash."""
 
+    @abstractmethod
+    def delete(self, key: str) -> None: ...
+
+    @abstractmethod
+    def keys(self, folder: str) -> Iterator[str]:
+        """Of the blobs in and under a folder, or with an empty one of all blobs."""
+
     def put(self, key: str, data: bytes, *, durable: bool = True) -> None:
         with self.writer(key, durable=durable) as file:
             file.write(data)
@@ -59,3 +67,13 @@ class FolderBlobs(Blobs):
     def erase(self, folder: str) -> None:
         with suppress(FileNotFoundError):
             shutil.rmtree(self._root / folder)
+
+    def delete(self, key: str) -> None:
+        (self._root / key).unlink(missing_ok=True)
+
+    def keys(self, folder: str) -> Iterator[str]:
+        for parent, _, names in os.walk(self._root / folder):
+            relative = Path(parent).relative_to(self._root)
+            yield from (
+                (relative / name).as_posix() for name in sorted(names) if not name.endswith(".partial")
+            )

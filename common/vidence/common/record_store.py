@@ -6,6 +6,7 @@ from vidence.common import metrics
 from vidence.common.blobs import Blobs
 from vidence.common.cache import Cache
 from vidence.common.records import Record
+from vidence.common.seals import check_seal, sealed
 
 
 class RecordStore:
@@ -14,7 +15,8 @@ class RecordStore:
         self._cache = cache
 
     def save(self, keys: Mapping[str, str], record: Record) -> None:
-        for layer, data in record.to_layers().items():
+        for layer, arrays in record.to_layers().items():
+            data = b"".join(sealed([arrays]))
             self._blobs.put(keys[layer], data)
             self._cache.put(keys[layer], data)
 
@@ -27,5 +29,6 @@ class RecordStore:
         metrics.count_cache_lookup("record", hit=data is not None)
         if data is None:
             data = self._blobs.get(key)
+            check_seal(data, key)
             self._cache.put(key, data)
         return data

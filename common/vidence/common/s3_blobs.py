@@ -76,6 +76,14 @@ class S3Blobs(Blobs):
             for page in self._store.list(folder):
                 self._store.delete([blob["path"] for blob in page])
 
+    def delete(self, key: str) -> None:
+        with _explained(key):
+            self._store.delete(key)
+
+    def keys(self, folder: str) -> Iterator[str]:
+        with _explained(folder):
+            yield from (blob["path"] for page in self._store.list(folder or None) for blob in page)
+
 
 @contextmanager
 def _explained(key: str) -> Iterator[None]:

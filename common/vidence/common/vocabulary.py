@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 
 from vidence.common.arrays import Array, view_arrays
-from vidence.common.errors import Unavailable
 from vidence.common.peers import Replicas
 from vidence.common.records import TextEmbedding
 from vidence.common.similarity import unit
@@ -39,17 +38,18 @@ class Vocabulary:
 
 
 def fetch(detector: Replicas[DetectorServiceStub], fingerprint: str) -> Vocabulary:
-    described = detector.call(lambda stub: stub.Describe, DescribeRequest(with_embeddings=True))
-    if described.vocabulary != fingerprint:
-        raise Unavailable("The detector's concepts have just changed: try again shortly.")
+    request = DescribeRequest(with_embeddings=True, vocabulary=fingerprint)
+    described = detector.call(lambda stub: stub.Describe, request)
     return Vocabulary(view_arrays(described.concept_embeddings)["embeddings"], described.logit_scale)
 
 
-def embed_texts(detector: Replicas[DetectorServiceStub], texts: Sequence[str]) -> Array:
+def embed_texts(detector: Replicas[DetectorServiceStub], fingerprint: str, texts: Sequence[str]) -> Array:
     """(texts, D)"""
 
     def embed(text: str) -> Array:
-        response = detector.call(lambda stub: stub.EmbedText, EmbedTextRequest(text=text))
+        response = detector.call(
+            lambda stub: stub.EmbedText, EmbedTextRequest(text=text, vocabulary=fingerprint)
+        )
         return TextEmbedding.from_bytes(response.embedding).vector
 
     with ThreadPoolExecutor(_TEXTS_AT_ONCE, "text") as pool:

@@ -34,6 +34,8 @@ class _ChangeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ChangeKind
     CHANGE_KIND_UPDATED: _ChangeKind.ValueType  # 4
     """Its tags or paths changed."""
     CHANGE_KIND_DELETED: _ChangeKind.ValueType  # 5
+    CHANGE_KIND_REINDEXED: _ChangeKind.ValueType  # 6
+    """A reindex has made its next record, which searches use once the whole reindex is done."""
 
 class ChangeKind(_ChangeKind, metaclass=_ChangeKindEnumTypeWrapper): ...
 
@@ -45,6 +47,8 @@ CHANGE_KIND_FAILED: ChangeKind.ValueType  # 3
 CHANGE_KIND_UPDATED: ChangeKind.ValueType  # 4
 """Its tags or paths changed."""
 CHANGE_KIND_DELETED: ChangeKind.ValueType  # 5
+CHANGE_KIND_REINDEXED: ChangeKind.ValueType  # 6
+"""A reindex has made its next record, which searches use once the whole reindex is done."""
 Global___ChangeKind: _TypeAlias = ChangeKind  # noqa: Y015
 
 @_typing.final

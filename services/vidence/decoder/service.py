@@ -42,6 +42,8 @@ class Decoder(DecoderServiceServicer):
         yield from self._decode(request, workers)
 
     def work(self, job: Job) -> None:
+        if job.reuse.layers:
+            return  # it passes through only to take its turn among new videos
         blobs = self._runtime.blobs
         request = DecodeRequest(
             source=job.source, quality=job.quality, image_size=job.image_size, videos_only=True

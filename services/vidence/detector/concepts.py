@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from vidence.common import similarity
 from vidence.common.arrays import Array, dump_arrays, map_arrays
 from vidence.common.atomic import atomic_file
 from vidence.common.settings import load_settings
@@ -22,7 +21,7 @@ class Vocabulary:
     fingerprint: str
 
     def embeddings_name(self, model: Model) -> str:
-        return f"{model.manifest.model.replace('/', '--')}.{self.fingerprint}.safetensors"
+        return f"{model.name.replace('/', '--')}.{self.fingerprint}.safetensors"
 
 
 def default_vocabulary() -> Vocabulary:
@@ -48,13 +47,12 @@ def _embed(model: Model, vocabulary: Vocabulary, path: Path) -> None:
         file.write(dump_arrays({"embeddings": embeddings}))
 
 
-def concept_scores(embeddings: Array, concepts: Array, logit_scale: float) -> Array:
-    """(frames, D) and (C, D) to (frames, C).
+def softmax(logits: Array) -> Array:
+    """(frames, C) to (frames, C).
 
     One softmax over all concepts makes their scores comparable, as the multiple-concept detector of
     Can (2015), section 3.3.2, does.
     """
-    logits = logit_scale * similarity.dot(concepts, embeddings).T
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     scores: Array = (odds / odds.sum(axis=1, keepdims=True)).astype(np.float32)
     return scores

@@ -1,23 +1,37 @@
-"""Describes a model folder: image.onnx, text.onnx, tokenizer.json and this manifest."""
+"""Describes a model folder. docs/models.md says what one holds."""
 
-import dataclasses
 import json
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, ValidationError
+
+from vidence.common import typed_files
+from vidence.common.errors import InvalidInput
 
 
-@dataclasses.dataclass(frozen=True)
-class Manifest:
-    model: str
-    image_size: int
-    text_tokens: int
-    padding_token: int
+class Manifest(BaseModel, frozen=True, extra="forbid"):
+    model: str = ""
+    image_size: Annotated[int, Field(ge=16, le=768)]
+    # For a graph that takes floats. They apply to red, green and blue, each from 0 to 1.
+    image_mean: tuple[float, float, float] | None = None
+    image_std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
+    # By default, each graph's first output that has one vector for each input.
+    image_output: str | None = None
+    text_output: str | None = None
+    text_tokens: Annotated[int, Field(ge=2, le=4096)] = 77
+    padding_token: NonNegativeInt = 0
     # Multiplies cosines before the softmax over concepts.
-    logit_scale: float
+    logit_scale: PositiveFloat = 100
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(**json.loads((folder / "manifest.json").read_bytes()))
+        try:
+            return cls.model_validate_json(typed_files.read_text(folder / "manifest.json"))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            field = f" at '{problem['loc'][0]}'" if problem["loc"] else ""
+            raise InvalidInput(f"The model's manifest.json is not valid{field}: {problem['msg']}.") from None
 
     def save(self, folder: Path) -> None:
-        (folder / "manifest.json").write_text(json.dumps(dataclasses.asdict(self), indent=2))
+        (folder / "manifest.json").write_text(json.dumps(self.model_dump(exclude_unset=True), indent=2))

@@ -12,10 +12,13 @@ from filelock import FileLock
 from vidence.common.arrays import Array
 from vidence.common.errors import NotReady
 from vidence.common.settings import Settings
+from vidence.common.similarity import unit
 from vidence.detector import siglip
+from vidence.detector.classifier import Labels
 from vidence.detector.manifest import Manifest
 from vidence.detector.sessions import cuda_is_installed, exact_weight_bits, open_session
 from vidence.detector.tokens import Tokens
+from vidence.detector.towers import run_image, run_text
 
 # More threads than this do not make one 64-token text any quicker.
 _MAX_TEXT_THREADS = 4
@@ -26,8 +29,10 @@ log = logging.getLogger(__name__)
 class Model:
     """Each tower is loaded when it is first needed: a search needs only one, and indexing the other."""
 
-    def __init__(self, folder: Path, *, threads: int, cuda: bool = False) -> None:
+    def __init__(self, folder: Path, *, threads: int, cuda: bool = False, name: str = "") -> None:
         self.manifest = Manifest.load(folder)
+        self.name = name or self.manifest.model
+        self.labels = None if (folder / "text.onnx").exists() else Labels(folder / "labels.txt")
         self.folder = folder
         self.cuda = cuda
         # Frames run side by side, each on one thread, which scales better than sharing one frame out.
@@ -46,28 +51,40 @@ class Model:
     def embed_images(self, pixels: Array) -> Array:
         """(frames, size, size, 3) uint8 to (frames, D)."""
         # Int8 takes one range over a whole batch, and a frame's embedding must not depend on its neighbours.
-        batches = [pixels] if self.cuda else pixels[:, None]
-        return np.concatenate([self.session("image").run(None, {"pixels": batch})[0] for batch in batches])
+        # A user's graph may take only one frame at a time.
+        batches = [pixels] if self.cuda and self.name == self.manifest.model else pixels[:, None]
+        outputs = np.concatenate(
+            [run_image(self.session("image"), self.manifest, batch) for batch in batches]
+        )
+        return self.labels.embed_outputs(outputs) if self.labels else unit(outputs)
 
     def embed_text(self, text: str) -> Array:
         """(D,)"""
+        if self.labels:
+            return self.labels.embed_text(text)
         self._tokens = self._tokens or Tokens(self.folder, self.manifest)
-        feed = {"tokens": self._tokens.of(text)[None]}
-        embedding: Array = self.session("text").run(None, feed)[0][0]
-        return embedding
+        return unit(
+            run_text(self.session("text"), self.manifest, self._tokens.of(text), self._tokens.count(text))
+        )
 
 
-def load_model(settings: Settings) -> Model:
+def load_model(settings: Settings, own: Path | None = None) -> Model:
+    """The default model, or a user's from a folder that bears its name."""
+
+    def load(weight_bits: int, *, cuda: bool) -> Model:
+        folder = own or built_folder(settings.model_cache, weight_bits)
+        return Model(folder, threads=settings.workers, cuda=cuda, name=own.name if own else "")
+
     if settings.device == "cuda" or (settings.device == "auto" and cuda_is_installed()):
-        model = Model(built_folder(settings.model_cache, weight_bits=32), threads=settings.workers, cuda=True)
+        model = load(32, cuda=True)
         try:
-            model.session("text")
+            model.session("image" if model.labels else "text")
             return model
         except NotReady:
             if settings.device == "cuda":
                 raise
             log.warning("the CUDA provider is installed but does not start, so the CPU is used")
-    return Model(built_folder(settings.model_cache, exact_weight_bits()), threads=settings.workers)
+    return load(exact_weight_bits(), cuda=False)
 
 
 def built_folder(cache: Path, weight_bits: int) -> Path:

@@ -1,13 +1,14 @@
 """FeedService on gRPC: the change log, as shards read it."""
 
 import grpc
+from sqlalchemy import select
 
-from vidence.gateway.catalog import changes, jobs
+from vidence.gateway.catalog import changes, jobs, moves, schema
 from vidence.gateway.library import Library
 from vidence.internal.v1 import feed_pb2 as messages
 from vidence.internal.v1.feed_pb2_grpc import FeedServiceServicer
 from vidence.internal.v1.media_pb2 import RecordKeys
-from vidence.v1.library_pb2 import CHANGE_KIND_UPDATED
+from vidence.v1.library_pb2 import CHANGE_KIND_REINDEXED, CHANGE_KIND_UPDATED
 
 
 class FeedService(FeedServiceServicer):
@@ -15,24 +16,34 @@ class FeedService(FeedServiceServicer):
         self._catalog = library.catalog
 
     def Pull(self, request: messages.PullRequest, context: grpc.ServicerContext) -> messages.PullResponse:
-        head = self._catalog.head()
-        with self._catalog.reading() as connection:
-            rows = changes.changes_after(connection, request.cursor)
-        # Tags and paths are in no index.
+        # In one snapshot, so that the records are those of the id that goes with them.
+        with self._catalog.snapshot() as connection:
+            head, move = connection.execute(select(schema.library)).one(), moves.current(connection)
+            library_id = (
+                request.library_id if move and request.library_id == move.library_id else head.library_id
+            )
+            is_next = library_id != head.library_id
+            rows = changes.changes_after(
+                connection, request.cursor, schema.staged if is_next else schema.videos
+            )
+        # Tags and paths are in no index, and the move that is under way is not in the present one.
+        move_began = move.cursor if move and not is_next else head.cursor
         latest = {
             row.video_key: row
             for row in rows
-            if row.kind != CHANGE_KIND_UPDATED and row.video_key % request.shards == request.shard
+            if row.kind != CHANGE_KIND_UPDATED
+            and not (row.kind == CHANGE_KIND_REINDEXED and row.cursor > move_began)
+            and row.video_key % request.shards == request.shard
         }
-        cursor = rows[-1].cursor if rows else request.cursor
         return messages.PullResponse(
             entries=[
                 messages.Entry(video_key=key, video_id=row.video_id, record=RecordKeys(layers=row.record))
                 for key, row in latest.items()
             ],
-            cursor=cursor,
-            head=max(head.cursor, cursor) if rows else head.cursor,
-            library_id=head.library_id,
+            cursor=rows[-1].cursor if rows else request.cursor,
+            head=head.cursor,
+            library_id=library_id,
+            next_library_id=move.library_id if move else "",
         )
 
     def ReportDamage(
@@ -40,4 +51,5 @@ class FeedService(FeedServiceServicer):
     ) -> messages.ReportDamageResponse:
         with self._catalog.writing() as connection:
             jobs.redo_damaged(connection, request.entry.video_key, dict(request.entry.record.layers))
+            moves.redo_damaged(connection, request.entry.video_key, dict(request.entry.record.layers))
         return messages.ReportDamageResponse()

@@ -4,12 +4,15 @@ import fcntl
 import logging
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+
+from sqlalchemy import Table
 
 from vidence.common import logs, metrics
 from vidence.common.bus import Queue, Topic
 from vidence.common.errors import Unavailable
-from vidence.gateway.catalog import jobs, schema
+from vidence.gateway.catalog import jobs, moves, schema
 from vidence.gateway.catalog.lookup import Condition
 from vidence.gateway.library import Library
 from vidence.internal.v1.bus_pb2 import Job
@@ -66,25 +69,28 @@ class Ingest:
             self._next_check = time.monotonic() + _POLL_SECONDS
         catalog, max_in_flight = self._library.catalog, self._runtime.settings.max_jobs_in_flight
         with catalog.reading() as connection:
-            if not jobs.can_dispatch(connection, max_in_flight):
+            if not (
+                jobs.can_dispatch(connection, max_in_flight) or moves.has_work(connection, max_in_flight)
+            ):
                 return
         with catalog.writing() as connection:
-            claimed = jobs.dispatch(connection, self._epoch, max_in_flight)
+            claimed = moves.advance(connection, self._epoch, max_in_flight)
+            claimed += jobs.dispatch(connection, self._epoch, max_in_flight)
         for position, job in enumerate(claimed):
             try:
                 self._runtime.bus.submit(Queue.DECODE, job.SerializeToString())
             except Unavailable:
-                self._recall(schema.jobs.c.job_id.in_([unsent.job_id for unsent in claimed[position:]]))
+                self._recall_ids([unsent.job_id for unsent in claimed[position:]])
                 raise
 
     def _recall_lost_jobs(self) -> None:
         asked_at, backlog = time.time(), self._runtime.bus.backlog()
         self._epoch = backlog.epoch
-        lost = schema.jobs.c.bus_epoch != backlog.epoch
-        if not backlog.messages:
-            # Each stage submits before it acknowledges, so a live job is always in some queue.
-            lost |= schema.jobs.c.dispatched_at < asked_at - _SUBMIT_SECONDS
-        self._recall(lost)
+        # Each stage submits before it acknowledges, so a live job is always in some queue.
+        lost_before = 0 if backlog.messages else asked_at - _SUBMIT_SECONDS
+        self._recall(
+            lambda table: (table.c.bus_epoch != backlog.epoch) | (table.c.dispatched_at < lost_before)
+        )
         if not self._runtime.embedded:
             self._measure_queues()
 
@@ -94,12 +100,16 @@ class Ingest:
         with self._library.catalog.reading() as connection:
             metrics.QUEUE_DEPTH.labels("catalog").set(jobs.count_waiting(connection))
 
-    def _recall(self, lost: Condition) -> None:
-        with self._library.catalog.reading() as connection:
-            if not jobs.dispatched_ids(connection, lost):
-                return
-        with self._library.catalog.writing() as connection:
-            log.info("%d jobs are queued again", jobs.recall(connection, lost))
+    def _recall_ids(self, job_ids: list[str]) -> None:
+        self._recall(lambda table: table.c.job_id.in_(job_ids))
+
+    def _recall(self, lost: Callable[[Table], Condition]) -> None:
+        for table in (schema.jobs, schema.staged):
+            with self._library.catalog.reading() as connection:
+                if not jobs.dispatched_ids(connection, table, lost(table)):
+                    continue
+            with self._library.catalog.writing() as connection:
+                log.info("%d jobs are queued again", jobs.recall(connection, table, lost(table)))
 
     def _commit(self) -> None:
         bus = self._runtime.bus
@@ -113,7 +123,10 @@ class Ingest:
                 metrics.STAGE_SECONDS.labels(Queue.COMMIT, "done").time(),
                 self._library.catalog.writing() as connection,
             ):
-                jobs.commit(connection, result)
+                if result.staged:
+                    moves.commit(connection, result)
+                elif jobs.commit(connection, result):
+                    moves.restage(connection, result.video_key)
         except Exception:
             delivery.again(1)  # for as long as it takes: the fault is the catalog's, not the video's
             raise
@@ -122,5 +135,5 @@ class Ingest:
     def _leave_tidy(self) -> None:
         """Jobs on an in-memory bus end with this process."""
         if self._has_lock and not self._runtime.settings.nats_url:
-            self._recall(schema.jobs.c.bus_epoch == self._epoch)
+            self._recall(lambda table: table.c.bus_epoch == self._epoch)
             self._library.collect_garbage()

@@ -1,17 +1,20 @@
 """What all parts of the gateway work with."""
 
+import functools
 import threading
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from vidence.common.bus import Topic
 from vidence.common.runtime import Runtime
 from vidence.gateway.catalog import edits, garbage
-from vidence.gateway.catalog.database import Catalog
+from vidence.gateway.catalog.database import AnyRow, Catalog
 from vidence.gateway.scopes import Scopes
 from vidence.internal.v1.detector_pb2 import DescribeRequest, DescribeResponse
 from vidence.internal.v1.detector_pb2_grpc import DetectorServiceStub
 
-_DESCRIPTION_SECONDS = 30
+_pinned: ContextVar[AnyRow | None] = ContextVar("pinned", default=None)
 
 
 class Library:
@@ -23,23 +26,44 @@ class Library:
         )
         self.detector = runtime.peers.replicas("detector", DetectorServiceStub)
         self.scopes = Scopes()
-        self._description: tuple[float, DescribeResponse] | None = None
+        # A fingerprint never changes its meaning.
+        self.describe = functools.lru_cache(4)(self._describe)
         self._collecting = threading.Lock()
         runtime.on_close.callback(self.catalog.close)
 
+    def head(self) -> AnyRow:
+        return _pinned.get() or self.catalog.head()
+
+    @contextmanager
+    def pinned(self) -> Iterator[None]:
+        """Holds `head` and `model` still, so that a reindex cannot end in the middle of a search."""
+        token = _pinned.set(self.catalog.head())
+        try:
+            yield
+        finally:
+            _pinned.reset(token)
+
     def model(self) -> DescribeResponse:
-        """The detector's model and concepts. The first call may wait for the download."""
-        if self._description is None or time.monotonic() > self._description[0]:
-            described = self.detector.call(lambda stub: stub.Describe, DescribeRequest())
-            self._description = time.monotonic() + _DESCRIPTION_SECONDS, described
-        return self._description[1]
+        """The library's model and concepts. The first call may wait for the download."""
+        return self.describe(self.head().vocabulary)
+
+    def _describe(self, vocabulary: str) -> DescribeResponse:
+        return self.detector.call(lambda stub: stub.Describe, DescribeRequest(vocabulary=vocabulary))
 
     def pin_model(self) -> None:
         """Call this before adding videos. Once that is done, a cluster takes them with no detector up."""
-        if self.runtime.embedded or not self.catalog.head().model:
+        if not self.catalog.head().model:
             model = self.model()
             with self.catalog.writing() as connection:
-                edits.pin_model(connection, model.model, model.image_size)
+                edits.pin_model(connection, model)
+        if self.runtime.embedded:
+            head = self.catalog.head()
+            edits.check_model(head.model, self.describe(head.vocabulary).model)
+
+    def keep_for_a_day(self, folder: str) -> None:
+        """The blob folder is erased after that, unless the library has come to need it."""
+        with self.catalog.writing() as connection:
+            garbage.release(connection, folder, after_seconds=24 * 3600)
 
     def collect_garbage(self) -> None:
         with self._collecting:

@@ -35,6 +35,10 @@ class SearchService(SearchServiceServicer):
         )
 
     def Search(self, request: api.SearchRequest, context: grpc.ServicerContext) -> api.SearchResponse:
+        with self._library.pinned():
+            return self._search(request)
+
+    def _search(self, request: api.SearchRequest) -> api.SearchResponse:
         validation.check_filter("filter", request.filter)
         size, token = validation.page_size_or(_DEFAULT_PAGE_SIZE, request.page_size), _token_of(request)
         query = self._query(request, token)
@@ -72,7 +76,7 @@ class SearchService(SearchServiceServicer):
         method, settings = methods.parse(specification)
         methods.check_fit(method, has_words=bool(text), has_examples=any(it.relevant for it in judgments))
 
-        head = library.catalog.head()
+        head = library.head()
         with library.catalog.reading() as connection:
             indexed = (videos.c.microshots > 0) & lookup.tagged(caller.get().confined_to)
             if not lookup.keys_where(connection, indexed, limit=1):

@@ -48,7 +48,7 @@ class Ranker(RankerServiceServicer):
         rankers = FanOut(shards, request.library, request.allow_partial, self._pool)
         query = Query(
             text=request.text,
-            embed_texts=functools.partial(vocabulary.embed_texts, self._detector),
+            embed_texts=functools.partial(vocabulary.embed_texts, self._detector, request.plan.vocabulary),
             examples=Segment.of_videos(list(map(_rows_of_example, examples))) if examples else None,
             positive=np.arange(len(examples)) < len(request.like),
             marked=np.array([example.marked for example in examples], bool),

@@ -5,6 +5,7 @@ Several processes may share one folder. Each holds the lock only while it reads 
 
 import json
 import logging
+import mmap
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,9 @@ from vidence.common.errors import Damaged
 from vidence.common.index.cells import Cells
 from vidence.common.index.segment import Segment, merged_file
 from vidence.common.index.view import View
+from vidence.common.seals import check_seal, sealed
+
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError, Damaged)
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +49,7 @@ class Checkpoints:
                 return View()
             segments = tuple(self._open(**entry) for entry in manifest["segments"])
             return View(manifest["library_id"], manifest["cursor"], segments, manifest["compactions"])
-        except (OSError, ValueError, LookupError, TypeError, Damaged) as error:
+        except _UNREADABLE as error:
             if self._manifest.exists():
                 log.warning("the index in %s is damaged and will be rebuilt: %s", self._folder, error)
             return View()
@@ -125,9 +129,21 @@ class Checkpoints:
         name = segment.name if segment.live.all() else uuid.uuid4().hex
         if not (self._folder / f"{name}.segment").exists():
             with atomic_file(self._folder / f"{name}.segment") as file:
-                file.writelines(merged_file([segment]))
+                file.writelines(sealed(merged_file([segment])))
         return {"name": name}
 
     def discard(self) -> None:
         with self._lock:
             self._manifest.unlink(missing_ok=True)
+
+    def damage(self) -> str:
+        """What is wrong with the checkpoint, of whatever layout, if anything. This reads all of it."""
+        with self._lock:
+            try:
+                for entry in json.loads(self._manifest.read_bytes())["segments"]:
+                    path = self._folder / f"{self._open(**entry).name}.segment"
+                    with path.open("rb") as file:
+                        check_seal(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), path.name)
+            except _UNREADABLE as error:
+                return str(error)
+        return ""

@@ -11,6 +11,7 @@ from vidence.common.arrays import map_arrays
 from vidence.common.atomic import atomic_file
 from vidence.common.index.cells import Cells, write_cells
 from vidence.common.index.segment import Segment, merged_file
+from vidence.common.seals import sealed
 
 # Less than this is scanned in a few milliseconds.
 MIN_BYTES = 64 * 2**20
@@ -45,7 +46,7 @@ def compact(
     """Write one segment of the live videos of several into `folder`. `between_steps` may raise to give up."""
     name = uuid.uuid4().hex
     with atomic_file(folder / f"{name}.segment") as file:
-        for piece in merged_file(segments):
+        for piece in sealed(merged_file(segments)):
             between_steps()
             file.write(piece)
     arrays, cells = map_arrays(folder / f"{name}.segment"), {}

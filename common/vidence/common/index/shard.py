@@ -5,23 +5,27 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from vidence.common import metrics
 from vidence.common.arrays import Array
 from vidence.common.bus import Topic
-from vidence.common.errors import Damaged, NotReady, Unavailable
+from vidence.common.errors import Damaged, NotReady, Unavailable, VidenceError
 from vidence.common.index import compaction
 from vidence.common.index.checkpoints import Checkpoints
+from vidence.common.index.successor import Successor
 from vidence.common.index.view import View
 from vidence.common.records import Record
 from vidence.common.runtime import Runtime
-from vidence.internal.v1.feed_pb2 import Entry, PullRequest, ReportDamageRequest, Scope
+from vidence.internal.v1.feed_pb2 import Entry, PullRequest, PullResponse, ReportDamageRequest, Scope
 from vidence.internal.v1.feed_pb2_grpc import FeedServiceStub
 
 _CHECKPOINT_SECONDS = 10
 _COMPACTION_SECONDS = 5
+_PREVIOUS_SECONDS = 60
+_LEAVING_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +50,12 @@ class Shard:
         self._position = (runtime.shard, runtime.settings.shards)
         self._feed = runtime.peers.replicas("gateway", FeedServiceStub)
         folder = runtime.settings.library / "indexes" / f"{name}-{runtime.shard}"
-        self._checkpoints = Checkpoints(folder, f"{version}:{self._position}:{neighbour_columns}")
+        layout = f"{version}:{self._position}:{neighbour_columns}"
+        self._checkpoints = Checkpoints(folder, layout)
+        self._successor = Successor(folder.with_name(f"{folder.name}-next"), layout)
+        self._next_library_id = ""
+        # For the searches that were running when the library changed its id, and until when.
+        self._previous, self._previous_until = View(), 0.0
         self._view = self._checkpoints.load()
         self._saved_cursor, self._saved_at = self._view.cursor, time.monotonic()
         self._updating = threading.Lock()
@@ -57,7 +66,9 @@ class Shard:
         woken = self._runtime.repeat_when_woken(f"{self._name} index", self._catch_up, every_seconds=2)
         self._runtime.bus.listen(Topic.CHANGED, lambda _: woken.set())
         self._runtime.repeat(f"{self._name} compaction", self._compact)
-        self._runtime.on_close.callback(self._save)
+        if self._runtime.embedded:
+            self._runtime.on_stop.callback(self._catch_up_before_leaving)
+        self._runtime.on_close.callback(self._save_if_possible)
         self._runtime.readiness.append(self.caught_up.is_set)
 
     def view(self, scope: Scope) -> View:
@@ -69,43 +80,81 @@ class Shard:
                 f"but it was started as shard {number} of {count}."
             )
         # A server that is still building its index declines, so that the gateway asks another replica.
-        while not self._covers(scope):
+        while (view := self._covering(scope)) is None:
             if not (self._runtime.embedded or self.caught_up.is_set()):
                 raise Unavailable(f"{self._name.capitalize()} shard {scope.shard} is still catching up.")
             with self._updating:
-                if not self._covers(scope) and self._pull() and not self._covers(scope):
+                if not self._covering(scope) and self._pull() and not self._covering(scope):
                     raise Unavailable(f"The {self._name} follows another library than this gateway.")
-        return self._view
+        return view
 
-    def _covers(self, scope: Scope) -> bool:
-        view = self._view
-        return view.library_id == scope.library_id and view.cursor >= scope.cursor
+    def _covering(self, scope: Scope) -> View | None:
+        view, previous = self._view, self._previous
+        if view.library_id == scope.library_id:
+            return view if view.cursor >= scope.cursor else None
+        return previous if previous.library_id == scope.library_id and previous.cursor else None
 
     def _catch_up(self) -> None:
-        at_head = False
-        while not at_head and not self._runtime.stopping.is_set():
+        busy = True
+        while busy and not self._runtime.stopping.is_set():
             with self._updating:
-                at_head = self._pull()
+                busy = not self._pull()
             if time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
-                self._save()
-        self.caught_up.set()
+                self._save_if_possible()
+            if not busy:
+                self.caught_up.set()
+                busy = self._follow_move()
+
+    def _follow_move(self) -> bool:
+        """Say whether there may be more to do."""
+        if time.monotonic() > self._previous_until:
+            self._previous = View()
+        if self._next_library_id:
+            return self._successor.advance(
+                self._next_library_id, lambda view: self._applied(view, self._page(view, view.library_id))
+            )
+        if self._successor.exists:
+            self._save()
+            self._successor.discard()
+        return False
+
+    def _catch_up_before_leaving(self) -> None:
+        """So that a command that removes a video also erases it from the index on disk."""
+        deadline = time.monotonic() + _LEAVING_SECONDS
+        with suppress(VidenceError, OSError), self._updating:
+            while not self._pull() and time.monotonic() < deadline:
+                pass
 
     def _pull(self) -> bool:
         """Apply one page of changes, and say whether it was the last."""
-        view, (shard, shards) = self._view, self._position
-        page = self._feed.call(
-            lambda stub: stub.Pull, PullRequest(cursor=view.cursor, shard=shard, shards=shards)
-        )
-        if page.library_id != view.library_id or view.cursor > page.head:
-            if view.cursor:
-                self._checkpoints.discard()
+        view, page = self._view, self._page(self._view)
+        self._next_library_id = page.next_library_id
+        if page.library_id != view.library_id:
+            self._previous, self._previous_until = view, time.monotonic() + _PREVIOUS_SECONDS
+            saved = self._checkpoints.load()  # another process may have changed over already
+            self._view = (
+                saved if saved.library_id == page.library_id else self._successor.view(page.library_id)
+            )
+            self._saved_cursor = 0
+            return False
+        if view.cursor > page.head:
+            self._checkpoints.discard()
             self._view, self._saved_cursor = View(page.library_id), 0
             return False
-        if page.cursor != view.cursor:
-            videos = [rows for entry in page.entries if (rows := self._rows(entry))]
-            self._view = view.updated(page.cursor, [entry.video_key for entry in page.entries], videos)
+        self._view = self._applied(view, page)
         metrics.INDEX_LAG.labels(self._name).set(page.head - page.cursor)
         return page.cursor >= page.head
+
+    def _page(self, view: View, library_id: str = "") -> PullResponse:
+        shard, shards = self._position
+        request = PullRequest(cursor=view.cursor, shard=shard, shards=shards, library_id=library_id)
+        return self._feed.call(lambda stub: stub.Pull, request)
+
+    def _applied(self, view: View, page: PullResponse) -> View:
+        if page.cursor == view.cursor or page.library_id != view.library_id:
+            return view
+        videos = [rows for entry in page.entries if (rows := self._rows(entry))]
+        return view.updated(page.cursor, [entry.video_key for entry in page.entries], videos)
 
     def _rows(self, entry: Entry) -> dict[str, Array] | None:
         if not entry.record.layers:
@@ -154,3 +203,10 @@ class Shard:
             if self._view.cursor > self._saved_cursor:
                 self._view = self._checkpoints.save(self._view)
                 self._saved_cursor = self._view.cursor
+
+    def _save_if_possible(self) -> None:
+        """An index can always be rebuilt, so a full disk must not turn a search that worked into an error."""
+        try:
+            self._save()
+        except OSError as error:
+            log.warning("The %s index could not be saved: %s.", self._name, error.strerror)

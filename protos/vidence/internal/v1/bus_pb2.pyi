@@ -36,9 +36,11 @@ class Job(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     IMAGE_SIZE_FIELD_NUMBER: _builtins.int
+    VOCABULARY_FIELD_NUMBER: _builtins.int
+    STAGED_FIELD_NUMBER: _builtins.int
+    REUSE_FIELD_NUMBER: _builtins.int
     FACTS_FIELD_NUMBER: _builtins.int
     KEY_FRAME_BATCHES_FIELD_NUMBER: _builtins.int
-    VOCABULARY_FIELD_NUMBER: _builtins.int
     RECORD_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     job_id: _builtins.str
@@ -53,13 +55,18 @@ class Job(_message.Message):
     model: _builtins.str
     """The model that the library is indexed with, and the side of the square that it takes."""
     image_size: _builtins.int
-    key_frame_batches: _builtins.int
     vocabulary: _builtins.str
-    """Set by the detector."""
+    staged: _builtins.bool
+    """The record is for the library's move, and takes effect when that ends."""
+    key_frame_batches: _builtins.int
     error: _builtins.str
     """Set by the stage that gives up, which sends the job straight to the gateway."""
     @_builtins.property
     def source(self) -> _media_pb2.Source: ...
+    @_builtins.property
+    def reuse(self) -> _media_pb2.RecordKeys:
+        """A record with the right embeddings. If set, nothing is decoded, and only concepts are scored."""
+
     @_builtins.property
     def facts(self) -> _media_pb2.Facts:
         """Set by the decoder."""
@@ -81,15 +88,17 @@ class Job(_message.Message):
         request_id: _builtins.str = ...,
         model: _builtins.str = ...,
         image_size: _builtins.int = ...,
+        vocabulary: _builtins.str = ...,
+        staged: _builtins.bool = ...,
+        reuse: _media_pb2.RecordKeys | None = ...,
         facts: _media_pb2.Facts | None = ...,
         key_frame_batches: _builtins.int = ...,
-        vocabulary: _builtins.str = ...,
         record: _media_pb2.RecordKeys | None = ...,
         error: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "record", b"record", "source", b"source"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "record", b"record", "reuse", b"reuse", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "error", b"error", "facts", b"facts", "generation", b"generation", "image_size", b"image_size", "job_id", b"job_id", "key_frame_batches", b"key_frame_batches", "model", b"model", "quality", b"quality", "record", b"record", "request_id", b"request_id", "source", b"source", "video_id", b"video_id", "video_key", b"video_key", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "error", b"error", "facts", b"facts", "generation", b"generation", "image_size", b"image_size", "job_id", b"job_id", "key_frame_batches", b"key_frame_batches", "model", b"model", "quality", b"quality", "record", b"record", "request_id", b"request_id", "reuse", b"reuse", "source", b"source", "staged", b"staged", "video_id", b"video_id", "video_key", b"video_key", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

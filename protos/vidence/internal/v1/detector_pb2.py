@@ -22,27 +22,36 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from vidence.internal.v1 import media_pb2 as vidence_dot_internal_dot_v1_dot_media__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"vidence/internal/v1/detector.proto\x12\x13vidence.internal.v1\"*\n\x0f\x44\x65scribeRequest\x12\x17\n\x0fwith_embeddings\x18\x01 \x01(\x08\"\x8c\x01\n\x10\x44\x65scribeResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\nimage_size\x18\x02 \x01(\x05\x12\x12\n\nvocabulary\x18\x03 \x01(\t\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\t\x12\x1a\n\x12\x63oncept_embeddings\x18\n \x01(\x0c\x12\x13\n\x0blogit_scale\x18\x0b \x01(\x01\" \n\x10\x45mbedTextRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\"&\n\x11\x45mbedTextResponse\x12\x11\n\tembedding\x18\x01 \x01(\x0c\"#\n\rDetectRequest\x12\x12\n\nkey_frames\x18\x01 \x01(\x0c\"$\n\x0e\x44\x65tectResponse\x12\x12\n\ndetections\x18\x01 \x01(\x0c\x32\x99\x02\n\x0f\x44\x65tectorService\x12W\n\x08\x44\x65scribe\x12$.vidence.internal.v1.DescribeRequest\x1a%.vidence.internal.v1.DescribeResponse\x12Z\n\tEmbedText\x12%.vidence.internal.v1.EmbedTextRequest\x1a&.vidence.internal.v1.EmbedTextResponse\x12Q\n\x06\x44\x65tect\x12\".vidence.internal.v1.DetectRequest\x1a#.vidence.internal.v1.DetectResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"vidence/internal/v1/detector.proto\x12\x13vidence.internal.v1\x1a\x1fvidence/internal/v1/media.proto\">\n\x0f\x44\x65scribeRequest\x12\x17\n\x0fwith_embeddings\x18\x01 \x01(\x08\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"\xd1\x01\n\x10\x44\x65scribeResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\nimage_size\x18\x02 \x01(\x05\x12\x12\n\nvocabulary\x18\x03 \x01(\t\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\t\x12,\n\x03own\x18\x05 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept\x12\x15\n\ris_classifier\x18\x06 \x01(\x08\x12\x1a\n\x12\x63oncept_embeddings\x18\n \x01(\x0c\x12\x13\n\x0blogit_scale\x18\x0b \x01(\x01\"4\n\x10\x45mbedTextRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"&\n\x11\x45mbedTextResponse\x12\x11\n\tembedding\x18\x01 \x01(\x0c\"7\n\rDetectRequest\x12\x12\n\nkey_frames\x18\x01 \x01(\x0c\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"$\n\x0e\x44\x65tectResponse\x12\x12\n\ndetections\x18\x01 \x01(\x0c\"O\n\nOwnConcept\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0e\n\x06\x66older\x18\x03 \x01(\t\x12\x0e\n\x06images\x18\x04 \x01(\x05\"\xad\x01\n\x16\x42uildVocabularyRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12,\n\x03own\x18\x02 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept\x12;\n\x12\x62\x61\x63kground_records\x18\x03 \x03(\x0b\x32\x1f.vidence.internal.v1.RecordKeys\x12\x19\n\x11\x62\x61\x63kground_frames\x18\x04 \x01(\x0c\"-\n\x17\x42uildVocabularyResponse\x12\x12\n\nvocabulary\x18\x01 \x01(\t\"n\n\x10StoredVocabulary\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\x12\x0e\n\x06\x61rrays\x18\x03 \x01(\x0c\x12,\n\x03own\x18\x04 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept2\x87\x03\n\x0f\x44\x65tectorService\x12W\n\x08\x44\x65scribe\x12$.vidence.internal.v1.DescribeRequest\x1a%.vidence.internal.v1.DescribeResponse\x12Z\n\tEmbedText\x12%.vidence.internal.v1.EmbedTextRequest\x1a&.vidence.internal.v1.EmbedTextResponse\x12Q\n\x06\x44\x65tect\x12\".vidence.internal.v1.DetectRequest\x1a#.vidence.internal.v1.DetectResponse\x12l\n\x0f\x42uildVocabulary\x12+.vidence.internal.v1.BuildVocabularyRequest\x1a,.vidence.internal.v1.BuildVocabularyResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'vidence.internal.v1.detector_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_DESCRIBEREQUEST']._serialized_start=59
-  _globals['_DESCRIBEREQUEST']._serialized_end=101
-  _globals['_DESCRIBERESPONSE']._serialized_start=104
-  _globals['_DESCRIBERESPONSE']._serialized_end=244
-  _globals['_EMBEDTEXTREQUEST']._serialized_start=246
-  _globals['_EMBEDTEXTREQUEST']._serialized_end=278
-  _globals['_EMBEDTEXTRESPONSE']._serialized_start=280
-  _globals['_EMBEDTEXTRESPONSE']._serialized_end=318
-  _globals['_DETECTREQUEST']._serialized_start=320
-  _globals['_DETECTREQUEST']._serialized_end=355
-  _globals['_DETECTRESPONSE']._serialized_start=357
-  _globals['_DETECTRESPONSE']._serialized_end=393
-  _globals['_DETECTORSERVICE']._serialized_start=396
-  _globals['_DETECTORSERVICE']._serialized_end=677
+  _globals['_DESCRIBEREQUEST']._serialized_start=92
+  _globals['_DESCRIBEREQUEST']._serialized_end=154
+  _globals['_DESCRIBERESPONSE']._serialized_start=157
+  _globals['_DESCRIBERESPONSE']._serialized_end=366
+  _globals['_EMBEDTEXTREQUEST']._serialized_start=368
+  _globals['_EMBEDTEXTREQUEST']._serialized_end=420
+  _globals['_EMBEDTEXTRESPONSE']._serialized_start=422
+  _globals['_EMBEDTEXTRESPONSE']._serialized_end=460
+  _globals['_DETECTREQUEST']._serialized_start=462
+  _globals['_DETECTREQUEST']._serialized_end=517
+  _globals['_DETECTRESPONSE']._serialized_start=519
+  _globals['_DETECTRESPONSE']._serialized_end=555
+  _globals['_OWNCONCEPT']._serialized_start=557
+  _globals['_OWNCONCEPT']._serialized_end=636
+  _globals['_BUILDVOCABULARYREQUEST']._serialized_start=639
+  _globals['_BUILDVOCABULARYREQUEST']._serialized_end=812
+  _globals['_BUILDVOCABULARYRESPONSE']._serialized_start=814
+  _globals['_BUILDVOCABULARYRESPONSE']._serialized_end=859
+  _globals['_STOREDVOCABULARY']._serialized_start=861
+  _globals['_STOREDVOCABULARY']._serialized_end=971
+  _globals['_DETECTORSERVICE']._serialized_start=974
+  _globals['_DETECTORSERVICE']._serialized_end=1365
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from vidence.internal.v1 import media_pb2 as _media_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -23,15 +24,18 @@ class DescribeRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     WITH_EMBEDDINGS_FIELD_NUMBER: _builtins.int
+    VOCABULARY_FIELD_NUMBER: _builtins.int
     with_embeddings: _builtins.bool
+    vocabulary: _builtins.str
     def __init__(
         self,
         *,
         with_embeddings: _builtins.bool = ...,
+        vocabulary: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["with_embeddings", b"with_embeddings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["vocabulary", b"vocabulary", "with_embeddings", b"with_embeddings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -45,13 +49,16 @@ class DescribeResponse(_message.Message):
     IMAGE_SIZE_FIELD_NUMBER: _builtins.int
     VOCABULARY_FIELD_NUMBER: _builtins.int
     CONCEPTS_FIELD_NUMBER: _builtins.int
+    OWN_FIELD_NUMBER: _builtins.int
+    IS_CLASSIFIER_FIELD_NUMBER: _builtins.int
     CONCEPT_EMBEDDINGS_FIELD_NUMBER: _builtins.int
     LOGIT_SCALE_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The name and pinned revision. Only embeddings of one model may be searched together."""
     image_size: _builtins.int
     vocabulary: _builtins.str
-    """Identifies the concepts and their order."""
+    """Identifies the model, the concepts and their order."""
+    is_classifier: _builtins.bool
     concept_embeddings: _builtins.bytes
     """If asked for: the (C, D) array "embeddings"."""
     logit_scale: _builtins.float
@@ -60,6 +67,8 @@ class DescribeResponse(_message.Message):
     def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A concept's number is its position here."""
 
+    @_builtins.property
+    def own(self) -> _containers.RepeatedCompositeFieldContainer[Global___OwnConcept]: ...
     def __init__(
         self,
         *,
@@ -67,12 +76,14 @@ class DescribeResponse(_message.Message):
         image_size: _builtins.int = ...,
         vocabulary: _builtins.str = ...,
         concepts: _abc.Iterable[_builtins.str] | None = ...,
+        own: _abc.Iterable[Global___OwnConcept] | None = ...,
+        is_classifier: _builtins.bool = ...,
         concept_embeddings: _builtins.bytes = ...,
         logit_scale: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept_embeddings", b"concept_embeddings", "concepts", b"concepts", "image_size", b"image_size", "logit_scale", b"logit_scale", "model", b"model", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept_embeddings", b"concept_embeddings", "concepts", b"concepts", "image_size", b"image_size", "is_classifier", b"is_classifier", "logit_scale", b"logit_scale", "model", b"model", "own", b"own", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -83,15 +94,18 @@ class EmbedTextRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TEXT_FIELD_NUMBER: _builtins.int
+    VOCABULARY_FIELD_NUMBER: _builtins.int
     text: _builtins.str
+    vocabulary: _builtins.str
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
+        vocabulary: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -122,16 +136,19 @@ class DetectRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     KEY_FRAMES_FIELD_NUMBER: _builtins.int
+    VOCABULARY_FIELD_NUMBER: _builtins.int
     key_frames: _builtins.bytes
     """A `KeyFrames` array set."""
+    vocabulary: _builtins.str
     def __init__(
         self,
         *,
         key_frames: _builtins.bytes = ...,
+        vocabulary: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key_frames", b"key_frames"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key_frames", b"key_frames", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -156,3 +173,115 @@ class DetectResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DetectResponse: _TypeAlias = DetectResponse  # noqa: Y015
+
+@_typing.final
+class OwnConcept(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    FOLDER_FIELD_NUMBER: _builtins.int
+    IMAGES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    description: _builtins.str
+    folder: _builtins.str
+    """For a trained concept: the blob folder with `KeyFrames` array sets under images/, and their total."""
+    images: _builtins.int
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        description: _builtins.str = ...,
+        folder: _builtins.str = ...,
+        images: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "folder", b"folder", "images", b"images", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OwnConcept: _TypeAlias = OwnConcept  # noqa: Y015
+
+@_typing.final
+class BuildVocabularyRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    OWN_FIELD_NUMBER: _builtins.int
+    BACKGROUND_RECORDS_FIELD_NUMBER: _builtins.int
+    BACKGROUND_FRAMES_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """The name of a user's model in the blob store, or empty for the default one."""
+    background_frames: _builtins.bytes
+    @_builtins.property
+    def own(self) -> _containers.RepeatedCompositeFieldContainer[Global___OwnConcept]: ...
+    @_builtins.property
+    def background_records(self) -> _containers.RepeatedCompositeFieldContainer[_media_pb2.RecordKeys]:
+        """What trained concepts are told from: records of this model, or a `KeyFrames` array set."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        own: _abc.Iterable[Global___OwnConcept] | None = ...,
+        background_records: _abc.Iterable[_media_pb2.RecordKeys] | None = ...,
+        background_frames: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background_frames", b"background_frames", "background_records", b"background_records", "model", b"model", "own", b"own"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BuildVocabularyRequest: _TypeAlias = BuildVocabularyRequest  # noqa: Y015
+
+@_typing.final
+class BuildVocabularyResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VOCABULARY_FIELD_NUMBER: _builtins.int
+    vocabulary: _builtins.str
+    def __init__(
+        self,
+        *,
+        vocabulary: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["vocabulary", b"vocabulary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BuildVocabularyResponse: _TypeAlias = BuildVocabularyResponse  # noqa: Y015
+
+@_typing.final
+class StoredVocabulary(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    ARRAYS_FIELD_NUMBER: _builtins.int
+    OWN_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    arrays: _builtins.bytes
+    """A `ConceptArrays` array set."""
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def own(self) -> _containers.RepeatedCompositeFieldContainer[Global___OwnConcept]: ...
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+        arrays: _builtins.bytes = ...,
+        own: _abc.Iterable[Global___OwnConcept] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrays", b"arrays", "model", b"model", "names", b"names", "own", b"own"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StoredVocabulary: _TypeAlias = StoredVocabulary  # noqa: Y015

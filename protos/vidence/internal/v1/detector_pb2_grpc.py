@@ -27,6 +27,7 @@ if _version_not_supported:
 
 class DetectorServiceStub:
     """Each call fails with UNAVAILABLE if the model is not cached and cannot be downloaded.
+    A request's `vocabulary` is a fingerprint, which names the model too. Empty means the default of both.
     """
 
     def __init__(self, channel):
@@ -50,10 +51,16 @@ class DetectorServiceStub:
                 request_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.DetectRequest.SerializeToString,
                 response_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.DetectResponse.FromString,
                 _registered_method=True)
+        self.BuildVocabulary = channel.unary_unary(
+                '/vidence.internal.v1.DetectorService/BuildVocabulary',
+                request_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.BuildVocabularyRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.BuildVocabularyResponse.FromString,
+                _registered_method=True)
 
 
 class DetectorServiceServicer:
     """Each call fails with UNAVAILABLE if the model is not cached and cannot be downloaded.
+    A request's `vocabulary` is a fingerprint, which names the model too. Empty means the default of both.
     """
 
     def Describe(self, request, context):
@@ -70,6 +77,13 @@ class DetectorServiceServicer:
 
     def Detect(self, request, context):
         """Embeds frames and scores the concepts in them, ahead of queued work.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BuildVocabulary(self, request, context):
+        """Puts a model and a library's own concepts together, and keeps the result in the blob store.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -93,6 +107,11 @@ def add_DetectorServiceServicer_to_server(servicer, server):
                     request_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.DetectRequest.FromString,
                     response_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.DetectResponse.SerializeToString,
             ),
+            'BuildVocabulary': grpc.unary_unary_rpc_method_handler(
+                    servicer.BuildVocabulary,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.BuildVocabularyRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.BuildVocabularyResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'vidence.internal.v1.DetectorService', rpc_method_handlers)
@@ -103,6 +122,7 @@ def add_DetectorServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class DetectorService:
     """Each call fails with UNAVAILABLE if the model is not cached and cannot be downloaded.
+    A request's `vocabulary` is a fingerprint, which names the model too. Empty means the default of both.
     """
 
     @staticmethod
@@ -176,6 +196,33 @@ class DetectorService:
             '/vidence.internal.v1.DetectorService/Detect',
             vidence_dot_internal_dot_v1_dot_detector__pb2.DetectRequest.SerializeToString,
             vidence_dot_internal_dot_v1_dot_detector__pb2.DetectResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BuildVocabulary(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.DetectorService/BuildVocabulary',
+            vidence_dot_internal_dot_v1_dot_detector__pb2.BuildVocabularyRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_detector__pb2.BuildVocabularyResponse.FromString,
             options,
             channel_credentials,
             insecure,

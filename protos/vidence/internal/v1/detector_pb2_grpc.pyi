@@ -27,7 +27,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class DetectorServiceStub:
-    """Each call fails with UNAVAILABLE if the model is not cached and cannot be downloaded."""
+    """Each call fails with UNAVAILABLE if the model is not cached and cannot be downloaded.
+    A request's `vocabulary` is a fingerprint, which names the model too. Empty means the default of both.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -37,19 +39,27 @@ class DetectorServiceStub:
     EmbedText: _grpc.UnaryUnaryMultiCallable[_detector_pb2.EmbedTextRequest, _detector_pb2.EmbedTextResponse]
     Detect: _grpc.UnaryUnaryMultiCallable[_detector_pb2.DetectRequest, _detector_pb2.DetectResponse]
     """Embeds frames and scores the concepts in them, ahead of queued work."""
+    BuildVocabulary: _grpc.UnaryUnaryMultiCallable[_detector_pb2.BuildVocabularyRequest, _detector_pb2.BuildVocabularyResponse]
+    """Puts a model and a library's own concepts together, and keeps the result in the blob store."""
 
 @_typing.type_check_only
 class DetectorServiceAsyncStub(DetectorServiceStub):
-    """Each call fails with UNAVAILABLE if the model is not cached and cannot be downloaded."""
+    """Each call fails with UNAVAILABLE if the model is not cached and cannot be downloaded.
+    A request's `vocabulary` is a fingerprint, which names the model too. Empty means the default of both.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Describe: _aio.UnaryUnaryMultiCallable[_detector_pb2.DescribeRequest, _detector_pb2.DescribeResponse]  # type: ignore[assignment]
     EmbedText: _aio.UnaryUnaryMultiCallable[_detector_pb2.EmbedTextRequest, _detector_pb2.EmbedTextResponse]  # type: ignore[assignment]
     Detect: _aio.UnaryUnaryMultiCallable[_detector_pb2.DetectRequest, _detector_pb2.DetectResponse]  # type: ignore[assignment]
     """Embeds frames and scores the concepts in them, ahead of queued work."""
+    BuildVocabulary: _aio.UnaryUnaryMultiCallable[_detector_pb2.BuildVocabularyRequest, _detector_pb2.BuildVocabularyResponse]  # type: ignore[assignment]
+    """Puts a model and a library's own concepts together, and keeps the result in the blob store."""
 
 class DetectorServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Each call fails with UNAVAILABLE if the model is not cached and cannot be downloaded."""
+    """Each call fails with UNAVAILABLE if the model is not cached and cannot be downloaded.
+    A request's `vocabulary` is a fingerprint, which names the model too. Empty means the default of both.
+    """
 
     @_abc_1.abstractmethod
     def Describe(
@@ -72,5 +82,13 @@ class DetectorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_detector_pb2.DetectResponse, _abc.Awaitable[_detector_pb2.DetectResponse]]:
         """Embeds frames and scores the concepts in them, ahead of queued work."""
+
+    @_abc_1.abstractmethod
+    def BuildVocabulary(
+        self,
+        request: _detector_pb2.BuildVocabularyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_detector_pb2.BuildVocabularyResponse, _abc.Awaitable[_detector_pb2.BuildVocabularyResponse]]:
+        """Puts a model and a library's own concepts together, and keeps the result in the blob store."""
 
 def add_DetectorServiceServicer_to_server(servicer: DetectorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

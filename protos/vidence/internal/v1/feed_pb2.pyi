@@ -26,20 +26,24 @@ class PullRequest(_message.Message):
     CURSOR_FIELD_NUMBER: _builtins.int
     SHARD_FIELD_NUMBER: _builtins.int
     SHARDS_FIELD_NUMBER: _builtins.int
+    LIBRARY_ID_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
     shard: _builtins.int
     """This shard's position among `shards`."""
     shards: _builtins.int
+    library_id: _builtins.str
+    """If this is the id that the library is moving to, the answer gives the staged records."""
     def __init__(
         self,
         *,
         cursor: _builtins.int = ...,
         shard: _builtins.int = ...,
         shards: _builtins.int = ...,
+        library_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "shard", b"shard", "shards", b"shards"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "library_id", b"library_id", "shard", b"shard", "shards", b"shards"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -53,12 +57,15 @@ class PullResponse(_message.Message):
     CURSOR_FIELD_NUMBER: _builtins.int
     HEAD_FIELD_NUMBER: _builtins.int
     LIBRARY_ID_FIELD_NUMBER: _builtins.int
+    NEXT_LIBRARY_ID_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
     """Pull from here next."""
     head: _builtins.int
     """The library's latest change."""
     library_id: _builtins.str
     """An index that was built for another library id is discarded."""
+    next_library_id: _builtins.str
+    """During a move, the id that the library is to have. Build its index beside the present one."""
     @_builtins.property
     def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Entry]:
         """The present state of this shard's videos that changed after the request's cursor."""
@@ -70,10 +77,11 @@ class PullResponse(_message.Message):
         cursor: _builtins.int = ...,
         head: _builtins.int = ...,
         library_id: _builtins.str = ...,
+        next_library_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "entries", b"entries", "head", b"head", "library_id", b"library_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "entries", b"entries", "head", b"head", "library_id", b"library_id", "next_library_id", b"next_library_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Table, select
 
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import changes, library, readers, videos
@@ -39,11 +39,12 @@ def log_change(
     return cursor
 
 
-def changes_after(connection: Connection, cursor: int) -> Sequence[AnyRow]:
-    """The next page of changes, each with its video's present state and record."""
+def changes_after(connection: Connection, cursor: int, records: Table = videos) -> Sequence[AnyRow]:
+    """The next page of changes, each with its video's present record, or with `staged` its next one."""
+    [key] = records.primary_key
     return connection.execute(
-        select(changes, videos.c.state, videos.c.record)
-        .outerjoin(videos, videos.c.key == changes.c.video_key)
+        select(changes, records.c.record)
+        .outerjoin(records, key == changes.c.video_key)
         .where(changes.c.cursor > cursor)
         .order_by(changes.c.cursor)
         .limit(PAGE_SIZE)

@@ -54,6 +54,24 @@ class Catalog:
         if changed:
             self._on_change()
 
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Every read sees the catalog as it stood at the first, and no writer waits."""
+        with self.reading() as connection:
+            is_sqlite = self._engine.name == "sqlite"
+            connection.exec_driver_sql(
+                "BEGIN" if is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            )
+            yield connection
+
+    def damage(self) -> str:
+        """What SQLite finds wrong with its file. PostgreSQL has tools of its own for that."""
+        if self._engine.name != "sqlite":
+            return ""
+        with self.reading() as connection:
+            verdict = str(connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar_one())
+        return "" if verdict == "ok" else " ".join(verdict.split())
+
     def head(self) -> AnyRow:
         """The library's own row: its id, latest cursor and model."""
         with self.reading() as connection:
@@ -71,7 +89,9 @@ class Catalog:
         except exc.DatabaseError as error:
             if type(error) is not exc.DatabaseError:
                 raise
-            raise Damaged(f"The catalog is damaged: {error.orig}.") from error
+            raise Damaged(
+                f"The catalog is damaged ({error.orig}): restore a backup into a new folder."
+            ) from error
 
     def _migrate(self, folder: Path) -> None:
         # A revision is its file's number, so the usual start needs no import of Alembic, which is slow.

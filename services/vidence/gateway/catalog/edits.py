@@ -12,23 +12,24 @@ from vidence.common.errors import InvalidInput, NotReady
 from vidence.gateway.catalog import garbage, jobs
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.schema import changes, library, tags, videos
+from vidence.internal.v1.detector_pb2 import DescribeResponse
 from vidence.v1.library_pb2 import CHANGE_KIND_DELETED, CHANGE_KIND_UPDATED
 from vidence.v1.video_pb2 import STATE_PENDING
 
 _ID_CHARACTERS = 16
 
 
-def pin_model(connection: Connection, model: str, image_size: int) -> None:
-    """The first model to index a library is the only one that may add to it."""
-    connection.execute(
-        library.update().where(library.c.model == "").values(model=model, image_size=image_size)
-    )
-    check_model(connection.execute(select(library.c.model)).scalar_one(), model)
+def pin_model(connection: Connection, model: DescribeResponse) -> None:
+    """The first model to index a library is the only one that may add to it, until it is reindexed."""
+    values = {"model": model.model, "image_size": model.image_size, "vocabulary": model.vocabulary}
+    connection.execute(library.update().where(library.c.model == "").values(values))
 
 
 def check_model(pinned: str, running: str) -> None:
     if pinned != running:
-        raise NotReady(f"The library is indexed with {pinned}, but the detector runs {running}.")
+        raise NotReady(
+            f"The library is indexed with {pinned}, but the detector runs {running}: run 'vidence reindex'."
+        )
 
 
 def free_id(connection: Connection, content_hash: str) -> str:

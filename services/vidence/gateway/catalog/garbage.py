@@ -1,5 +1,6 @@
 """Blobs that nothing refers to any more."""
 
+import math
 import time
 from collections.abc import Iterable
 
@@ -8,8 +9,8 @@ from sqlalchemy import Connection, exists, or_, select
 from vidence.common import blob_keys
 from vidence.common.blobs import Blobs
 from vidence.common.cache import Cache
-from vidence.gateway.catalog.database import Catalog
-from vidence.gateway.catalog.schema import garbage, jobs, judgments, videos
+from vidence.gateway.catalog.database import AnyRow, Catalog
+from vidence.gateway.catalog.schema import garbage, jobs, judgments, library, moves, staged, videos
 
 _BATCH = 200
 
@@ -35,6 +36,22 @@ def release_records(connection: Connection, content_hash: str, layer_keys: Itera
     release(connection, blob_keys.records_of(content_hash), content_hash=content_hash, cache_keys=layer_keys)
 
 
+def release_layers(connection: Connection, content_hash: str, keys: Iterable[str]) -> None:
+    """They wait for `hasten_layers`, and are then erased unless a video's record has them."""
+    for key in keys:
+        release(connection, key, after_seconds=math.inf, content_hash=content_hash, cache_keys=[key])
+
+
+def hasten_layers(connection: Connection) -> None:
+    connection.execute(garbage.update().where(garbage.c.not_before == math.inf).values(not_before=0))
+
+
+def recipe_folders(connection: Connection) -> set[str]:
+    """Those that hold the library's own model and concepts, now or after its move."""
+    lists = [*connection.scalars(select(library.c.folders)), *connection.scalars(select(moves.c.folders))]
+    return {folder for folders in lists for folder in folders or ()}
+
+
 def hasten(connection: Connection, folder: str) -> None:
     """If the folder is on the list, make it due now."""
     connection.execute(garbage.update().where(garbage.c.folder == folder).values(not_before=0))
@@ -54,14 +71,33 @@ def collect(catalog: Catalog, blobs: Blobs, cache: Cache) -> None:
     while True:
         due = garbage.c.not_before <= time.time()
         with catalog.reading() as connection:
+            if connection.execute(select(library.c.keep_blobs_until)).scalar_one() > time.time():
+                return
             rows = connection.execute(select(garbage, in_use.label("in_use")).where(due).limit(_BATCH)).all()
-        if not rows:
-            return
+            if not rows:
+                return
+            needed = recipe_folders(connection)
+            layers = [row for row in rows if row.cache_keys == [row.folder]]
+            unused_layers = [row.folder for row in layers if not _layer_in_use(connection, row)]
+        for key in unused_layers:
+            blobs.delete(key)
+        cache.forget(unused_layers)
         for row in rows:
-            if not row.in_use:
+            if not (row.in_use or row.folder in needed or row in layers):
                 blobs.erase(row.folder)
                 cache.forget(row.cache_keys)
         with catalog.writing() as connection:
             connection.execute(
                 garbage.delete().where(due, garbage.c.folder.in_([row.folder for row in rows]))
             )
+
+
+def _layer_in_use(connection: Connection, layer: AnyRow) -> bool:
+    """A job for the same content may be writing this very layer."""
+    holders = select(videos.c.record, jobs.c.failed, staged.c.done).outerjoin(jobs).outerjoin(staged)
+    return any(
+        layer.folder in (record or {}).values() or job_failed is False or is_staged is not None
+        for record, job_failed, is_staged in connection.execute(
+            holders.where(videos.c.content_hash == layer.content_hash)
+        )
+    )

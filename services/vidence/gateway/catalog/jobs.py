@@ -5,7 +5,7 @@ import time
 import uuid
 from typing import Self
 
-from sqlalchemy import Connection, exists, false, func, select
+from sqlalchemy import Connection, Table, exists, false, func, select
 
 from vidence.common import blob_keys, logs, metrics
 from vidence.gateway.catalog import garbage
@@ -18,9 +18,8 @@ from vidence.internal.v1.media_pb2 import File, Source
 from vidence.v1.library_pb2 import CHANGE_KIND_FAILED, CHANGE_KIND_QUEUED, CHANGE_KIND_SEARCHABLE
 from vidence.v1.video_pb2 import STATE_FAILED, STATE_PENDING, STATE_SEARCHABLE
 
-_UNDISPATCHED = {"job_id": None, "bus_epoch": None, "dispatched_at": None}
+UNDISPATCHED = {"job_id": None, "bus_epoch": None, "dispatched_at": None}
 _WAITING = (jobs.c.failed == false()) & jobs.c.job_id.is_(None)
-_DISPATCHED = (jobs.c.failed == false()) & jobs.c.job_id.is_not(None)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -98,7 +97,7 @@ def fail(connection: Connection, key: int, error: str) -> None:
     generation = connection.scalar(
         jobs.update()
         .where(jobs.c.video_key == key)
-        .values(failed=True, **_UNDISPATCHED)
+        .values(failed=True, **UNDISPATCHED)
         .returning(jobs.c.generation)
     )
     video = video_row(connection, key)
@@ -111,27 +110,34 @@ def count_waiting(connection: Connection) -> int:
     return connection.execute(select(func.count()).where(_WAITING)).scalar_one()
 
 
-def dispatched_ids(connection: Connection, among: Condition) -> list[str]:
-    return list(connection.scalars(select(jobs.c.job_id).where(_DISPATCHED, among)))
+def _dispatched(table: Table) -> Condition:
+    return (table.c.failed == false()) & table.c.job_id.is_not(None)
 
 
-def _room(connection: Connection, max_in_flight: int) -> int:
-    return max(0, max_in_flight - connection.execute(select(func.count()).where(_DISPATCHED)).scalar_one())
+def dispatched_ids(connection: Connection, table: Table, among: Condition) -> list[str]:
+    """`table` is `jobs`, or `staged` for the jobs of a move."""
+    return list(connection.scalars(select(table.c.job_id).where(_dispatched(table), among)))
+
+
+def room(connection: Connection, table: Table, max_in_flight: int) -> int:
+    return max(
+        0, max_in_flight - connection.execute(select(func.count()).where(_dispatched(table))).scalar_one()
+    )
 
 
 def can_dispatch(connection: Connection, max_in_flight: int) -> bool:
     """Room is filled a quarter at a time, which saves most of the transactions."""
     has_work = connection.execute(select(exists().where(_WAITING))).scalar_one()
-    return has_work and _room(connection, max_in_flight) > max_in_flight // 4
+    return has_work and room(connection, jobs, max_in_flight) > max_in_flight // 4
 
 
 def dispatch(connection: Connection, bus_epoch: str, max_in_flight: int) -> list[Job]:
     """Claim the oldest waiting jobs, as many as there is room for. The caller puts them on the bus."""
-    model = connection.execute(select(library.c.model, library.c.image_size)).one()
+    model = connection.execute(select(library.c.model, library.c.image_size, library.c.vocabulary)).one()
     waiting = select(jobs, videos.c.video_id).join(videos).where(_WAITING)
     claimed = []
     for row in connection.execute(
-        waiting.order_by(jobs.c.queued_at).limit(_room(connection, max_in_flight))
+        waiting.order_by(jobs.c.queued_at).limit(room(connection, jobs, max_in_flight))
     ).all():
         job = Job(
             job_id=uuid.uuid4().hex,
@@ -155,25 +161,25 @@ def source_of(connection: Connection, key: int, upload: str | None) -> Source:
     return Source(file=File(**file._asdict())) if file else Source()
 
 
-def recall(connection: Connection, lost: Condition) -> int:
+def recall(connection: Connection, table: Table, lost: Condition) -> int:
     """Put dispatched jobs back in the queue, and return how many."""
-    job_ids = dispatched_ids(connection, lost)
+    job_ids = dispatched_ids(connection, table, lost)
     for job_id in job_ids:
         garbage.release(connection, blob_keys.work_of(job_id))
-    connection.execute(jobs.update().where(_DISPATCHED, lost).values(_UNDISPATCHED))
+    connection.execute(table.update().where(_dispatched(table), lost).values(UNDISPATCHED))
     return len(job_ids)
 
 
-def commit(connection: Connection, result: Job) -> None:
-    """Apply a result, if its job is still the video's own."""
+def commit(connection: Connection, result: Job) -> bool:
+    """Apply a result if its job is still the video's own. Say whether the video has a new record."""
     garbage.release(connection, blob_keys.work_of(result.job_id))
     job = job_row(connection, result.video_key)
     if job is None or job.job_id != result.job_id:
         garbage.release_records(connection, result.content_hash, result.record.layers.values())
-        return
+        return False
     if result.error:
         fail(connection, result.video_key, result.error)
-        return
+        return False
     facts = result.facts
     connection.execute(jobs.delete().where(jobs.c.video_key == result.video_key))
     _take_content(
@@ -191,6 +197,7 @@ def commit(connection: Connection, result: Job) -> None:
     )
     metrics.INGEST_SECONDS.observe(time.time() - job.queued_at)
     log_change(connection, CHANGE_KIND_SEARCHABLE, result.video_key)
+    return True
 
 
 def _take_content(connection: Connection, video: AnyRow, content: Content, **columns: object) -> None:

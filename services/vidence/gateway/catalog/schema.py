@@ -36,6 +36,24 @@ library = Table(
     Column("cursor", BigInteger, nullable=False),
     Column("model", Text, nullable=False),
     Column("image_size", Integer, nullable=False),
+    Column("vocabulary", Text, nullable=False, server_default=""),
+    # Those of the blob store that hold a model or concepts of the library's own.
+    Column("folders", JSON(none_as_null=True)),
+    Column("keep_blobs_until", Double, nullable=False, server_default="0"),  # for a backup or a restore
+)
+
+# At most one row: what the library's row is to become when its reindex is whole.
+moves = Table(
+    "moves",
+    metadata,
+    Column("library_id", Text, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("image_size", Integer, nullable=False),
+    Column("vocabulary", Text, nullable=False),
+    Column("folders", JSON, nullable=False),
+    Column("quality", Integer, nullable=False),  # zero if each video keeps its own
+    Column("cursor", BigInteger, nullable=False),  # the last change before it began
+    Column("force", Boolean, nullable=False),
 )
 
 videos = Table(
@@ -72,7 +90,7 @@ files = Table(
     Column("name", Text, nullable=False, index=True),
     Column("size_bytes", BigInteger, nullable=False),
     Column("modified_ns", BigInteger, nullable=False),
-    Index("ix_files_video_key", "video_key"),
+    Index("ix_files_video_key", "video_key", "path"),
 )
 
 tags = Table(
@@ -103,6 +121,28 @@ jobs = Table(
     Column("bus_epoch", Text),
     Column("dispatched_at", Double),
     Index("ix_jobs_queue", "failed", "job_id", "queued_at"),
+)
+
+# During a move, each video's job, and then its next record.
+staged = Table(
+    "staged",
+    metadata,
+    _video_key(primary_key=True),
+    Column("done", Boolean, nullable=False),
+    Column("failed", Boolean, nullable=False),
+    Column("error", Text),
+    Column("job_id", Text),
+    Column("bus_epoch", Text),
+    Column("dispatched_at", Double),
+    Column("record", JSON(none_as_null=True)),
+    Column("quality", Integer),
+    Column("microshots", Integer),
+    Column("duration_seconds", Double),
+    Column("width", Integer),
+    Column("height", Integer),
+    Column("warning", Text),
+    Index("ix_staged_queue", "failed", "job_id", "done"),
+    Index("ix_staged_done", "done", "failed"),
 )
 
 changes = Table(

@@ -92,7 +92,8 @@ def _decoded(library: Library, judgment: Judgment, folder: str, source: Source, 
     timeline, pixels = decoder.consume(lambda stub: stub.Decode, request, _evenly_kept)
     detections = [
         library.detector.call(
-            lambda stub: stub.Detect, DetectRequest(key_frames=KeyFrames(batch).to_bytes())
+            lambda stub: stub.Detect,
+            DetectRequest(key_frames=KeyFrames(batch).to_bytes(), vocabulary=model.vocabulary),
         ).detections
         for batch in np.array_split(pixels, math.ceil(len(pixels) / _FRAMES_PER_CALL))
     ]

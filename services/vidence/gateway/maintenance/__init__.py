@@ -1,0 +1,1 @@
+"""Care of the library as a whole: its model and concepts, backups and repairs."""

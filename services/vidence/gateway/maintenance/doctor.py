@@ -1,0 +1,91 @@
+"""Finds what is damaged in a library, and rebuilds what can be made again."""
+
+import uuid
+from collections.abc import Iterator
+
+from sqlalchemy import select
+
+from vidence.common import blob_keys
+from vidence.common.errors import Damaged, NotReady
+from vidence.common.index.checkpoints import Checkpoints
+from vidence.gateway.catalog import jobs, schema
+from vidence.gateway.catalog.database import AnyRow
+from vidence.gateway.catalog.schema import videos
+from vidence.gateway.library import Library
+from vidence.v1.maintenance_pb2 import DoctorResponse, Finding
+
+_VIDEOS_PER_RESPONSE = 200
+
+
+class Doctor:
+    def __init__(self, library: Library, *, repair: bool) -> None:
+        self._library = library
+        self._repair = repair
+
+    def examine(self, *, rebuild_indexes: bool) -> Iterator[DoctorResponse]:
+        catalog = self._library.catalog
+        if problem := catalog.damage():
+            # Nothing that it says can be trusted, so nothing is changed on its word.
+            yield DoctorResponse(
+                findings=[Finding(problem=f"The catalog is damaged ({problem}): restore a backup.")]
+            )
+            return
+        yield DoctorResponse(findings=[*self._vocabulary(), *self._indexes(rebuild_indexes)])
+        last_key = 0
+        while True:
+            with catalog.reading() as connection:
+                page = select(videos).where(videos.c.key > last_key).order_by(videos.c.key)
+                rows = connection.execute(page.limit(_VIDEOS_PER_RESPONSE)).all()
+            if not rows:
+                return
+            yield DoctorResponse(checked=len(rows), findings=[it for row in rows for it in self._video(row)])
+            last_key = rows[-1].key
+
+    def _vocabulary(self) -> Iterator[Finding]:
+        try:
+            if self._library.catalog.head().model:
+                self._library.model()
+        except (Damaged, NotReady) as error:
+            yield Finding(problem=str(error))
+
+    def _indexes(self, rebuild: bool) -> Iterator[Finding]:
+        manifests = sorted((self._library.runtime.settings.library / "indexes").glob("*/manifest.json"))
+        damaged = [
+            (path.parent.name, problem)
+            for path in manifests
+            if (problem := Checkpoints(path.parent, layout="").damage())
+        ]
+        for name, problem in damaged:
+            yield Finding(problem=f"The index {name} is damaged: {problem}", repairing=self._repair)
+        if self._repair and (damaged or rebuild):
+            # Every shard, on any host, starts afresh when the library's id is not that of its index.
+            with self._library.catalog.writing() as connection:
+                for table in (schema.library, schema.moves):
+                    connection.execute(table.update().values(library_id=uuid.uuid4().hex))
+
+    def _video(self, video: AnyRow) -> Iterator[Finding]:
+        runtime = self._library.runtime
+        upload_is_lost = video.upload and blob_keys.upload(video.upload) not in runtime.blobs.keys(
+            video.upload
+        )
+        if upload_is_lost and self._is_current(video):
+            yield Finding(
+                problem=f"The uploaded file of {video.name} is gone: restore it, or remove the video."
+            )
+        try:
+            if video.record:
+                runtime.cache.forget(video.record.values())
+                runtime.records.load(video.record)
+        except Damaged as error:
+            if self._is_current(video):
+                if self._repair:
+                    with self._library.catalog.writing() as connection:
+                        jobs.redo_damaged(connection, video.key, video.record)
+                problem = f"The record of {video.name} is damaged: {error}"
+                yield Finding(problem=problem, repairing=self._repair, video_id=video.video_id)
+
+    def _is_current(self, video: AnyRow) -> bool:
+        """It may have been removed or replaced since its page was read."""
+        with self._library.catalog.reading() as connection:
+            now = connection.execute(select(videos).where(videos.c.key == video.key)).first()
+        return now is not None and (now.record, now.upload) == (video.record, video.upload)

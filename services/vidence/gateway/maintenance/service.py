@@ -1,0 +1,146 @@
+"""MaintenanceService on gRPC."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import grpc
+
+from vidence.common import limits
+from vidence.common.access import caller
+from vidence.common.errors import Denied, InvalidInput, NotFound
+from vidence.gateway import validation
+from vidence.gateway.catalog import moves
+from vidence.gateway.ingest import Ingest
+from vidence.gateway.library import Library
+from vidence.gateway.maintenance import backups, model_folders
+from vidence.gateway.maintenance.doctor import Doctor
+from vidence.gateway.maintenance.recipes import Recipe
+from vidence.v1 import maintenance_pb2 as api
+from vidence.v1.maintenance_pb2_grpc import MaintenanceServiceServicer
+
+
+class MaintenanceService(MaintenanceServiceServicer):
+    def __init__(self, library: Library, ingest: Ingest) -> None:
+        self._library = library
+        self._catalog = library.catalog
+        self._ingest = ingest
+
+    def Reindex(self, request: api.ReindexRequest, context: grpc.ServicerContext) -> api.ReindexResponse:
+        _check_unconfined()
+        validation.quality_or_default("quality", request.quality)
+        with self._catalog.reading() as connection:
+            is_new = request.model or request.quality or not moves.current(connection)
+            if is_new:
+                moves.check_none(connection)
+        if is_new:
+            recipe = Recipe(self._library)
+            if request.model == b"default":
+                recipe.model = ""
+            elif request.model:
+                validation.check_path("model", request.model)
+                recipe.model = model_folders.store(self._library, request.model)
+            recipe.move_to(request.quality)
+        with self._catalog.writing() as connection:
+            moves.resume(connection, force=request.force)
+        self._ingest.start()
+        return api.ReindexResponse()
+
+    def GetReindex(
+        self, request: api.GetReindexRequest, context: grpc.ServicerContext
+    ) -> api.GetReindexResponse:
+        _check_unconfined()
+        with self._catalog.reading() as connection:
+            return moves.progress(connection)
+
+    def CancelReindex(
+        self, request: api.CancelReindexRequest, context: grpc.ServicerContext
+    ) -> api.CancelReindexResponse:
+        _check_unconfined()
+        with self._catalog.writing() as connection:
+            cancelled = moves.cancel(connection)
+        self._library.collect_garbage()
+        return api.CancelReindexResponse(cancelled=cancelled)
+
+    def ChangeConcepts(
+        self, request: api.ChangeConceptsRequest, context: grpc.ServicerContext
+    ) -> api.ChangeConceptsResponse:
+        _check_unconfined()
+        _check_concepts(request)
+        with self._catalog.reading() as connection:
+            moves.check_none(connection)
+        recipe, response = Recipe(self._library), api.ChangeConceptsResponse()
+        for name in request.remove:
+            if not recipe.concepts.pop(name.casefold(), None):
+                raise NotFound(f"The library has no concept of its own named '{name}'.")
+        if (
+            count := len(recipe.concepts.keys() | {it.name.casefold() for it in request.add})
+        ) > limits.OWN_CONCEPTS:
+            raise InvalidInput(
+                f"That would make {count:,} own concepts, and the limit is {limits.OWN_CONCEPTS:,}."
+            )
+        if any(not concept.file_ids for concept in request.add) and self._library.model().is_classifier:
+            raise InvalidInput(
+                "The library's model is a classifier, which reads no words: train the concept from images."
+            )
+        for concept in request.add:
+            response.unreadable.update(recipe.add(concept))
+        recipe.move_to()
+        self._ingest.start()
+        return response
+
+    def ListConcepts(
+        self, request: api.ListConceptsRequest, context: grpc.ServicerContext
+    ) -> api.ListConceptsResponse:
+        model = self._library.model()
+        concepts = {name: api.Concept(name=name) for name in model.concepts} | {
+            it.name: api.Concept(name=it.name, description=it.description, images=it.images, own=True)
+            for it in model.own
+        }
+        return api.ListConceptsResponse(concepts=concepts.values())
+
+    def Backup(
+        self, request: api.BackupRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.BackupResponse]:
+        _check_unconfined()
+        yield from (api.BackupResponse(chunk=chunk) for chunk in backups.back_up(self._library))
+        self._library.collect_garbage()
+
+    def Restore(self, request: api.RestoreRequest, context: grpc.ServicerContext) -> api.RestoreResponse:
+        if not self._library.runtime.embedded:
+            raise Denied(
+                "Run 'vidence restore' on the server's own machine, with its settings and no --server."
+            )
+        validation.check_path("path", request.path)
+        videos = backups.restore(self._library, Path(os.fsdecode(request.path)), replace=request.replace)
+        self._library.collect_garbage()
+        return api.RestoreResponse(videos=videos)
+
+    def Doctor(
+        self, request: api.DoctorRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.DoctorResponse]:
+        _check_unconfined()
+        yield from Doctor(self._library, repair=not request.check_only).examine(
+            rebuild_indexes=request.rebuild_indexes
+        )
+
+
+def _check_unconfined() -> None:
+    if caller.get().confined_to:
+        raise Denied("This concerns the whole library, and the token is confined to a tag.")
+
+
+def _check_concepts(request: api.ChangeConceptsRequest) -> None:
+    if not (request.add or request.remove):
+        raise InvalidInput("Name a concept to add or to remove.")
+    for concept in request.add:
+        concept.name, concept.description = (
+            " ".join(concept.name.split()),
+            " ".join(concept.description.split()),
+        )
+        validation.check_text("A concept's name", concept.name, limits.NAME_CHARACTERS, required=True)
+        validation.check_text("A concept's description", concept.description, limits.NAME_CHARACTERS)
+    if (count := sum(len(concept.file_ids) for concept in request.add)) > limits.TRAINING_IMAGES:
+        raise InvalidInput(
+            f"There are {count:,} training images, and the limit is {limits.TRAINING_IMAGES:,}."
+        )

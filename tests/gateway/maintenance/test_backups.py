@@ -1,0 +1,91 @@
+import sqlite3
+import zipfile
+from contextlib import closing
+
+import pytest
+
+from tests import media
+from tests.waiting import until
+from vidence.client import Client
+from vidence.common.errors import Conflict, NotReady, VidenceError
+from vidence.gateway.maintenance import backups
+
+
+def contents(client):
+    return list(client.videos()), client.events(), [(hit.name, hit.score) for hit in client.search(event="e")]
+
+
+def test_a_backup_of_a_server_on_postgresql_restores_to_a_folder_and_back(
+    serving, postgres_url, shapes, colour_model, tmp_path, library, monkeypatch
+):
+    live = serving(catalog_url=postgres_url, source_roots=[str(colour_model)]).client()
+    live.reindex(model=colour_model)
+    live.index(shapes, tags={"a": "b"})
+    live.add_concepts({"sky": "blue"})
+    live.save_event(
+        "e", "sky", like=[media.write_video(tmp_path / "example.mp4", [(media.shape("blue"), 1)])]
+    )
+    live.remove("green.mp4")
+    saved = contents(live)
+    live.backup(tmp_path / "first.zip")
+
+    with Client(tmp_path / "elsewhere") as restored:
+        assert restored.restore(tmp_path / "first.zip") == 2
+        assert contents(restored) == saved
+        assert restored.doctor().findings == ()
+        restored.backup(tmp_path / "second.zip")
+
+    live.remove("blue.mp4")
+    live.upload(shapes / "green.mp4", wait=True)
+    monkeypatch.setenv("VIDENCE_CATALOG_URL", postgres_url)
+    with Client(library) as beside_the_server:
+        with pytest.raises(Conflict, match="not empty"):
+            beside_the_server.restore(tmp_path / "second.zip")
+        beside_the_server.restore(tmp_path / "second.zip", replace=True)
+    assert contents(live) == saved
+    assert live.upload(shapes / "green.mp4", wait=True).state == "searchable"
+    until(lambda: len(list((library / "blobs" / "uploads").iterdir())) == 3)
+
+
+def test_a_video_that_is_removed_during_a_backup_is_whole_in_it(samples, library, tmp_path, monkeypatch):
+    members = backups._members
+
+    def remove_meanwhile(*arguments):
+        samples.remove("car.mp4")
+        yield from members(*arguments)
+
+    monkeypatch.setattr(backups, "_members", remove_meanwhile)
+    samples.backup(tmp_path / "backup.zip")
+    assert len(list((library / "blobs" / "records").iterdir())) == 3
+    with Client(tmp_path / "restored") as restored:
+        assert (restored.restore(tmp_path / "backup.zip"), restored.doctor().findings) == (4, ())
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda data: data[: len(data) // 2], "cut short"),
+        (lambda data: data[:5000] + bytes([data[5000] ^ 1]) + data[5001:], "damaged at catalog.sqlite"),
+        (lambda data: data.replace(b"blobs/records/", b"blobs/../../x/"), "not a Vidence backup"),
+    ],
+)
+def test_a_spoilt_backup_changes_nothing(samples, tmp_path, spoil, message):
+    samples.backup(path := tmp_path / "backup.zip")
+    path.write_bytes(spoil(path.read_bytes()))
+    samples.remove("car.mp4")
+    with pytest.raises(VidenceError, match=message):
+        samples.restore(path, replace=True)
+    assert samples.status().searchable == 3
+
+
+def test_a_library_from_a_newer_version_is_refused_untouched(vidence, sample_library, tmp_path):
+    with closing(sqlite3.connect(sample_library / "catalog.sqlite")) as catalog, catalog:
+        catalog.execute("UPDATE alembic_version SET version_num = '9999'")
+    files = {path: path.read_bytes() for path in sample_library.rglob("*") if path.is_file()}
+    assert "A newer Vidence" in vidence("doctor", status=1).stderr
+    assert {path: path.read_bytes() for path in sample_library.rglob("*") if path.is_file()} == files
+
+    with zipfile.ZipFile(tmp_path / "newer.zip", "w") as archive:
+        archive.write(sample_library / "catalog.sqlite", "catalog.sqlite")
+    with Client(tmp_path / "other") as other, pytest.raises(NotReady, match="A newer Vidence"):
+        other.restore(tmp_path / "newer.zip")

@@ -1,0 +1,76 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests import media
+from vidence.client.concept_files import read_vocabulary
+from vidence.common.errors import InvalidInput, NotFound
+
+
+def seen_in(client, name):
+    return {concept for moment in client.microshots(name) for concept in moment.concepts}
+
+
+def test_a_named_concept_is_applied_with_no_decoding(client, shapes):
+    client.index(shapes)
+    shutil.rmtree(shapes)
+    client.add_concepts({"Go signal": "a green circle", "Stop signal": "a red circle"})
+    clearest = [client.microshots(name)[0].concepts[0] for name in ("green.mp4", "red.mp4")]
+    assert clearest == ["Go signal", "Stop signal"]
+    assert client.search("go signal")[0].name == "green.mp4"
+    client.index(media.write_video(shapes / "later.mp4", [(media.shape("green"), 1)]))
+    assert "Go signal" in seen_in(client, "later.mp4")
+
+    client.remove_concepts("go SIGNAL")
+    assert "Go signal" not in seen_in(client, "green.mp4")
+    with pytest.raises(NotFound, match="no concept of its own"):
+        client.remove_concepts("dog")
+
+
+def test_concepts_trained_from_folders_are_found_and_outlast_the_model(
+    vidence, client, shapes, colour_model, tmp_path
+):
+    client.index(shapes)
+    for name, colour in {"Zorble": "red", "Quux": "blue"}.items():
+        (folder := tmp_path / "labelled" / name).mkdir(parents=True)
+        for number, size in enumerate([(200, 120), (150, 150), (120, 160)]):
+            Image.fromarray(np.roll(media.shape(colour, size=size), 8, axis=1)).save(folder / f"{number}.JPG")
+        (folder / "._0.JPG").write_text("attributes")
+    (folder / "broken.png").write_text("not an image")
+    away = shapes.rename(tmp_path / "away")
+    trained = vidence("concepts", "train", tmp_path / "labelled")
+    assert (trained.stdout, "broken.png" in trained.stderr) == ("Trained 2 concepts from 6 images.\n", True)
+    away.rename(shapes)
+    for model in (None, colour_model):
+        client.reindex(model=model)
+        assert [client.search(name)[0].name for name in ("zorble", "Quux")] == ["red.mp4", "blue.mp4"]
+        found = [seen_in(client, f"{colour}.mp4") & {"Zorble", "Quux"} for colour in ("red", "blue", "green")]
+        assert found == [{"Zorble"}, {"Quux"}, set()]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        (
+            "a.txt",
+            "\ufeffhurling  stick \r\n\r\n# mine\r\nHurling stick\r\nsliotar",
+            {"hurling stick": "", "sliotar": ""},
+        ),
+        (
+            "a.csv",
+            "Mine;\nDescription;Name\na small ball, white;sliotar\n",
+            {"sliotar": "a small ball, white"},
+        ),
+    ],
+)
+def test_a_vocabulary_is_read_as_people_save_it(tmp_path, name, text, expected):
+    (tmp_path / name).write_text(text)
+    assert read_vocabulary(tmp_path / name) == expected
+
+
+def test_a_vocabulary_that_contradicts_itself_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("name,description\nbat,an animal\nBat,a club\n")
+    with pytest.raises(InvalidInput, match=r"Line 3 .* second description"):
+        read_vocabulary(tmp_path / "a.csv")

@@ -1,0 +1,80 @@
+import errno
+import os
+
+import pytest
+
+from tests import media
+from vidence.client import Client
+from vidence.common.records import Record
+
+
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes())
+    data[-100] ^= 64
+    path.write_bytes(data)
+
+
+def ranking(library):
+    with Client(library) as client:
+        return [(hit.name, hit.score) for hit in client.search("a red circle")]
+
+
+def test_damaged_records_and_indexes_are_found_and_rebuilt(vidence, client, library, shapes):
+    client.index(shapes)
+    client.close()
+    before = ranking(library)
+    first, second, _ = sorted((library / "blobs" / "records").glob("*/microshots*"))
+    flip_a_bit(first)
+    second.unlink()
+    flip_a_bit(next((library / "indexes" / "ranker-0").glob("*.segment")))
+    assert "3 problems, 0 repaired" in vidence("doctor", "--no-repair", status=3).stdout
+    assert "3 problems, 3 repaired" in vidence("doctor").stdout
+    with Client(library) as client:
+        assert client.doctor().findings == ()
+    assert ranking(library) == before
+
+
+def test_a_lost_upload_is_reported(client, library, shapes):
+    client.upload(shapes / "red.mp4")
+    next((library / "blobs" / "uploads").glob("*/video")).unlink()
+    [finding] = client.doctor().findings
+    assert ("red.mp4 is gone" in finding.problem, finding.repairing) == (True, False)
+
+
+def test_removing_a_video_erases_every_trace_of_it_and_not_its_file(client, library, shapes):
+    client.index(shapes)
+    video = client.get("red.mp4")
+    client.search(like=["red.mp4@0.2-0.9"])
+    client.close()
+    folder = library / "blobs" / "records" / video.content_hash
+    layers = {path.name.split(".")[0]: path.read_bytes() for path in folder.iterdir()}
+    traces = [
+        Record.from_layers(layers).microshots.embeddings[0].tobytes(),
+        b"red.mp4",
+        video.content_hash.encode(),
+    ]
+
+    def left():
+        stored = b"".join(path.read_bytes() for path in library.rglob("*") if path.is_file())
+        return [trace in stored for trace in traces]
+
+    assert all(left())
+    with Client(library) as client:
+        client.remove("red.mp4")
+    assert (any(left()), folder.exists(), (shapes / "red.mp4").exists()) == (False, False, True)
+
+
+def test_a_full_disk_fails_the_write_clearly_and_damages_nothing(samples, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    [path] = media.write_patterns(tmp_path, 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        [failed] = samples.index(path).failed
+        assert "No space left on device" in failed.error
+        with pytest.raises(OSError, match="No space left"):
+            samples.backup(tmp_path / "backups" / "backup.zip")
+        assert samples.search("a red circle")[0].name == "shapes.mp4"
+    assert (list((tmp_path / "backups").iterdir()), samples.doctor().findings) == ([], ())
+    assert len(samples.index(path).indexed) == 1
