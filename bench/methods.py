@@ -12,7 +12,10 @@ from vidence.client import Client
 from vidence.common.errors import NotReady
 
 FORMS = ("boolean", "scored", "hybrid")
-WITH_WORDS = [f"{name}:form={form}" for form in FORMS for name in ("bag", "mrf")] + ["mrf:pair=min"]
+WITH_WORDS = [f"{name}:form={form}" for form in FORMS for name in ("bag", "mrf")] + [
+    "mrf:pair=min",
+    "mrf:floor=0",
+]
 WITH_EXAMPLES = ["svm", *(f"svm:descriptor={it}" for it in ("average", "max", "pyramid", "deep"))]
 WITH_EXAMPLES += ["svm:concepts=100", "svm-rank", "one-exemplar", "fusion", "learned-bag", "learned-mrf"]
 # In each pair the thesis finds the first better, or for query-dependent concepts as good.

@@ -19,7 +19,7 @@ class Library:
     def __init__(self, seed, videos=14, concepts=40):
         random = self.random = np.random.default_rng(seed)
         self.vocabulary = Vocabulary(unit(random.normal(size=(concepts, 16))).astype(np.float16), 4.0)
-        self.records, self.scores = [], []
+        self.records, self.scores, self.regions = [], [], []
         for _ in range(videos):
             count = random.integers(1, 5)
             runs = np.concatenate([np.arange(count), random.integers(0, count, random.integers(0, 3))])
@@ -27,7 +27,8 @@ class Library:
             timeline = Timeline(bounds[:count] + 0.5, np.ones(count), bounds, runs.astype(np.int32))
             embeddings = unit(random.normal(size=(count, 16))).astype(np.float16)
             scores = softmax(4 * dot(embeddings, self.vocabulary.embeddings), axis=1).astype(np.float32)
-            self.records.append(encode(timeline, [Detections(embeddings, scores)]))
+            self.regions.append(random.random((count, 21, concepts)).argsort()[..., :10])
+            self.records.append(encode(timeline, [Detections(embeddings, scores, self.regions[-1])]))
             self.scores.append(scores.astype(float))
         self.segment, self.everything = self._segment(videos), np.ones(videos, bool)
 

@@ -48,11 +48,18 @@ def described(library, descriptor):
     for video in range(len(library.records)):
         frames = each_second(library, video)
         counts, mean = sum(map(present, frames)), library.segment["mean"][video].astype(float)
+        by_region = np.zeros((21, len(counts)))
+        for regions, seconds in zip(
+            library.regions[video], library.records[video].microshots.weights_seconds, strict=True
+        ):
+            for region, concepts in enumerate(regions):
+                by_region[region, concepts] += seconds
         rows.append(
             {
                 "top-k": np.log(1 + counts) / np.log(1 + max(counts)),
                 "average": sum(frames) / len(frames),
                 "max": np.max(frames, axis=0),
+                "pyramid": np.concatenate([np.log(1 + it) / np.log(1 + max(it)) for it in by_region]),
                 "deep": [max(value, 0) for value in [*mean, *-mean]],
             }[descriptor]
         )
@@ -104,7 +111,7 @@ def mrf_terms(library, concepts, form, pair=max):
     ordered = unordered + [(b, a) for a, b in unordered]
 
     def both(a, b):
-        return pair(a, b) if a > 0 and b > 0 else 0
+        return pair(a, b) if min(a, b) > 1 / len(library.vocabulary) else 0
 
     alone, spatial, temporal = [], [], []
     for video in range(len(library.records)):
@@ -141,7 +148,7 @@ def test_fast_scoring_equals_the_kernel_sum(seed):
     assert kernel(Vectors(videos), Vectors(support)) == pytest.approx(exact)
 
 
-@pytest.mark.parametrize("descriptor", ["top-k", "average", "max", "deep"])
+@pytest.mark.parametrize("descriptor", ["top-k", "average", "max", "pyramid", "deep"])
 @few
 @seeds
 def test_the_svm_is_equation_3_5(descriptor, seed):
@@ -208,7 +215,7 @@ def test_the_mrf_is_equation_5_7_in_each_form(name, pair, seed):
     expected = {}
     for form in ("boolean", "scored", "hybrid"):
         library = Library(seed, videos=5)
-        method = method_of(name, {"form": form, "concepts": "4", "pair": pair.__name__})
+        method = method_of(name, {"form": form, "floor": "1", "concepts": "4", "pair": pair.__name__})
         plan, scores = library.rank(method, words=True)
         if form == "hybrid":
             expected[form] = (expected["boolean"] + expected["scored"]) / 2
@@ -223,9 +230,11 @@ def test_the_mrf_is_equation_5_7_in_each_form(name, pair, seed):
 @seeds
 def test_learned_weights_are_those_of_svm_rank_on_the_terms(name, seed):
     library = Library(seed, videos=8)
-    plan, scores = library.rank(method_of(name, {"form": "scored", "concepts": "3"}), examples=EXAMPLES)
+    plan, scores = library.rank(
+        method_of(name, {"form": "scored", "floor": "1", "concepts": "3"}), examples=EXAMPLES
+    )
     terms = mrf_terms(library, plan["concepts"], "scored")[: 3 if name == "learned-mrf" else 1]
-    scaled = np.hstack([kind / math.sqrt(kind.var(axis=0).sum()) for kind in terms])
+    scaled = np.hstack([kind / (math.sqrt(kind.var(axis=0).sum()) or 1) for kind in terms])
     expected = scaled @ pairwise(scaled, 1 / len(terms))
     assert centred(scores) == pytest.approx(centred(expected), abs=0.03)
 

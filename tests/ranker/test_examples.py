@@ -4,6 +4,7 @@ import time
 from types import SimpleNamespace
 
 import cv2
+import numpy as np
 import pytest
 
 from tests import media
@@ -44,11 +45,9 @@ def test_every_method_finds_the_video_says_why_and_ranks_alike_on_three_shards(
     with Client(sample_library) as sharded:
         for query in queries:
             hits = shared.search(**query)
-            bunny = hits[names(hits).index("bunny.mp4")]
-            # Scored pairs are normalised among themselves, so they say nothing of whether a concept is seen.
-            assert bunny is hits[0] or query["method"] == "mrf", query
-            assert len(hits) == 4 and bunny.moments and bunny.concepts, query
-            assert bunny.example == ("bunny.mp4" if "like" in query else None)
+            assert (hits[0].name, len(hits)) == ("bunny.mp4", 4), query
+            assert hits[0].moments and hits[0].concepts, query
+            assert hits[0].example == ("bunny.mp4" if "like" in query else None)
             assert sharded.search(**query) == hits, query
 
 
@@ -100,6 +99,22 @@ def test_a_negative_example_comes_last(shared):
 def test_a_bad_query_names_its_fault(shared, query, message):
     with pytest.raises(InvalidInput, match=message):
         shared.search(**query)
+
+
+def test_the_pyramid_is_an_indexing_option_that_sees_where_things_are(shared, tmp_path, monkeypatch):
+    with pytest.raises(NotReady, match="VIDENCE_REGIONS=1"):
+        shared.search(like="car.mp4", method="svm:descriptor=pyramid")
+    bunny, car = (media.real_picture(clip, (160, 240)) for clip in (media.BUNNY, media.CAR))
+    scenes = {"same": np.hstack([bunny, car]), "swapped": np.hstack([car, bunny]), "other": media.pattern(0)}
+    for name, picture in scenes.items():
+        media.write_video(tmp_path / "videos" / f"{name}.mp4", [(picture, 1)], fps=5)
+    example = media.write_video(
+        tmp_path / "example.mp4", [(np.fliplr(np.hstack([car, bunny])).copy(), 1)], fps=5
+    )
+    monkeypatch.setenv("VIDENCE_REGIONS", "1")
+    with Client(tmp_path / "library") as client:
+        client.index(tmp_path / "videos")
+        assert client.search(like=example, method="svm:descriptor=pyramid")[0].name == "same.mp4"
 
 
 def test_concepts_that_no_video_shows_are_noted(shared):

@@ -4,7 +4,7 @@ In the shapes, N counts a video's microshots, R its runs, D the model's dimensio
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -14,6 +14,8 @@ from vidence.common.arrays import Array, ArraySet
 
 # 41 frames at 30 a second: Bhattacharya, Yu and Chang (2014), section 5.2.
 MICROSHOT_SECONDS = 41 / 30
+# The whole frame, 2×2 and 4×4: Can (2015), section 3.2.
+REGIONS = 21
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class KeyFrames(ArraySet):
 class Detections(ArraySet):
     embeddings: Array  # (frames, D) float16, unit length
     concept_scores: Array  # (frames, C) float32, each row sums to 1
+    # (frames, 21, k) int32, each region's best concepts. Empty unless regions are being indexed.
+    region_concepts: Array = field(default_factory=lambda: np.zeros(0, np.int32))
 
 
 @dataclass(frozen=True)
@@ -79,16 +83,29 @@ class Concepts(ArraySet):
 
 
 @dataclass(frozen=True)
+class Pyramid(ArraySet):
+    """An optional layer: the sparse representation of each region."""
+
+    bins: Array  # (non-zeros,) int32, ascending: 21 × the concept + the region
+    weights: Array  # (non-zeros,) float16
+
+
+@dataclass(frozen=True)
 class Record:
     microshots: Microshots
     concepts: Concepts
+    pyramid: Pyramid | None = None
 
     def to_layers(self) -> dict[str, bytes]:
-        return {"microshots": self.microshots.to_bytes(), "concepts": self.concepts.to_bytes()}
+        return {name: layer.to_bytes() for name, layer in vars(self).items() if layer is not None}
 
     @classmethod
     def from_layers(cls, layers: Mapping[str, bytes]) -> Self:
-        return cls(Microshots.from_bytes(layers["microshots"]), Concepts.from_bytes(layers["concepts"]))
+        return cls(
+            Microshots.from_bytes(layers["microshots"]),
+            Concepts.from_bytes(layers["concepts"]),
+            pyramid=Pyramid.from_bytes(layers["pyramid"]) if "pyramid" in layers else None,
+        )
 
 
 def clear_concepts(concepts: Array, scores: Array) -> list[int]:

@@ -58,6 +58,8 @@ class Settings(BaseSettings):
     model_cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("vidence") / "models")
     device: Literal["auto", "cpu", "cuda"] = "auto"
     workers: PositiveInt = Field(default_factory=usable_cores)
+    # Also index the 21 regions of each frame, for the descriptor "pyramid".
+    regions: bool = False
     shards: PositiveInt = 1
     decode_stall_seconds: PositiveFloat = 60
     lease_seconds: PositiveFloat = 15

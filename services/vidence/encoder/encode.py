@@ -6,16 +6,17 @@ from collections.abc import Iterable
 import numpy as np
 
 from vidence.common.records import Concepts, Detections, Microshots, Record, Timeline
-from vidence.encoder.sparse_top_k import count_concepts, normalise, top_concepts
+from vidence.encoder.sparse_top_k import count_concepts, normalise, pyramid, top_concepts
 
 
 def encode(timeline: Timeline, batches: Iterable[Detections]) -> Record:
     """Only one batch's scores over the whole vocabulary are in memory at a time."""
-    embeddings, concepts, scores = [], [], []
+    embeddings, concepts, scores, regions = [], [], [], []
     for batch in batches:
         top = top_concepts(batch.concept_scores)
         embeddings.append(batch.embeddings)
         concepts.append(top)
+        regions.append(batch.region_concepts)
         scores.append(np.take_along_axis(batch.concept_scores, top, axis=1))
     frame_concepts = np.concatenate(concepts)
     weights = normalise(count_concepts(frame_concepts, timeline.weights_seconds, frame_concepts.max() + 1))
@@ -23,4 +24,7 @@ def encode(timeline: Timeline, batches: Iterable[Detections]) -> Record:
     return Record(
         Microshots(**dataclasses.asdict(timeline), embeddings=np.concatenate(embeddings)),
         Concepts(frame_concepts, np.concatenate(scores), present, weights[present].astype(np.float32)),
+        pyramid=pyramid(np.concatenate(regions), timeline.weights_seconds)
+        if all(map(len, regions))
+        else None,
     )

@@ -34,6 +34,8 @@ class Encoder(EncoderServiceServicer):
             "microshots": blob_keys.record_layer(job.content_hash, "microshots", *makers),
             "concepts": blob_keys.record_layer(job.content_hash, "concepts", *makers, job.vocabulary),
         }
+        if record.pyramid:
+            keys["pyramid"] = blob_keys.record_layer(job.content_hash, "pyramid", *makers, job.vocabulary)
         self._runtime.records.save(keys, record)
         job.record.layers.update(keys)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vidence.common.arrays import Array
+from vidence.common.records import Pyramid
 
 TOP_K = 10
 
@@ -24,3 +25,11 @@ def normalise(counts: Array) -> Array:
     """Eq. 3.3, with log(1 + H), because log H is undefined for an absent concept and 0 for one seen once."""
     logs: Array = np.log1p(counts)
     return logs / logs.max() if logs.any() else logs
+
+
+def pyramid(top: Array, frame_weights: Array) -> Pyramid:
+    """From (frames, regions, k). Each region is counted and normalised on its own."""
+    by_region = [normalise(count_concepts(own, frame_weights, top.max() + 1)) for own in top.swapaxes(0, 1)]
+    weights = np.column_stack(by_region).ravel()
+    bins = np.flatnonzero(weights).astype(np.int32)
+    return Pyramid(bins, weights[bins].astype(np.float16))

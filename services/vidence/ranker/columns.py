@@ -8,7 +8,7 @@ from vidence.common.records import Record
 from vidence.common.similarity import unit
 from vidence.ranker.scenes import scenes
 
-VERSION = 2
+VERSION = 3
 
 
 def columns(record: Record) -> dict[str, Array]:
@@ -31,6 +31,9 @@ def columns(record: Record) -> dict[str, Array]:
         # One row for each concept that is present.
         "video_concepts": concepts.video_concepts,
         "video_weights": concepts.video_weights,
+        # No rows unless regions were indexed.
+        "pyramid_bins": record.pyramid.bins if record.pyramid else np.zeros(0, np.int32),
+        "pyramid_weights": record.pyramid.weights if record.pyramid else np.zeros(0, np.float16),
         # One row.
         "mean": unit(np.sqrt(seconds) @ microshots.embeddings.astype(np.float64))[None].astype(np.float16),
     }

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse, special
 
 from vidence.common.arrays import Array
-from vidence.common.errors import InvalidInput
+from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.index.segment import Segment
+from vidence.common.records import REGIONS
 from vidence.common.similarity import dot
 from vidence.common.vocabulary import Vocabulary
 from vidence.ranker.columns import rows_of
@@ -44,6 +45,16 @@ def _pooled(pool: Callable[[Array, Array], Array]) -> Descriptor:
     return describe
 
 
+def _pyramid(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:
+    vectors = stored(segment, videos, "pyramid_bins", "pyramid_weights", REGIONS * len(vocabulary))
+    if not np.diff(vectors.indptr).all():
+        raise NotReady(
+            "The pyramid needs the regions of every video and example: set VIDENCE_REGIONS=1, index into "
+            "a new library, and give whole videos, spans or images as examples."
+        )
+    return vectors
+
+
 def _deep(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:
     """The mean embedding, with each dimension split into its positive and its negative part."""
     means = segment["mean"][videos].astype(np.float32)
@@ -54,12 +65,13 @@ DESCRIPTORS: dict[str, Descriptor] = {
     "top-k": _top_k,
     "average": _pooled(lambda scores, seconds: np.average(scores, axis=0, weights=seconds)),
     "max": _pooled(lambda scores, seconds: scores.max(axis=0)),
+    "pyramid": _pyramid,
     "deep": _deep,
 }
 # These have one dimension for each concept.
 OF_CONCEPTS = {"top-k", "average", "max"}
 # A smaller background keeps a sample of these within one message.
-DENSE = {"average", "max", "deep"}
+DENSE = {"average", "max", "pyramid", "deep"}
 
 
 def check(name: str) -> None:

@@ -57,16 +57,23 @@ def confidence(segment: Segment, rows: Array, concepts: Array, vocabulary: Vocab
 
 
 def frequencies(
-    segment: Segment, videos: Array, values: Array, pair: np.ufunc, window_seconds: float, pairs: Array
+    segment: Segment,
+    videos: Array,
+    values: Array,
+    pair: np.ufunc,
+    floor: float,
+    window_seconds: float,
+    pairs: Array,
 ) -> tuple[Array, Array, Array]:
     """f, f_S and f_T of Eq. 5.8 to 5.12, from the videos' (microshots, m) values.
 
-    `pairs` is (2, p), each pair once. The shapes are (videos, m), (videos, p) and, with the pairs first in
-    their order and then reversed, (videos, 2p).
+    `pairs` is (2, p), each pair once, and counts only where both values are above `floor`. The shapes are
+    (videos, m), (videos, p) and, with the pairs first in their order and then reversed, (videos, 2p).
     """
     rows, starts = rows_of(segment, "seconds", videos)
     seconds = segment["seconds"][rows, None].astype(np.float64)
     alone = np.add.reduceat(seconds * values, starts[:-1])
+    values = values * (values > floor)
     together = np.add.reduceat(seconds * _paired(pair, values[:, pairs[0]], values[:, pairs[1]]), starts[:-1])
 
     runs, run_starts = rows_of(segment, "run_microshots", videos)

@@ -39,6 +39,8 @@ class Mrf(Method):
     unit_seconds: Seconds = 3
     # Which of a pair's two scores counts. Eq. 5.12 takes the larger.
     pair: Literal["max", "min"] = "max"
+    # A pair needs both scores above zero, which a softmax always is. So it needs this many times chance.
+    floor: Weight = 10
 
     @property
     def _forms(self) -> list[str]:
@@ -80,7 +82,8 @@ class Mrf(Method):
         boolean, values = form == "boolean", self._values(form, plan, segment, videos, vocabulary)
         pair = np.maximum if self.pair == "max" else np.minimum
         window = self.window_seconds if boolean else self.unit_seconds
-        terms = frequencies(segment, videos, values, pair, window, plan["pairs"])
+        floor = 0 if boolean else self.floor / len(vocabulary)
+        terms = frequencies(segment, videos, values, pair, floor, window, plan["pairs"])
         return np.column_stack([*terms, _everything(form, segment, videos)])
 
     def _blocks(self, form: str, plan: Plan, segment: Segment, wanted: Array) -> Iterator[Array]:
