@@ -258,3 +258,28 @@ def test_a_scene_is_the_weighted_mean_of_like_and_near_microshots(seed):
     pull = np.exp((vectors @ vectors.T - 1) / 0.1 - abs(seconds - seconds[:, None]) / 10)
     expected = unit(pull * np.sqrt(microshots.weights_seconds) @ vectors) @ query
     assert scene_scores(*scenes(microshots), vectors @ query) == pytest.approx(expected, abs=1e-2)
+
+
+@few
+@seeds
+def test_auto_fits_a_whitened_direction_and_spreads_its_scores(seed):
+    library, auto = Library(seed, videos=50), method_of("auto", {})
+    plan, _ = library.rank(auto, examples=EXAMPLES)
+    means = library.segment["mean"].astype(float)
+    shifted = means - means.sum(axis=0) / 54
+    precision = np.linalg.inv((shifted.T @ shifted + np.eye(16) * 4 / 16) / 54 + np.eye(16) * 2 / 16)
+    gram = shifted[:EXAMPLES] @ precision @ shifted[:EXAMPLES].T
+    direction = (
+        precision @ shifted[:EXAMPLES].T @ np.linalg.inv(gram + np.diag(np.diag(gram))) @ np.ones(EXAMPLES)
+    )
+    assert plan["direction"][0] == pytest.approx(unit(direction), abs=5e-3)
+
+    matches, looks = means @ unit(direction), unit(means - means.mean(axis=0))
+    links = np.zeros((50, 50))
+    for video, cosines in enumerate(looks @ looks.T):
+        for other in np.argsort(-cosines)[1:11]:
+            links[[video, other], [other, video]] += cosines[other] ** 3
+    links /= np.sqrt(np.outer(links.sum(axis=0), links.sum(axis=0)))
+    expected = matches.mean() + 0.3 * np.linalg.inv(np.eye(50) - 0.7 * links) @ centred(matches)
+    scores = auto.rerank(plan, {"matches": matches, "means": means, "keys": library.segment["keys"]})
+    assert scores == pytest.approx(expected, abs=0.01)

@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import shutil
 import time
 from types import SimpleNamespace
@@ -177,6 +178,44 @@ def test_only_files_that_an_event_refers_to_are_kept(samples, sample_library, re
     samples.remove("car.mp4")
     assert len(list(sample_library.glob("blobs/examples/*"))) == 1
     assert samples.search(event="spot")[0].name == "shapes.mp4"
+
+
+def test_a_customer_reaches_no_video_event_or_file_of_another(sample_library, serving, red_circle):
+    confined = [{"token": name, "tag": f"customer={name}", "write": True} for name in ("acme", "zenith")]
+    served = serving(write_token="writer", confined_tokens=confined)
+    admin, acme, zenith = map(served.client, ("writer", "acme", "zenith"))
+    admin.tag("shapes.mp4", "bunny.mp4", tags={"customer": "acme"})
+    admin.tag("car.mp4", "bikes.mp4", tags={"customer": "zenith"})
+    acme.save_event("spot", like=[red_circle, "bunny.mp4"])
+    file = search_pb2.Example(file_id=hashlib.sha256(red_circle.read_bytes()).hexdigest())
+
+    def by_file(client):
+        return client._connection.call(
+            client._connection.search.Search, search_pb2.SearchRequest(like=[file])
+        )
+
+    assert by_file(acme).hits[0].video.name == "shapes.mp4"
+    for attempt in (
+        lambda: by_file(zenith),
+        lambda: zenith.search(event="spot"),
+        lambda: zenith.search(like="bunny.mp4"),
+    ):
+        with pytest.raises(NotFound):
+            attempt()
+    assert zenith.events() == []
+    before = zenith.search(like="car.mp4")
+    admin.remove("shapes.mp4")
+    assert zenith.search(like="car.mp4") == before, "another customer's videos are in the background"
+    admin.tag("bunny.mp4", tags={"customer": "zenith"})
+    assert names(acme.event("spot").like) == ["circle.png"]
+
+
+def test_a_long_outside_video_is_thinned_and_still_covers_its_length(shared, tmp_path, monkeypatch):
+    scenes = [(media.pattern(seed), 2) for seed in range(4)] + [
+        (media.real_picture(media.BUNNY, (192, 144)), 30)
+    ]
+    monkeypatch.setattr("vidence.gateway.search.footage._MAX_KEY_FRAMES", 3)
+    assert shared.search(like=media.write_video(tmp_path / "long.mp4", scenes, fps=5))[0].name == "bunny.mp4"
 
 
 def test_the_command_saves_an_event_and_exports_its_ranking(vidence, sample_library):

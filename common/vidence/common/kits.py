@@ -3,8 +3,8 @@
 import re
 import textwrap
 
-# A word is about one and a third tokens, so this many characters stay well inside the model's 64.
-_PART_CHARACTERS = 220
+# Even a list of rare words has three characters to a token, so this many fit in the model's 64.
+_PART_CHARACTERS = 180
 _HEADING = re.compile(
     r"(?:^|(?<=[.;]\s))[\s#*-]*(event\s+name|event|title|definition|explication|evidential\s+description|scenes?"
     r"|objects?\s*(?:/|and)\s*people|objects|activities|audio|sounds?)\**\s*:\**",

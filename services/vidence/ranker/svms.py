@@ -80,7 +80,10 @@ class Trained(Method):
         examples = descriptors.DESCRIPTORS[name](query.examples, np.arange(len(query.examples)), vocabulary)
         rows, positive = query.training_rows(sample)
         vectors = sparse.vstack([examples, *map(descriptors.from_arrays, sample.parts)], format="csr")[rows]
-        return TrainingSet(_chosen(name, plan, vectors), positive, rows < len(query.examples))
+        vectors = _chosen(name, plan, vectors)
+        if not vectors[positive].nnz:
+            raise InvalidInput("The examples show none of the words' concepts: raise or drop concepts=N.")
+        return TrainingSet(vectors, positive, rows < len(query.examples))
 
     def vectors(self, name: str, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Plan:
         return descriptors.to_arrays(descriptors.DESCRIPTORS[name](segment, videos, vocabulary))
