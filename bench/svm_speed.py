@@ -11,7 +11,8 @@ from sklearn.metrics.pairwise import manhattan_distances
 from sklearn.svm import SVC
 
 from vidence.common.arrays import Array
-from vidence.encoder.sparse_top_k import TOP_K, count_concepts, normalise
+from vidence.common.records import TOP_K
+from vidence.encoder.sparse_top_k import count_concepts, normalise
 from vidence.ranker import svm_training
 from vidence.ranker.descriptors import Vectors
 from vidence.ranker.svms import SHARED_AMONG, OneExemplar, Svm, TrainingSet

@@ -16,6 +16,7 @@ from vidence.common.arrays import Array, ArraySet
 MICROSHOT_SECONDS = 41 / 30
 # The whole frame, 2×2 and 4×4: Can (2015), section 3.2.
 REGIONS = 21
+TOP_K = 10
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,11 @@ class Record:
             Concepts.from_bytes(layers["concepts"]),
             pyramid=Pyramid.from_bytes(layers["pyramid"]) if "pyramid" in layers else None,
         )
+
+
+def top_concepts(scores: Array, k: int = TOP_K) -> Array:
+    """Can (2015), Eq. 3.2. (frames, C) to each frame's k best, with a tie going to the lower index."""
+    return np.argsort(-scores, axis=1, kind="stable")[:, :k].astype(np.int32)
 
 
 def clear_concepts(concepts: Array, scores: Array) -> list[int]:

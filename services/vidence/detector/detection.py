@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from vidence.common.arrays import Array, ArraySet
 from vidence.common.errors import InvalidInput
-from vidence.common.records import Detections
+from vidence.common.records import Detections, top_concepts
 from vidence.common.similarity import dot, unit
 from vidence.detector.concepts import concept_embeddings, default_vocabulary, softmax
 from vidence.detector.model import Model
@@ -51,7 +51,10 @@ class Detection:
         )
 
     def of(self, embeddings: Array) -> Detections:
-        """From (frames, D) float16."""
+        """From (frames, D) float16, or with regions (frames, 21, D)."""
+        if embeddings.ndim == 3:
+            best = np.stack([top_concepts(self.of(frame).concept_scores) for frame in embeddings])
+            return replace(self.of(np.ascontiguousarray(embeddings[:, 0])), region_concepts=best)
         arrays, cosines = self.arrays, dot(self.arrays.embeddings, embeddings).T
         # A classifier's embedding holds the roots of its own probabilities.
         logits = (

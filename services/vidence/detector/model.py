@@ -13,7 +13,7 @@ from vidence.common.arrays import Array
 from vidence.common.errors import NotReady
 from vidence.common.settings import Settings
 from vidence.common.similarity import unit
-from vidence.detector import siglip
+from vidence.detector import regions, siglip
 from vidence.detector.classifier import Labels
 from vidence.detector.manifest import Manifest
 from vidence.detector.sessions import cuda_is_installed, exact_weight_bits, open_session
@@ -36,7 +36,7 @@ class Model:
         self.folder = folder
         self.cuda = cuda
         # Frames run side by side, each on one thread, which scales better than sharing one frame out.
-        self._threads = {"image": 1, "text": min(threads, _MAX_TEXT_THREADS)}
+        self._threads = {"image": 1, "regions": 1, "text": min(threads, _MAX_TEXT_THREADS)}
         self._sessions: dict[str, Any] = {}
         self._tokens: Tokens | None = None
         self._loading = threading.Lock()
@@ -45,6 +45,8 @@ class Model:
         with self._loading:
             if tower not in self._sessions:
                 path = self.folder / f"{tower}.onnx"
+                if tower == "regions" and not path.exists():
+                    regions.write_graph(self.folder)
                 self._sessions[tower] = open_session(path, threads=self._threads[tower], cuda=self.cuda)
             return self._sessions[tower]
 
@@ -57,6 +59,13 @@ class Model:
             [run_image(self.session("image"), self.manifest, batch) for batch in batches]
         )
         return self.labels.embed_outputs(outputs) if self.labels else unit(outputs)
+
+    def embed_regions(self, pixels: Array) -> Array:
+        """(size, size, 3) uint8 to (21, D), the whole frame first."""
+        if self.name != self.manifest.model:
+            raise NotReady("Only the default model can embed regions: unset VIDENCE_REGIONS.")
+        embeddings: Array = self.session("regions").run(None, {"pixels": pixels[None]})[0]
+        return embeddings
 
     def embed_text(self, text: str) -> Array:
         """(D,)"""

@@ -76,7 +76,9 @@ class Detector(DetectorServiceServicer):
         self, request: messages.DetectRequest, context: grpc.ServicerContext
     ) -> messages.DetectResponse:
         detection = self.loaded.detection(request.vocabulary)
-        embeddings = _embed(detection.model, request.key_frames, self._query_pool)
+        embeddings = _embed(
+            detection.model, request.key_frames, self._query_pool, self._runtime.settings.regions
+        )
         return messages.DetectResponse(detections=detection.of(embeddings).to_bytes())
 
     def BuildVocabulary(
@@ -132,7 +134,10 @@ class Detector(DetectorServiceServicer):
             if self._runtime.stopping.is_set():
                 raise Unavailable("The detector is stopping.")
             yield _embed(
-                model, self._runtime.blobs.get(blob_keys.key_frames(job.job_id, batch)), self._ingest_pool
+                model,
+                self._runtime.blobs.get(blob_keys.key_frames(job.job_id, batch)),
+                self._ingest_pool,
+                self._runtime.settings.regions,
             )
             if batch + 1 < job.key_frame_batches:
                 report_progress(self._runtime, job, 0.5 + 0.5 * (batch + 1) / job.key_frame_batches)
@@ -148,13 +153,15 @@ class Detector(DetectorServiceServicer):
         return np.array_split(microshots.embeddings, job.key_frame_batches)
 
 
-def _embed(model: Model, key_frames: bytes, pool: Executor) -> Array:
-    """To (frames, D) float16."""
+def _embed(model: Model, key_frames: bytes, pool: Executor, regions: bool = False) -> Array:
+    """To (frames, D) float16, or with regions (frames, 21, D)."""
     pixels, side = KeyFrames.from_bytes(key_frames).pixels, model.manifest.image_size
     if pixels.shape[1] != side:  # training images are kept at one size for all models
         from PIL import Image
 
         pixels = np.stack([np.asarray(Image.fromarray(frame).resize((side, side))) for frame in pixels])
+    if regions:
+        return np.stack(list(pool.map(model.embed_regions, pixels))).astype(np.float16)
     shares = [pixels] if model.cuda else pixels[:, None]
     return np.concatenate(list(pool.map(model.embed_images, shares))).astype(np.float16)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from vidence.common.records import Concepts, Detections, Microshots, Record, Timeline
-from vidence.encoder.sparse_top_k import count_concepts, normalise, pyramid, top_concepts
+from vidence.common.records import Concepts, Detections, Microshots, Record, Timeline, top_concepts
+from vidence.encoder.sparse_top_k import count_concepts, normalise, pyramid
 
 
 def encode(timeline: Timeline, batches: Iterable[Detections]) -> Record:

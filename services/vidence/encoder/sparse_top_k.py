@@ -5,13 +5,6 @@ import numpy as np
 from vidence.common.arrays import Array
 from vidence.common.records import Pyramid
 
-TOP_K = 10
-
-
-def top_concepts(scores: Array, k: int = TOP_K) -> Array:
-    """Eq. 3.2. (frames, concepts) to each frame's (frames, k) best, with a tie going to the lower index."""
-    return np.argsort(-scores, axis=1, kind="stable")[:, :k].astype(np.int32)
-
 
 def count_concepts(top: Array, frame_weights: Array, concepts: int) -> Array:
     """Eq. 3.1. (frames, k) to H, (concepts,).
