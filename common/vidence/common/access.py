@@ -49,6 +49,15 @@ PUBLIC_CALLS = {
     "/vidence.v1.MaintenanceService/Backup": Access.WRITE,
     "/vidence.v1.MaintenanceService/Restore": Access.WRITE,
     "/vidence.v1.MaintenanceService/Doctor": Access.WRITE,
+    "/vidence.v1.QuizService/ImportLabels": Access.WRITE,
+    "/vidence.v1.QuizService/StartRound": Access.WRITE,
+    "/vidence.v1.QuizService/GetRound": Access.READ,
+    "/vidence.v1.QuizService/RevealMicroshot": Access.WRITE,
+    "/vidence.v1.QuizService/GetRevealed": Access.READ,
+    "/vidence.v1.QuizService/AnswerQuestion": Access.WRITE,
+    "/vidence.v1.QuizService/FinishRound": Access.WRITE,
+    "/vidence.v1.QuizService/SubmitRound": Access.WRITE,
+    "/vidence.v1.QuizService/GetEvidenceReport": Access.READ,
     "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": Access.READ,
 }
 # These last for as long as their callers like, so they are counted apart from the others.

@@ -14,12 +14,14 @@ from vidence.gateway.library_service import LibraryService
 from vidence.gateway.maintenance.service import MaintenanceService
 from vidence.gateway.media_service import MediaService
 from vidence.gateway.public_methods import PublicMethods
+from vidence.gateway.quiz_service import QuizService
 from vidence.gateway.search_service import SearchService
 from vidence.internal.v1.feed_pb2_grpc import add_FeedServiceServicer_to_server
 from vidence.v1.events_pb2_grpc import add_EventServiceServicer_to_server
 from vidence.v1.library_pb2_grpc import add_LibraryServiceServicer_to_server
 from vidence.v1.maintenance_pb2_grpc import add_MaintenanceServiceServicer_to_server
 from vidence.v1.media_pb2_grpc import add_MediaServiceServicer_to_server
+from vidence.v1.quiz_pb2_grpc import add_QuizServiceServicer_to_server
 from vidence.v1.search_pb2_grpc import add_SearchServiceServicer_to_server
 
 
@@ -29,7 +31,9 @@ def start(runtime: Runtime, grpc_server: grpc.Server) -> None:
     library = Library(runtime)
     ingest = Ingest(library)
     add_LibraryServiceServicer_to_server(LibraryService(library, ingest), server)
-    add_SearchServiceServicer_to_server(SearchService(library), server)
+    search = SearchService(library)
+    add_SearchServiceServicer_to_server(search, server)
+    add_QuizServiceServicer_to_server(QuizService(library, search), server)
     add_MediaServiceServicer_to_server(MediaService(library), server)
     add_EventServiceServicer_to_server(EventService(library), server)
     add_MaintenanceServiceServicer_to_server(MaintenanceService(library, ingest), server)

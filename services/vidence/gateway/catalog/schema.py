@@ -205,6 +205,41 @@ judgments = Table(
     Column("folder", Text, nullable=False, index=True),
 )
 
+# Imported answers, which score an event's quiz and which no search reads.
+labels = Table(
+    "labels",
+    metadata,
+    Column("event_key", Integer, ForeignKey("events.key", ondelete="CASCADE"), primary_key=True),
+    _video_key(primary_key=True),
+    Column("generation", Integer, nullable=False),
+    Column("relevant", Boolean, nullable=False),
+    Index("ix_labels_video_key", "video_key"),
+)
+
+rounds = Table(
+    "rounds",
+    metadata,
+    Column("round_id", Text, primary_key=True),
+    Column("event_key", Integer, ForeignKey("events.key", ondelete="CASCADE"), nullable=False, index=True),
+    Column("scored", Boolean, nullable=False),
+    Column("finished", Boolean, nullable=False),
+    Column("submitted", Boolean, nullable=False),
+)
+
+questions = Table(
+    "questions",
+    metadata,
+    Column("round_id", Text, ForeignKey("rounds.round_id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _video_key(),
+    Column("generation", Integer, nullable=False),
+    Column("microshots", JSON, nullable=False),  # the seconds of each one's start, key frame and end
+    Column("reveals", JSON, nullable=False),  # indexes into the microshots, in the player's order
+    Column("truth", Boolean),  # null in a teaching round
+    Column("answer", Boolean),
+    Index("ix_questions_video_key", "video_key"),
+)
+
 # Blob folders to erase, written in the transaction that let go of them, so that a crash leaks none.
 garbage = Table(
     "garbage",
