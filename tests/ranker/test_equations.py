@@ -281,5 +281,5 @@ def test_auto_fits_a_whitened_direction_and_spreads_its_scores(seed):
             links[[video, other], [other, video]] += cosines[other] ** 3
     links /= np.sqrt(np.outer(links.sum(axis=0), links.sum(axis=0)))
     expected = matches.mean() + 0.3 * np.linalg.inv(np.eye(50) - 0.7 * links) @ centred(matches)
-    scores = auto.rerank(plan, {"matches": matches, "means": means, "keys": library.segment["keys"]})
+    scores = auto.rerank(plan, {"matches": matches, "means": means, "keys": -library.segment["keys"]})
     assert scores == pytest.approx(expected, abs=0.01)

@@ -74,7 +74,8 @@ def test_a_hit_names_the_example_that_it_resembles(shared):
     }
 
 
-def test_a_negative_example_comes_last(shared):
+def test_a_positive_example_comes_first_and_a_negative_last(shared):
+    assert shared.search("a cartoon rabbit", like="shapes.mp4@2")[0].name == "shapes.mp4"
     assert names(shared.search("a cartoon rabbit", unlike="bunny.mp4"))[-1] == "bunny.mp4"
 
 

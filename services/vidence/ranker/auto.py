@@ -32,7 +32,9 @@ _RIDGE = 1
 _CLIP_SECONDS = 30
 _SPREADING_STEPS = 10
 # A positive example is taken to lie this many standard deviations up along the words' direction.
-_DEVIATIONS = 4
+_DEVIATIONS = 8
+# Words already find what looks unlike the examples, so with them the scores need to spread less.
+_SPREADING_WITH_WORDS = 0.4
 # Keeps every video that was not a candidate below every one that was.
 _NOT_A_CANDIDATE = -4
 
@@ -52,17 +54,20 @@ class Auto(Method):
         if query.text:
             parts, weights = query.words
             direction = unit(weights @ parts - self.centring * vocabulary.mean)
-        rejected = np.zeros(0, np.int64)
+        accepted = rejected = np.zeros(0, np.int64)
         if examples := query.examples:
             background = query.library.remembered(f"auto {self.shrinkage}", lambda: self._background(query))
             prior = direction / background.spread(direction) / _DEVIATIONS
             # A negative is held a little below the library's mean, which is at zero.
             targets = np.where(query.positive, 1, -0.1)
             direction = unit(discriminant.fit(background, examples["mean"], targets, _RIDGE, prior))
+            accepted = examples["keys"][query.positive]
             rejected = examples["keys"][~query.positive & ~query.marked]
         return {
             "direction": direction[None].astype(np.float16),
             "by_example": np.array(query.positive.any()),
+            "spreading": np.array(self.spreading * (_SPREADING_WITH_WORDS if query.text else 1), float),
+            "accepted": accepted,
             "rejected": rejected,
             "concepts": concept_mapping.of_query(query, vocabulary, _CONCEPTS),
         }
@@ -92,10 +97,11 @@ class Auto(Method):
     def rerank(self, plan: Plan, features: Plan) -> Array:
         scores = features["matches"]
         if plan["by_example"] and len(scores) > 4 * _NEIGHBOURS:
-            scores = _spread(scores, features["means"], self.spreading)
-        # What the user has said no to comes last.
-        lowered: Array = scores - np.isin(features["keys"], plan["rejected"]) * (np.ptp(scores) + 1e-3)
-        return np.maximum(lowered, _NOT_A_CANDIDATE + 1.1)
+            scores = _spread(scores, features["means"], float(plan["spreading"]))
+        # What the user has said yes to comes first, and no to last.
+        accepted, rejected = (np.isin(features["keys"], plan[name]) for name in ("accepted", "rejected"))
+        judged: Array = scores + (accepted.astype(int) - rejected) * (np.ptp(scores) + 1e-3)
+        return np.maximum(judged, _NOT_A_CANDIDATE + 1.1)
 
     def explain(self, plan: Plan, segment: Segment, video: int, vocabulary: Vocabulary) -> Reasons:
         rows, _ = rows_of(segment, "embeddings", np.array([video]))
