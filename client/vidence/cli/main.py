@@ -18,6 +18,7 @@ from vidence.cli import (
     index_commands,
     library_commands,
     maintenance_commands,
+    mark_commands,
     options,
     search_command,
     serve_command,
@@ -46,7 +47,10 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "eval": eval_command.evaluate,
 }
 _GROUPS = {
-    "events": ("Save searches under a name, and refine them.", event_commands.COMMANDS),
+    "events": (
+        "Save searches under a name, and refine them.",
+        event_commands.COMMANDS | {"clusters": mark_commands.clusters},
+    ),
     "concepts": ("Teach the library concepts of your own.", concept_commands.COMMANDS),
 }
 

@@ -8,6 +8,7 @@ from vidence.client.event_calls import EventCalls
 from vidence.client.index_calls import IndexCalls
 from vidence.client.library_calls import LibraryCalls
 from vidence.client.maintenance_calls import MaintenanceCalls
+from vidence.client.mark_calls import MarkCalls
 from vidence.client.search_calls import SearchCalls
 from vidence.client.upload_calls import UploadCalls
 from vidence.client.values import (
@@ -15,7 +16,7 @@ from vidence.client.values import (
 )
 
 
-class Client(EventCalls, IndexCalls, LibraryCalls, MaintenanceCalls, SearchCalls, UploadCalls):
+class Client(EventCalls, IndexCalls, LibraryCalls, MaintenanceCalls, MarkCalls, SearchCalls, UploadCalls):
     """Talks to the gateway at `server`, or with none hosts the library in this process.
 
     With no arguments it follows VIDENCE_SERVER and VIDENCE_TOKEN, and then VIDENCE_LIBRARY. A `video` is

@@ -14,6 +14,7 @@ from vidence.common.errors import InvalidInput, TimedOut, Unavailable, from_rpc
 from vidence.v1.events_pb2_grpc import EventServiceStub
 from vidence.v1.library_pb2_grpc import LibraryServiceStub
 from vidence.v1.maintenance_pb2_grpc import MaintenanceServiceStub
+from vidence.v1.marks_pb2_grpc import MarkServiceStub
 from vidence.v1.search_pb2_grpc import SearchServiceStub
 
 Request = TypeVar("Request")
@@ -64,6 +65,7 @@ class Connection:
         self.library = LibraryServiceStub(channel)
         self.events = EventServiceStub(channel)
         self.maintenance = MaintenanceServiceStub(channel)
+        self.marks = MarkServiceStub(channel)
         self.search = SearchServiceStub(channel)
 
     def _embed(self, library: AnyPath | None) -> str:

@@ -18,8 +18,8 @@ from vidence.common.settings import Settings
 from vidence.host import backends
 
 # In the order in which they start: each finds those before it already up.
-SERVICES = ("decoder", "detector", "encoder", "gateway", "ranker")
-SHARDED = ("ranker",)
+SERVICES = ("decoder", "detector", "encoder", "gateway", "ranker", "microshot")
+SHARDED = ("ranker", "microshot")
 
 _GRACE_SECONDS = 10
 

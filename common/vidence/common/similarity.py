@@ -17,6 +17,11 @@ def dot(rows: Array, queries: Array) -> Array:
     return np.asarray(simsimd.cdist(rows, np.asarray(queries, np.float16, order="C"), "dot"))
 
 
+def squared_distances(rows: Array, points: Array) -> Array:
+    """(N, D) by (P, D), both float16, to (N, P)."""
+    return np.asarray(simsimd.cdist(rows, points, "sqeuclidean")) if len(rows) else np.zeros((0, len(points)))
+
+
 def unit(vectors: Array) -> Array:
     """Scale along the last axis to length 1. A zero vector stays zero."""
     scaled: Array = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

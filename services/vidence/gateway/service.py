@@ -12,6 +12,7 @@ from vidence.gateway.ingest import Ingest
 from vidence.gateway.library import Library
 from vidence.gateway.library_service import LibraryService
 from vidence.gateway.maintenance.service import MaintenanceService
+from vidence.gateway.mark_service import MarkService
 from vidence.gateway.media_service import MediaService
 from vidence.gateway.public_methods import PublicMethods
 from vidence.gateway.quiz_service import QuizService
@@ -20,6 +21,7 @@ from vidence.internal.v1.feed_pb2_grpc import add_FeedServiceServicer_to_server
 from vidence.v1.events_pb2_grpc import add_EventServiceServicer_to_server
 from vidence.v1.library_pb2_grpc import add_LibraryServiceServicer_to_server
 from vidence.v1.maintenance_pb2_grpc import add_MaintenanceServiceServicer_to_server
+from vidence.v1.marks_pb2_grpc import add_MarkServiceServicer_to_server
 from vidence.v1.media_pb2_grpc import add_MediaServiceServicer_to_server
 from vidence.v1.quiz_pb2_grpc import add_QuizServiceServicer_to_server
 from vidence.v1.search_pb2_grpc import add_SearchServiceServicer_to_server
@@ -37,6 +39,7 @@ def start(runtime: Runtime, grpc_server: grpc.Server) -> None:
     add_MediaServiceServicer_to_server(MediaService(library), server)
     add_EventServiceServicer_to_server(EventService(library), server)
     add_MaintenanceServiceServicer_to_server(MaintenanceService(library, ingest), server)
+    add_MarkServiceServicer_to_server(MarkService(library), server)
     add_FeedServiceServicer_to_server(FeedService(library), server)
     if not runtime.embedded:
         from vidence.gateway.web.server import start_http  # slow to import

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
 from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput
 from vidence.common.index.segment import Segment
+from vidence.common.method_options import MethodOptions
 from vidence.common.vocabulary import Vocabulary
 from vidence.ranker.query import Query
 
@@ -40,10 +41,8 @@ class Reasons:
     pairs: list[tuple[int, int, bool]] = field(default_factory=list)  # true for one after the other
 
 
-class Method(BaseModel):
+class Method(MethodOptions):
     """Its fields are its settings. A video's score must not depend on the segment that holds it."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     # How many of the best videos `rerank` is given.
     candidates: ClassVar[int] = 0
@@ -80,12 +79,4 @@ def method_of(name: str, settings: Mapping[str, str]) -> Method:
         raise InvalidInput(f"The ranker has no method '{name}'.")
     module, _, kind = _METHODS[name].partition(".")
     method: type[Method] = getattr(importlib.import_module(f"vidence.ranker.{module}"), kind)
-    try:
-        return method.model_validate(dict(settings))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        setting = problem["loc"][0]
-        if problem["type"] == "extra_forbidden":
-            known = ", ".join(method.model_fields) or "none"
-            raise InvalidInput(f"The method '{name}' has no setting '{setting}'. It has: {known}.") from None
-        raise InvalidInput(f"The setting '{setting}' of '{name}' is not valid: {problem['msg']}.") from None
+    return method.parse(name, settings)

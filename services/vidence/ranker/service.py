@@ -12,6 +12,7 @@ from vidence.common.arrays import Array, dump_arrays, view_arrays
 from vidence.common.fan_out import FanOut
 from vidence.common.index.segment import Segment
 from vidence.common.index.shard import Shard
+from vidence.common.memory import Memory
 from vidence.common.records import Record
 from vidence.common.runtime import Runtime
 from vidence.internal.v1 import ranker_pb2 as messages
@@ -25,7 +26,7 @@ from vidence.internal.v1.ranker_pb2_grpc import (
 from vidence.ranker import columns, evidence, ranking
 from vidence.ranker.method import Method, Plan, method_of
 from vidence.ranker.query import Query
-from vidence.ranker.snapshot import Memory, Snapshot, summed
+from vidence.ranker.snapshot import Snapshot, summed
 
 
 class Ranker(RankerServiceServicer):

@@ -5,38 +5,21 @@ sample that is the same however the library is sharded, and that changes little 
 """
 
 import hashlib
-import threading
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from vidence.common.arrays import Array, dump_arrays, view_arrays
 from vidence.common.fan_out import FanOut
+from vidence.common.memory import Memory
 from vidence.common.peers import Replicas
 from vidence.internal.v1.feed_pb2 import Scope
 from vidence.internal.v1.ranker_pb2 import CountRequest, Plan, SampleRequest, SampleResponse
 from vidence.internal.v1.ranker_pb2_grpc import RankerServiceStub
 
 Value = TypeVar("Value")
-
-_REMEMBERED = 8
-
-
-class Memory:
-    """The few things that were made from snapshots most recently."""
-
-    def __init__(self) -> None:
-        self._values: dict[Hashable, Any] = {}
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable) -> Any:
-        return self._values.get(key)
-
-    def put(self, key: Hashable, value: object) -> None:
-        with self._lock:
-            self._values = dict([*self._values.items(), (key, value)][-_REMEMBERED:])
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def nearest(
             rows = candidate_rows(segment, wanted, column, query, asked, exact=exact)
         scores = scores_of(segment, rows, measure or product)
         if one_per_video:
-            rows, scores = _best_of_each_video(segment, column, rows, scores)
+            rows, scores = best_of_each_video(segment, column, rows, scores)
         if len(rows) > count:
             best = scores >= np.partition(scores, -count)[-count]
             rows, scores = rows[best], scores[best]
@@ -86,7 +86,7 @@ def _proposed(count: int) -> int:
     return _SPARE_ROWS + _PROPOSED_PER_WANTED * count
 
 
-def _best_of_each_video(segment: Segment, column: str, rows: Array, scores: Array) -> tuple[Array, Array]:
+def best_of_each_video(segment: Segment, column: str, rows: Array, scores: Array) -> tuple[Array, Array]:
     if not len(rows):
         return rows, scores
     firsts = np.flatnonzero(np.diff(segment.videos_of(column, rows), prepend=-1))

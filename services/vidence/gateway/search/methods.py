@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from vidence.common.errors import InvalidInput
 from vidence.gateway import validation
-from vidence.gateway.search import ranker_route
+from vidence.gateway.search import microshot_route, ranker_route
 from vidence.gateway.search.query import Route
 
 DEFAULT = "auto"
@@ -29,6 +29,15 @@ METHODS = {
     "svm-rank": Method("A linear, pairwise SVM.", needs_examples=True),
     "one-exemplar": Method("An SVM for each example, with the SVM of them all.", needs_examples=True),
     "fusion": Method("The mean of the SVMs of several descriptors.", needs_examples=True),
+    "microshot": Method(
+        "Votes from the microshots nearest to each mark, in which a later mark counts for more.",
+        microshot_route.page,
+        needs_examples=True,
+    ),
+    "bl-a": Method("Votes from all of the examples' microshots.", microshot_route.page, needs_examples=True),
+    "bl-b": Method(
+        "Votes from five typical microshots of each example.", microshot_route.page, needs_examples=True
+    ),
 }
 
 

@@ -11,7 +11,7 @@ from vidence.common.fan_out import FanOut
 from vidence.common.records import Record
 from vidence.gateway.library import Library
 from vidence.internal.v1.feed_pb2 import Scope
-from vidence.internal.v1.ranker_pb2 import Candidate, Rank
+from vidence.internal.v1.ranker_pb2 import Candidate, ExampleRecord, Rank
 
 Stub = TypeVar("Stub")
 
@@ -26,6 +26,9 @@ class Footage:
     marked: bool  # a moment or a span, as against a whole video
     record: Record  # of only the marked part
     source_microshots: int  # in the whole video, where that is known, and otherwise in `record`
+
+    def to_message(self) -> ExampleRecord:
+        return ExampleRecord(layers=self.record.to_layers(), video_key=self.video_key, marked=self.marked)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The microshot service: nearest microshots, voting and quick rejection."""

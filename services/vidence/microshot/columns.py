@@ -1,0 +1,25 @@
+"""What the microshot index holds for each video: in every column, one row a microshot."""
+
+import numpy as np
+
+from vidence.common.arrays import Array
+from vidence.common.records import Record, clear_concepts
+
+VERSION = 1
+EMBEDDING = "embedding"
+_CONCEPTS = 5
+
+
+def columns(record: Record) -> dict[str, Array]:
+    concepts = np.full((len(record.concepts.frame_concepts), _CONCEPTS), -1, np.int32)
+    for row, frame in zip(
+        concepts,
+        map(clear_concepts, record.concepts.frame_concepts, record.concepts.frame_scores),
+        strict=True,
+    ):
+        row[: len(frame)] = frame[:_CONCEPTS]
+    return {
+        EMBEDDING: record.microshots.embeddings,
+        "spans_seconds": record.microshots.spans_seconds.astype(np.float32),
+        "concepts": concepts,
+    }
