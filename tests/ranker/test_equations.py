@@ -163,7 +163,7 @@ def test_a_working_set_gives_the_svm_of_the_whole_background(seed):
     random = np.random.default_rng(seed)
     vectors = (random.random((90, 12)) * (random.random((90, 12)) < 0.4)).astype(np.float32)
     positive, costs = np.arange(90) < 6, np.full(90, 5.0)
-    _, decisions = svm_training.train(Vectors(vectors), positive, costs[:, None])
+    *_, decisions = svm_training.train(Vectors(vectors), positive, costs[:, None])
     gram = intersections(vectors, vectors)
     whole = SVC(kernel="precomputed", C=5, tol=1e-7).fit(gram, positive)
     assert decisions[:, 0] == pytest.approx(whole.decision_function(gram), abs=1e-3)

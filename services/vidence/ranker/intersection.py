@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from vidence.common.arrays import Array, ArraySet
+from vidence.common.arrays import Array
 from vidence.ranker.descriptors import Vectors
 
 
@@ -20,7 +20,7 @@ def kernel(rows: Vectors, columns: Vectors) -> Array:
 
 
 @dataclass(frozen=True)
-class Tables(ArraySet):
+class Tables:
     """Eq. 3.5 for several models at once, by the exact tables of Maji, Berg and Malik (2008).
 
     In one dimension, the sum over support vectors z of α · min(x, z) is the sum of α · z over those
@@ -61,12 +61,6 @@ class Tables(ArraySet):
         )
         decisions: Array = ones @ self.below + values @ self.above + self.biases
         return decisions
-
-    def contributions(self, vectors: Vectors) -> Array:
-        """(non-zeros,) what each value adds to the first model's decision."""
-        entries = self._entries(vectors)
-        added: Array = self.below[entries, 0] + vectors.data * self.above[entries, 0]
-        return added
 
     def _entries(self, vectors: Vectors) -> Array:
         entries = np.searchsorted(self.steps, _keys(vectors.indices, vectors.data))

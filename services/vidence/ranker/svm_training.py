@@ -53,11 +53,12 @@ class _WorkingSet:
         return True
 
 
-def train(vectors: Vectors, positive: Array, costs: Array) -> tuple[Tables, Array]:
+def train(vectors: Vectors, positive: Array, costs: Array) -> tuple[Array, Array, Array]:
     """One model for each column of the (videos, models) costs, where zero leaves a video out.
 
     Each is solved on a working set. Videos outside it that break the margin are added until none does,
-    when the solution is that of the whole problem. Also returns the (videos, models) decision values.
+    when the solution is that of the whole problem. Returns the (videos, models) signed α, the
+    (models,) biases and the (videos, models) decision values.
     """
     models = [_WorkingSet(vectors, positive, own) for own in costs.T]
     # The first guess at the hard negatives is those that are most like the positives.
@@ -65,11 +66,11 @@ def train(vectors: Vectors, positive: Array, costs: Array) -> tuple[Tables, Arra
     while True:
         decisions = tables.decide(vectors)
         grown = [model.grow(own, margin) for model, own in zip(models, decisions.T, strict=True)]
+        alphas, biases = np.column_stack([it.alphas for it in models]), np.array([it.bias for it in models])
         if not any(grown):
-            return tables, decisions
-        alphas, margin = np.column_stack([model.alphas for model in models]), TOLERANCE - 1
+            return alphas, biases, decisions
         support = alphas.any(axis=1)
-        tables = Tables.of(vectors[support], alphas[support], np.array([model.bias for model in models]))
+        tables, margin = Tables.of(vectors[support], alphas[support], biases), TOLERANCE - 1
 
 
 def platt(decisions: Array, positive: Array) -> Array:

@@ -25,7 +25,7 @@ SHARED_AMONG = 400
 _SHARED_AMONG_FOR_ONE = 100
 _DENSE_BACKGROUND = 1_000
 _MAX_EXEMPLARS = 100
-_VIDEOS_AT_ONCE = 8_192
+_VIDEOS_AT_ONCE = 32_768
 _CONCEPTS_SHOWN = 10
 
 
@@ -52,9 +52,9 @@ class Trained(Method):
     def decide(self, model: Plan, vectors: Vectors) -> Array:
         """(videos,) on a scale that suits averaging."""
 
+    @abstractmethod
     def contributions(self, model: Plan, vectors: Vectors) -> Array:
-        """(non-zeros,) what each value of the vectors adds to the score."""
-        return _tables(model).contributions(vectors)
+        """(non-zeros,) what each value of one video's vector adds to its score."""
 
     @property
     def _descriptors(self) -> list[str]:
@@ -119,12 +119,20 @@ class Svm(Trained):
 
     def train(self, training: TrainingSet) -> Plan:
         costs = self._costs(training)
-        tables, decisions = svm_training.train(training.vectors, training.positive, costs)
+        alphas, biases, decisions = svm_training.train(training.vectors, training.positive, costs)
         lines = [
             svm_training.platt(it[own], training.positive[own])
             for it, own in zip(decisions.T, costs.T > 0, strict=True)
         ]
-        return {**vars(tables), "sigmoids": np.array(lines).T}
+        # The support vectors travel to the shards, because their tables are many times larger.
+        support = alphas.any(axis=1)
+        vectors = descriptors.to_arrays(training.vectors[support])
+        return {**vectors, "alphas": alphas[support], "biases": biases, "sigmoids": np.array(lines).T}
+
+    def contributions(self, model: Plan, vectors: Vectors) -> Array:
+        support = descriptors.from_arrays(model)[:, vectors.indices].toarray()
+        added: Array = model["alphas"][:, 0] @ np.minimum(support, vectors.data)
+        return added
 
     def _costs(self, training: TrainingSet) -> Array:
         return svm_training.costs_of(
@@ -198,4 +206,4 @@ def _model(name: str, plan: Plan) -> Plan:
 
 
 def _tables(model: Plan) -> Tables:
-    return Tables(model["steps"], model["below"], model["above"], model["biases"])
+    return Tables.of(descriptors.from_arrays(model), model["alphas"], model["biases"])
