@@ -1,4 +1,4 @@
-"""`index` and `retry`."""
+"""`index`, `describe` and `retry`."""
 
 import sys
 import time
@@ -10,7 +10,7 @@ import typer
 
 from vidence.cli.options import Place, parse_tags
 from vidence.cli.output import clock, count, label, say, warn
-from vidence.client import Filter, IndexProgress, IndexReport
+from vidence.client import Client, Filter, IndexProgress, IndexReport
 from vidence.client.indexing import OnProgress
 from vidence.client.values import Quality
 from vidence.common.errors import InvalidInput
@@ -29,18 +29,60 @@ def index(
     ] = "default",
     tag: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Tag every video.")] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Go on indexing as the files change.")] = False,
+    descriptors: Annotated[bool, typer.Option("--descriptors", help="Then run 'describe'.")] = False,
 ) -> None:
     """Index videos where they are. Known content is skipped, so run it again to resume or to add more."""
     tags = parse_tags(tag)
     if "" in paths:
         raise InvalidInput("A path is empty.")
+    if watch and descriptors:
+        raise InvalidInput(
+            "--descriptors does not go with --watch: run 'vidence describe' when you need them."
+        )
     with place.connect() as client:
         if watch:
             warn("Watching for changes. Press Ctrl-C to stop.")
             with _progress_lines() as show:
                 for report in client.watch(*paths, quality=quality, tags=tags, on_progress=show):
                     _print(report, f"{time.strftime('%X')} Indexed {count(len(report.indexed), 'video')}")
-        _run(lambda on_progress: client.index(*paths, quality=quality, tags=tags, on_progress=on_progress))
+        try:
+            _run(
+                lambda on_progress: client.index(*paths, quality=quality, tags=tags, on_progress=on_progress)
+            )
+        except typer.Exit:
+            if descriptors:
+                _add_descriptors(client)
+            raise
+        if descriptors:
+            _add_descriptors(client)
+
+
+def describe(
+    place: Place,
+    relearn: Annotated[
+        bool, typer.Option("--relearn", help="Learn new codebooks, and redo all videos.")
+    ] = False,
+) -> None:
+    """Add the hand-made descriptors (SIFT, HOG, MBH and flow) to the videos that lack them."""
+    with place.connect() as client:
+        _add_descriptors(client, relearn=relearn)
+
+
+def _add_descriptors(client: Client, *, relearn: bool = False) -> None:
+    warn("Describing videos. Codebooks are learned first, if there are none.")
+    started = logged = time.monotonic()
+    failed = 0
+    for step in client.add_descriptors(relearn=relearn):
+        if step.problem:
+            failed += 1
+            warn(f"Failed: {step.problem}")
+        if time.monotonic() > logged + _LOG_LINE_SECONDS:
+            logged = time.monotonic()
+            warn(f"{step.done:,} of {step.total:,} videos")
+    elapsed = clock(time.monotonic() - started)
+    say(f"Described {count(step.done - failed, 'video')} in {elapsed}, with codebooks {step.codebooks}.")
+    if failed:
+        raise typer.Exit(SOME_FAILED)
 
 
 def retry(

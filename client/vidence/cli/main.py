@@ -29,6 +29,7 @@ from vidence.common.errors import VidenceError
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "index": index_commands.index,
+    "describe": index_commands.describe,
     "search": search_command.search,
     "methods": search_command.methods,
     "list": library_commands.list_videos,

@@ -70,6 +70,7 @@ class AsyncClient:
     event = _awaitable(Client.event)
     events = _awaitable(Client.events)
     delete_event = _awaitable(Client.delete_event)
+    add_descriptors = _iterable(Client.add_descriptors)
     negative_clusters = _awaitable(Client.negative_clusters)
     videos = _iterable(Client.videos)
     get = _awaitable(Client.get)

@@ -1,5 +1,6 @@
 """The calls that go with searching by marked moments."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from vidence.client.connection import Connected
@@ -14,7 +15,21 @@ class NegativeCluster:
     concepts: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class DescriptorProgress:
+    done: int
+    total: int
+    codebooks: str  # their version
+    problem: str  # why the latest video could not be described
+
+
 class MarkCalls(Connected):
+    def add_descriptors(self, *, relearn: bool = False) -> Iterator[DescriptorProgress]:
+        """Compute the hand-made descriptors of the videos that lack them, for as long as this is iterated."""
+        request = api.AddDescriptorsRequest(relearn=relearn)
+        for step in self._connection.stream(self._connection.marks.AddDescriptors, request):
+            yield DescriptorProgress(step.done, step.total, step.codebooks, step.problem)
+
     def negative_clusters(self, event: str) -> list[NegativeCluster]:
         """The groups into which quick rejection sorts a saved event's negative moments, the largest first."""
         request = api.ListNegativeClustersRequest(event=wire_text(event))

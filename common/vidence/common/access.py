@@ -35,6 +35,7 @@ PUBLIC_CALLS = {
     "/vidence.v1.EventService/GetEvent": Access.READ,
     "/vidence.v1.EventService/ListEvents": Access.READ,
     "/vidence.v1.EventService/DeleteEvent": Access.WRITE,
+    "/vidence.v1.MarkService/AddDescriptors": Access.WRITE,
     "/vidence.v1.MarkService/ListNegativeClusters": Access.READ,
     "/vidence.v1.MediaService/GetThumbnail": Access.READ,
     "/vidence.v1.MediaService/GetPreview": Access.READ,

@@ -47,3 +47,11 @@ def model(name: str) -> str:
 
 def vocabulary(fingerprint: str) -> str:
     return f"vocabularies/{fingerprint}"
+
+
+def codebooks_of(version: str) -> str:
+    return f"codebooks/{version}"
+
+
+def codebooks(version: str) -> str:
+    return f"{codebooks_of(version)}/words"

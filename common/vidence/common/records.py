@@ -91,11 +91,34 @@ class Pyramid(ArraySet):
     weights: Array  # (non-zeros,) float16
 
 
+DESCRIPTOR_WIDTHS = {"sift": 2_000, "hog": 5_000, "mbh": 5_000, "flow": 216}
+
+
+@dataclass(frozen=True)
+class Descriptors(ArraySet):
+    """The optional layer of hand-made descriptors, which also depends on the library's codebooks.
+
+    Each is (N, width) float16: the square roots of a histogram, so of unit length, or zero if it is empty.
+    """
+
+    sift: Array
+    hog: Array
+    mbh: Array
+    flow: Array
+
+
 @dataclass(frozen=True)
 class Record:
     microshots: Microshots
     concepts: Concepts
     pyramid: Pyramid | None = None
+    descriptors: Descriptors | None = None
+
+    def descriptor_rows(self) -> dict[str, Array]:
+        """By name. They have no rows if the layer is absent."""
+        if self.descriptors:
+            return vars(self.descriptors)
+        return {name: np.zeros((0, width), np.float16) for name, width in DESCRIPTOR_WIDTHS.items()}
 
     def to_layers(self) -> dict[str, bytes]:
         return {name: layer.to_bytes() for name, layer in vars(self).items() if layer is not None}
@@ -106,6 +129,7 @@ class Record:
             Microshots.from_bytes(layers["microshots"]),
             Concepts.from_bytes(layers["concepts"]),
             pyramid=Pyramid.from_bytes(layers["pyramid"]) if "pyramid" in layers else None,
+            descriptors=Descriptors.from_bytes(layers["descriptors"]) if "descriptors" in layers else None,
         )
 
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from vidence.v1 import search_pb2 as vidence_dot_v1_dot_search__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16vidence/v1/marks.proto\x12\nvidence.v1\x1a\x17vidence/v1/search.proto\",\n\x1bListNegativeClustersRequest\x12\r\n\x05\x65vent\x18\x01 \x01(\t\"M\n\x1cListNegativeClustersResponse\x12-\n\x08\x63lusters\x18\x01 \x03(\x0b\x32\x1b.vidence.v1.NegativeCluster\"I\n\x0fNegativeCluster\x12$\n\x07members\x18\x01 \x03(\x0b\x32\x13.vidence.v1.Example\x12\x10\n\x08\x63oncepts\x18\x02 \x03(\t2x\n\x0bMarkService\x12i\n\x14ListNegativeClusters\x12\'.vidence.v1.ListNegativeClustersRequest\x1a(.vidence.v1.ListNegativeClustersResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16vidence/v1/marks.proto\x12\nvidence.v1\x1a\x17vidence/v1/search.proto\",\n\x1bListNegativeClustersRequest\x12\r\n\x05\x65vent\x18\x01 \x01(\t\"M\n\x1cListNegativeClustersResponse\x12-\n\x08\x63lusters\x18\x01 \x03(\x0b\x32\x1b.vidence.v1.NegativeCluster\"I\n\x0fNegativeCluster\x12$\n\x07members\x18\x01 \x03(\x0b\x32\x13.vidence.v1.Example\x12\x10\n\x08\x63oncepts\x18\x02 \x03(\t\"(\n\x15\x41\x64\x64\x44\x65scriptorsRequest\x12\x0f\n\x07relearn\x18\x01 \x01(\x08\"Y\n\x16\x41\x64\x64\x44\x65scriptorsResponse\x12\x0c\n\x04\x64one\x18\x01 \x01(\x05\x12\r\n\x05total\x18\x02 \x01(\x05\x12\x11\n\tcodebooks\x18\x03 \x01(\t\x12\x0f\n\x07problem\x18\x04 \x01(\t2\xd3\x01\n\x0bMarkService\x12i\n\x14ListNegativeClusters\x12\'.vidence.v1.ListNegativeClustersRequest\x1a(.vidence.v1.ListNegativeClustersResponse\x12Y\n\x0e\x41\x64\x64\x44\x65scriptors\x12!.vidence.v1.AddDescriptorsRequest\x1a\".vidence.v1.AddDescriptorsResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,6 +38,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTNEGATIVECLUSTERSRESPONSE']._serialized_end=186
   _globals['_NEGATIVECLUSTER']._serialized_start=188
   _globals['_NEGATIVECLUSTER']._serialized_end=261
-  _globals['_MARKSERVICE']._serialized_start=263
-  _globals['_MARKSERVICE']._serialized_end=383
+  _globals['_ADDDESCRIPTORSREQUEST']._serialized_start=263
+  _globals['_ADDDESCRIPTORSREQUEST']._serialized_end=303
+  _globals['_ADDDESCRIPTORSRESPONSE']._serialized_start=305
+  _globals['_ADDDESCRIPTORSRESPONSE']._serialized_end=394
+  _globals['_MARKSERVICE']._serialized_start=397
+  _globals['_MARKSERVICE']._serialized_end=608
 # @@protoc_insertion_point(module_scope)

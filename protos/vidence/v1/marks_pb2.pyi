@@ -87,3 +87,55 @@ class NegativeCluster(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___NegativeCluster: _TypeAlias = NegativeCluster  # noqa: Y015
+
+@_typing.final
+class AddDescriptorsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RELEARN_FIELD_NUMBER: _builtins.int
+    relearn: _builtins.bool
+    """Learn new codebooks from the library as it is now, and describe every video again."""
+    def __init__(
+        self,
+        *,
+        relearn: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["relearn", b"relearn"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddDescriptorsRequest: _TypeAlias = AddDescriptorsRequest  # noqa: Y015
+
+@_typing.final
+class AddDescriptorsResponse(_message.Message):
+    """One at the start, and one for each video."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DONE_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    CODEBOOKS_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    done: _builtins.int
+    total: _builtins.int
+    codebooks: _builtins.str
+    """The version of the codebooks."""
+    problem: _builtins.str
+    """Why this video could not be described. The others go on."""
+    def __init__(
+        self,
+        *,
+        done: _builtins.int = ...,
+        total: _builtins.int = ...,
+        codebooks: _builtins.str = ...,
+        problem: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["codebooks", b"codebooks", "done", b"done", "problem", b"problem", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddDescriptorsResponse: _TypeAlias = AddDescriptorsResponse  # noqa: Y015

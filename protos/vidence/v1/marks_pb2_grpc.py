@@ -39,6 +39,11 @@ class MarkServiceStub:
                 request_serializer=vidence_dot_v1_dot_marks__pb2.ListNegativeClustersRequest.SerializeToString,
                 response_deserializer=vidence_dot_v1_dot_marks__pb2.ListNegativeClustersResponse.FromString,
                 _registered_method=True)
+        self.AddDescriptors = channel.unary_stream(
+                '/vidence.v1.MarkService/AddDescriptors',
+                request_serializer=vidence_dot_v1_dot_marks__pb2.AddDescriptorsRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_marks__pb2.AddDescriptorsResponse.FromString,
+                _registered_method=True)
 
 
 class MarkServiceServicer:
@@ -52,6 +57,15 @@ class MarkServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AddDescriptors(self, request, context):
+        """Computes the hand-made descriptors of every searchable video that lacks them, and first learns the
+        codebooks if there are none. What is done is kept if the call ends early. Fails with
+        PERMISSION_DENIED for a confined token, because the codebooks belong to the whole library.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_MarkServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -59,6 +73,11 @@ def add_MarkServiceServicer_to_server(servicer, server):
                     servicer.ListNegativeClusters,
                     request_deserializer=vidence_dot_v1_dot_marks__pb2.ListNegativeClustersRequest.FromString,
                     response_serializer=vidence_dot_v1_dot_marks__pb2.ListNegativeClustersResponse.SerializeToString,
+            ),
+            'AddDescriptors': grpc.unary_stream_rpc_method_handler(
+                    servicer.AddDescriptors,
+                    request_deserializer=vidence_dot_v1_dot_marks__pb2.AddDescriptorsRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_marks__pb2.AddDescriptorsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -88,6 +107,33 @@ class MarkService:
             '/vidence.v1.MarkService/ListNegativeClusters',
             vidence_dot_v1_dot_marks__pb2.ListNegativeClustersRequest.SerializeToString,
             vidence_dot_v1_dot_marks__pb2.ListNegativeClustersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddDescriptors(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/vidence.v1.MarkService/AddDescriptors',
+            vidence_dot_v1_dot_marks__pb2.AddDescriptorsRequest.SerializeToString,
+            vidence_dot_v1_dot_marks__pb2.AddDescriptorsResponse.FromString,
             options,
             channel_credentials,
             insecure,

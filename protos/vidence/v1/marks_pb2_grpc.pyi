@@ -35,6 +35,11 @@ class MarkServiceStub:
     """The groups into which quick rejection sorts a saved event's negative moments. An event with no
     negative example has none.
     """
+    AddDescriptors: _grpc.UnaryStreamMultiCallable[_marks_pb2.AddDescriptorsRequest, _marks_pb2.AddDescriptorsResponse]
+    """Computes the hand-made descriptors of every searchable video that lacks them, and first learns the
+    codebooks if there are none. What is done is kept if the call ends early. Fails with
+    PERMISSION_DENIED for a confined token, because the codebooks belong to the whole library.
+    """
 
 @_typing.type_check_only
 class MarkServiceAsyncStub(MarkServiceStub):
@@ -42,6 +47,11 @@ class MarkServiceAsyncStub(MarkServiceStub):
     ListNegativeClusters: _aio.UnaryUnaryMultiCallable[_marks_pb2.ListNegativeClustersRequest, _marks_pb2.ListNegativeClustersResponse]  # type: ignore[assignment]
     """The groups into which quick rejection sorts a saved event's negative moments. An event with no
     negative example has none.
+    """
+    AddDescriptors: _aio.UnaryStreamMultiCallable[_marks_pb2.AddDescriptorsRequest, _marks_pb2.AddDescriptorsResponse]  # type: ignore[assignment]
+    """Computes the hand-made descriptors of every searchable video that lacks them, and first learns the
+    codebooks if there are none. What is done is kept if the call ends early. Fails with
+    PERMISSION_DENIED for a confined token, because the codebooks belong to the whole library.
     """
 
 class MarkServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -53,6 +63,17 @@ class MarkServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_marks_pb2.ListNegativeClustersResponse, _abc.Awaitable[_marks_pb2.ListNegativeClustersResponse]]:
         """The groups into which quick rejection sorts a saved event's negative moments. An event with no
         negative example has none.
+        """
+
+    @_abc_1.abstractmethod
+    def AddDescriptors(
+        self,
+        request: _marks_pb2.AddDescriptorsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_marks_pb2.AddDescriptorsResponse], _abc.AsyncIterator[_marks_pb2.AddDescriptorsResponse]]:
+        """Computes the hand-made descriptors of every searchable video that lacks them, and first learns the
+        codebooks if there are none. What is done is kept if the call ends early. Fails with
+        PERMISSION_DENIED for a confined token, because the codebooks belong to the whole library.
         """
 
 def add_MarkServiceServicer_to_server(servicer: MarkServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,5 +1,6 @@
 """The decoder on gRPC and the bus."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -7,14 +8,21 @@ from contextlib import ExitStack
 import grpc
 
 from vidence.common import blob_keys
+from vidence.common.arrays import dump_arrays
 from vidence.common.bus import Queue
 from vidence.common.errors import InvalidInput
 from vidence.common.runtime import Runtime
 from vidence.common.stage import report_progress, run_stage
 from vidence.common.walk import S3
+from vidence.decoder.handmade.learning import learn
 from vidence.decoder.workers import Workers
 from vidence.internal.v1.bus_pb2 import Job
-from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse
+from vidence.internal.v1.decoder_pb2 import (
+    DecodeRequest,
+    DecodeResponse,
+    LearnCodebooksRequest,
+    LearnCodebooksResponse,
+)
 from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceServicer, add_DecoderServiceServicer_to_server
 from vidence.internal.v1.rendition_pb2 import Rendition
 
@@ -29,6 +37,8 @@ class Decoder(DecoderServiceServicer):
         self._view_workers = Workers(size, stall_seconds, background=False)
         self._clip_workers = Workers(size, stall_seconds, background=True)
         self._ingest_workers = Workers(size, stall_seconds, background=True)
+        self._describe_workers = Workers(size, stall_seconds, background=True)
+        runtime.on_stop.callback(self._describe_workers.close)
         runtime.on_stop.callback(self._ingest_workers.close)
         for workers in (self._query_workers, self._view_workers, self._clip_workers):
             runtime.on_close.callback(workers.close)
@@ -39,7 +49,31 @@ class Decoder(DecoderServiceServicer):
             workers = (
                 self._clip_workers if request.rendition.kind == Rendition.KIND_CLIP else self._view_workers
             )
+        if version := request.description.version:
+            request.description.codebooks = self._runtime.blobs.get(blob_keys.codebooks(version))
+            workers = self._describe_workers
         yield from self._decode(request, workers)
+
+    def LearnCodebooks(
+        self, request: LearnCodebooksRequest, context: grpc.ServicerContext
+    ) -> LearnCodebooksResponse:
+        causes = []
+
+        def microshots() -> Iterator[bytes]:
+            for video in request.sample:
+                try:
+                    yield from (
+                        it.described for it in self._decode(video, self._describe_workers) if it.described
+                    )
+                except InvalidInput as error:
+                    causes.append(error)
+
+        if not (words := learn(microshots(), sum(len(it.description.spans) for it in request.sample))):
+            raise InvalidInput(f"There is no video to learn codebooks from. {causes[0]}")
+        codebooks = dump_arrays(words)
+        version = hashlib.sha256(codebooks).hexdigest()[:12]
+        self._runtime.blobs.put(blob_keys.codebooks(version), codebooks)
+        return LearnCodebooksResponse(version=version)
 
     def work(self, job: Job) -> None:
         if job.reuse.layers:

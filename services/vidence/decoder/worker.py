@@ -9,6 +9,7 @@ import cv2
 
 from vidence.common.errors import InvalidInput
 from vidence.decoder.decode import decode
+from vidence.decoder.handmade.describe import describe
 from vidence.decoder.render import render
 from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse
 
@@ -22,7 +23,10 @@ def serve(parent: Connection) -> None:
     while True:
         request = DecodeRequest.FromString(parent.recv_bytes())
         try:
-            (render if request.HasField("rendition") else decode)(request, send)
+            if request.HasField("description"):
+                describe(request, send)
+            else:
+                (render if request.HasField("rendition") else decode)(request, send)
         except InvalidInput as error:
             send(DecodeResponse(error=str(error)))
         except av.FFmpegError as error:

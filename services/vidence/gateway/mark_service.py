@@ -1,13 +1,16 @@
 """MarkService on gRPC."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import grpc
 
+from vidence.common.access import caller
+from vidence.common.errors import Denied
+from vidence.gateway import descriptors
 from vidence.gateway.catalog import events
 from vidence.gateway.library import Library
-from vidence.gateway.search import footage, methods, microshot_route
+from vidence.gateway.search import footage, methods
 from vidence.internal.v1.microshot_pb2 import ClusterRequest, Group, Surroundings
 from vidence.internal.v1.microshot_pb2_grpc import MicroshotServiceStub
 from vidence.v1 import marks_pb2 as api
@@ -34,12 +37,19 @@ class MarkService(MarkServiceServicer):
         method, settings = methods.parse(event.method)
         asked = ClusterRequest(
             surroundings=Surroundings(library=visible),
-            settings=settings if methods.METHODS[method].route is microshot_route.page else {},
+            settings=settings if methods.METHODS[method].route is methods.VOTING else {},
             unlike=[it.to_message() for it in footage.read_all(library, negatives)],
         )
         shard = library.runtime.peers.replicas("microshot", MicroshotServiceStub)
         groups, names = shard.call(lambda stub: stub.Cluster, asked).groups, library.model().concepts
         return api.ListNegativeClustersResponse(clusters=[_cluster(it, negatives, names) for it in groups])
+
+    def AddDescriptors(
+        self, request: api.AddDescriptorsRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.AddDescriptorsResponse]:
+        if caller.get().confined_to:
+            raise Denied("Descriptors are added to the whole library, which a confined token may not do.")
+        yield from descriptors.add_all(self._library, relearn=request.relearn)
 
 
 def _cluster(group: Group, negatives: Sequence[events.Judgment], names: Sequence[str]) -> api.NegativeCluster:

@@ -1,11 +1,14 @@
-"""What the microshot index holds for each video: in every column, one row a microshot."""
+"""What the microshot index holds for each video: in every column, one row a microshot.
+
+The hand-made descriptors have no rows in a video that lacks them.
+"""
 
 import numpy as np
 
 from vidence.common.arrays import Array
 from vidence.common.records import Record, clear_concepts
 
-VERSION = 1
+VERSION = 2
 EMBEDDING = "embedding"
 _CONCEPTS = 5
 
@@ -22,4 +25,5 @@ def columns(record: Record) -> dict[str, Array]:
         EMBEDDING: record.microshots.embeddings,
         "spans_seconds": record.microshots.spans_seconds.astype(np.float32),
         "concepts": concepts,
+        **record.descriptor_rows(),
     }

@@ -47,19 +47,20 @@ class Election:
         embeddings = [example[EMBEDDING] for example in self._like]
         self._marks = marks.choose(request.method, embeddings, request.sources, options.offered)
         self._rejector = self._train_rejector(sample_of(EMBEDDING)) if options.reject else b""
-        self._videos = self._rejected = 0
+        self._videos = self._rejected = self._undescribed = 0
         self._unsampled: set[int] = set()
 
     def result(self) -> messages.VoteResponse:
         request = self._request
-        ballot = self._ballot([EMBEDDING])
+        spaces = self._options.spaces()
+        ballot = voting.averaged([self._ballot(descriptors) for descriptors in spaces])
         found = self._page(ballot, request.limit)
         # The paper's list ends with the votes. Here the other videos follow, so that no page is left short.
         if len(found) < request.limit:
             after = request.after if request.HasField("after") else None
             voted = np.unique(ballot.matches.video_keys).tolist()
             wanted = messages.Unvoted(voted_keys=voted, limit=request.limit - len(found), after=after)
-            rest = Matches.joined(self._match([EMBEDDING], wanted))
+            rest = Matches.joined(self._match(spaces[0], wanted))
             found += self._page(voting.Ballot(rest, rest.nearness), wanted.limit)
         missing = self._shards.missing | self._unsampled
         return messages.VoteResponse(candidates=found, notes=self._notes(), missing_shards=missing)
@@ -75,7 +76,12 @@ class Election:
         return found
 
     def _vectors(self, descriptor: str) -> Array:
-        return np.stack([self._like[mark.example][descriptor][mark.microshot] for mark in self._marks])
+        vectors = np.stack([self._like[mark.example][descriptor][mark.microshot] for mark in self._marks])
+        if not vectors.any():
+            raise InvalidInput(
+                f"'{descriptor}' has nothing to go by: the examples are flat, or nothing moves."
+            )
+        return vectors
 
     def _match(self, descriptors: Sequence[str], unvoted: messages.Unvoted | None = None) -> list[Matches]:
         request = messages.MatchRequest(
@@ -93,6 +99,7 @@ class Election:
 
         answers = self._shards.ask(ask)
         self._videos, self._rejected = sum(it.videos for it in answers), sum(it.rejected for it in answers)
+        self._undescribed = max(self._undescribed, sum(it.undescribed for it in answers))
         self._unsampled.update(shard for answer in answers for shard in answer.missing_shards)
         return [Matches.from_bytes(answer.matches) for answer in answers]
 
@@ -110,6 +117,10 @@ class Election:
 
     def _notes(self) -> list[str]:
         notes = []
+        if self._undescribed:
+            notes.append(
+                f"{self._undescribed:,} videos lack the hand-made descriptors: run 'vidence describe'."
+            )
         if self._rejector:
             notes.append(f"Quick rejection dropped {self._rejected:,} of {self._videos:,} videos.")
         elif self._request.unlike:

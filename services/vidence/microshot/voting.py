@@ -27,6 +27,14 @@ def cast(matches: Matches, weights: Array, temperature: float) -> Ballot:
     return Ballot(matches, weights[matches.marks] * np.exp(-matches.distances / temperature))
 
 
+def averaged(ballots: Sequence[Ballot]) -> Ballot:
+    """Late fusion. Descriptors differ in the scale of their distances, so each one's votes first sum to 1."""
+    if len(ballots) == 1:
+        return ballots[0]
+    shares = [ballot.votes / (ballot.votes.sum() or 1) / len(ballots) for ballot in ballots]
+    return Ballot(Matches.joined([ballot.matches for ballot in ballots]), np.concatenate(shares))
+
+
 def count(ballot: Ballot) -> tuple[Array, Array, Array]:
     """Lines 10 to 12 of Algorithm 1: the videos' keys, summed votes and tie-breaks, the most votes first."""
     keys, firsts, parents = np.unique(ballot.matches.video_keys, return_index=True, return_inverse=True)

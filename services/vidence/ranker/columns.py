@@ -8,7 +8,7 @@ from vidence.common.records import Record
 from vidence.common.similarity import unit
 from vidence.ranker.scenes import scenes
 
-VERSION = 3
+VERSION = 4
 
 
 def columns(record: Record) -> dict[str, Array]:
@@ -34,9 +34,20 @@ def columns(record: Record) -> dict[str, Array]:
         # No rows unless regions were indexed.
         "pyramid_bins": record.pyramid.bins if record.pyramid else np.zeros(0, np.int32),
         "pyramid_weights": record.pyramid.weights if record.pyramid else np.zeros(0, np.float16),
+        # One row, if the video has the hand-made descriptors.
+        **{name: _mean_histogram(rows, seconds) for name, rows in record.descriptor_rows().items()},
         # One row.
         "mean": unit(np.sqrt(seconds) @ microshots.embeddings.astype(np.float64))[None].astype(np.float16),
     }
+
+
+def _mean_histogram(roots: Array, seconds: Array) -> Array:
+    """Its square roots, which keep a few frequent words from deciding an intersection."""
+    return (
+        unit(np.sqrt(seconds @ np.square(roots, dtype=float)))[None].astype(np.float16)
+        if len(roots)
+        else roots
+    )
 
 
 def rows_of(segment: Segment, column: str, videos: Array) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ from scipy import sparse, special
 from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.index.segment import Segment
-from vidence.common.records import REGIONS
+from vidence.common.records import DESCRIPTOR_WIDTHS, REGIONS
 from vidence.common.similarity import dot
 from vidence.common.vocabulary import Vocabulary
 from vidence.ranker.columns import rows_of
@@ -61,22 +61,42 @@ def _deep(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:
     return Vectors(np.maximum(np.hstack([means, -means]), 0))
 
 
+def _hand_made(name: str) -> Descriptor:
+    def describe(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:
+        rows, starts = rows_of(segment, name, videos)
+        histograms = np.zeros((len(videos), DESCRIPTOR_WIDTHS[name]), np.float32)
+        histograms[np.diff(starts) > 0] = segment[name][rows]
+        return Vectors(histograms)
+
+    return describe
+
+
 DESCRIPTORS: dict[str, Descriptor] = {
     "top-k": _top_k,
     "average": _pooled(lambda scores, seconds: np.average(scores, axis=0, weights=seconds)),
     "max": _pooled(lambda scores, seconds: scores.max(axis=0)),
     "pyramid": _pyramid,
     "deep": _deep,
+    **{name: _hand_made(name) for name in DESCRIPTOR_WIDTHS},
 }
 # These have one dimension for each concept.
 OF_CONCEPTS = {"top-k", "average", "max"}
 # A smaller background keeps a sample of these within one message.
-DENSE = {"average", "max", "pyramid", "deep"}
+DENSE = {"average", "max", "pyramid", "deep", *DESCRIPTOR_WIDTHS}
 
 
 def check(name: str) -> None:
     if name not in DESCRIPTORS:
         raise InvalidInput(f"'{name}' is no descriptor: choose from {', '.join(DESCRIPTORS)}.")
+
+
+def describe(names: str, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:
+    """Several names, joined by "+", are fused early: each is scaled to sum to 1, and they are joined."""
+    parts = [DESCRIPTORS[name](segment, videos, vocabulary) for name in names.split("+")]
+    if len(parts) == 1:
+        return parts[0]
+    scaled = [sparse.diags_array(1 / np.maximum(part.sum(axis=1), 1e-9)) @ part for part in parts]
+    return Vectors(sparse.hstack(scaled, format="csr", dtype=np.float32).sorted_indices())
 
 
 def to_arrays(vectors: Vectors) -> dict[str, Array]:

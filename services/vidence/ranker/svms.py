@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -40,6 +40,7 @@ class Trained(Method):
     """Several descriptors, joined by "+", are fused late: each has a model, and their scores are averaged."""
 
     descriptor: str = "top-k"
+    fusion: Literal["late", "early"] = "late"
     # Query-dependent concepts: only this many, chosen by the query. Zero is the whole vocabulary.
     concepts: Annotated[int, Field(ge=0)] = 0
     cost: Cost = 1
@@ -58,7 +59,8 @@ class Trained(Method):
 
     @property
     def _descriptors(self) -> list[str]:
-        return list(dict.fromkeys(self.descriptor.split("+")))
+        names = list(dict.fromkeys(self.descriptor.split("+")))
+        return names if self.fusion == "late" else ["+".join(names)]
 
     def prepare(self, query: Query, vocabulary: Vocabulary) -> Plan:
         if query.text and not self.concepts:
@@ -68,31 +70,35 @@ class Trained(Method):
             choose = concept_mapping.of_words_or_note if query.text else concept_mapping.of_query
             plan["chosen"] = choose(query, vocabulary, self.concepts)
         for name in self._descriptors:
-            descriptors.check(name)
+            for part in name.split("+"):
+                descriptors.check(part)
             model = self.train(self._training_set(name, query, plan, vocabulary))
             plan |= {f"{name}/{part}": values for part, values in model.items()}
         return plan
 
     def _training_set(self, name: str, query: Query, plan: Plan, vocabulary: Vocabulary) -> TrainingSet:
         assert query.examples
-        size = min(self.background, _DENSE_BACKGROUND) if name in descriptors.DENSE else self.background
+        dense = len(descriptors.DENSE.intersection(name.split("+")))
+        size = min(self.background, _DENSE_BACKGROUND // dense) if dense else self.background
         sample = query.library.remembered(f"{name} {size}", lambda: query.library.sample(name, size))
-        examples = descriptors.DESCRIPTORS[name](query.examples, np.arange(len(query.examples)), vocabulary)
+        examples = descriptors.describe(name, query.examples, np.arange(len(query.examples)), vocabulary)
         rows, positive = query.training_rows(sample)
         vectors = sparse.vstack([examples, *map(descriptors.from_arrays, sample.parts)], format="csr")[rows]
+        if not vectors[positive].nnz:
+            raise InvalidInput(f"'{name}' has nothing to go by: the examples are flat, or nothing moves.")
         vectors = _chosen(name, plan, vectors)
         if not vectors[positive].nnz:
             raise InvalidInput("The examples show none of the words' concepts: raise or drop concepts=N.")
         return TrainingSet(vectors, positive, rows < len(query.examples))
 
     def vectors(self, name: str, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Plan:
-        return descriptors.to_arrays(descriptors.DESCRIPTORS[name](segment, videos, vocabulary))
+        return descriptors.to_arrays(descriptors.describe(name, segment, videos, vocabulary))
 
     def score(self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary) -> Array:
         scores, videos = np.zeros(len(segment)), np.flatnonzero(wanted)
         for block in np.split(videos, range(_VIDEOS_AT_ONCE, len(videos), _VIDEOS_AT_ONCE)):
             for name in self._descriptors:
-                vectors = _chosen(name, plan, descriptors.DESCRIPTORS[name](segment, block, vocabulary))
+                vectors = _chosen(name, plan, descriptors.describe(name, segment, block, vocabulary))
                 scores[block] += self.decide(_model(name, plan), vectors) / len(self._descriptors)
         return scores
 
@@ -103,7 +109,7 @@ class Trained(Method):
                 segment.rows("embeddings", video), unit(plan["examples"].sum(axis=0, dtype=float))[None]
             )
             return evidence.shared_concepts(segment, video, plan["concepts"], likeness[:, 0])
-        vectors = _chosen(name, plan, descriptors.DESCRIPTORS[name](segment, np.array([video]), vocabulary))
+        vectors = _chosen(name, plan, descriptors.describe(name, segment, np.array([video]), vocabulary))
         added = np.bincount(vectors.indices, self.contributions(_model(name, plan), vectors), len(vocabulary))
         counted = concept_mapping.best(added, _CONCEPTS_SHOWN)
         by_microshot = added[segment.rows("frame_concepts", video)].sum(axis=1)

@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 from vidence.internal.v1 import media_pb2 as _media_pb2
 from vidence.internal.v1 import rendition_pb2 as _rendition_pb2
 from vidence.v1 import video_pb2 as _video_pb2
@@ -30,6 +32,7 @@ class DecodeRequest(_message.Message):
     MARK_SECONDS_FIELD_NUMBER: _builtins.int
     VIDEOS_ONLY_FIELD_NUMBER: _builtins.int
     RENDITION_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
     quality: _video_pb2.Quality.ValueType
     image_size: _builtins.int
     mark_seconds: _builtins.float
@@ -46,6 +49,10 @@ class DecodeRequest(_message.Message):
     def rendition(self) -> _rendition_pb2.Rendition:
         """Render this from the source, and choose no microshots."""
 
+    @_builtins.property
+    def description(self) -> Global___Description:
+        """Compute the hand-made descriptors of these microshots, and choose none."""
+
     def __init__(
         self,
         *,
@@ -56,10 +63,11 @@ class DecodeRequest(_message.Message):
         mark_seconds: _builtins.float = ...,
         videos_only: _builtins.bool = ...,
         rendition: _rendition_pb2.Rendition | None = ...,
+        description: Global___Description | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["mark_seconds", b"mark_seconds", "part", b"part", "rendition", b"rendition", "source", b"source", "span", b"span"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "mark_seconds", b"mark_seconds", "part", b"part", "rendition", b"rendition", "source", b"source", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_size", b"image_size", "mark_seconds", b"mark_seconds", "part", b"part", "quality", b"quality", "rendition", b"rendition", "source", b"source", "span", b"span", "videos_only", b"videos_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "image_size", b"image_size", "mark_seconds", b"mark_seconds", "part", b"part", "quality", b"quality", "rendition", b"rendition", "source", b"source", "span", b"span", "videos_only", b"videos_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_part: _TypeAlias = _typing.Literal["span", "mark_seconds"]  # noqa: Y015
     _WhichOneofArgType_part: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
@@ -98,6 +106,7 @@ class DecodeResponse(_message.Message):
     DECODED_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     RENDERED_FIELD_NUMBER: _builtins.int
+    DESCRIBED_FIELD_NUMBER: _builtins.int
     progress: _builtins.float
     """How much of the file has been read, from 0 to 1."""
     key_frames: _builtins.bytes
@@ -106,6 +115,8 @@ class DecodeResponse(_message.Message):
     """Between the service and its worker processes only: why the file cannot be read."""
     rendered: _builtins.bytes
     """The next bytes of the rendition."""
+    described: _builtins.bytes
+    """The next microshot of the description, as named arrays."""
     @_builtins.property
     def decoded(self) -> Global___Decoded:
         """The last message."""
@@ -118,12 +129,13 @@ class DecodeResponse(_message.Message):
         decoded: Global___Decoded | None = ...,
         error: _builtins.str = ...,
         rendered: _builtins.bytes = ...,
+        described: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["decoded", b"decoded", "error", b"error", "event", b"event", "key_frames", b"key_frames", "progress", b"progress", "rendered", b"rendered"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["decoded", b"decoded", "described", b"described", "error", b"error", "event", b"event", "key_frames", b"key_frames", "progress", b"progress", "rendered", b"rendered"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decoded", b"decoded", "error", b"error", "event", b"event", "key_frames", b"key_frames", "progress", b"progress", "rendered", b"rendered"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decoded", b"decoded", "described", b"described", "error", b"error", "event", b"event", "key_frames", b"key_frames", "progress", b"progress", "rendered", b"rendered"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["progress", "key_frames", "decoded", "error", "rendered"]  # noqa: Y015
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["progress", "key_frames", "decoded", "error", "rendered", "described"]  # noqa: Y015
     _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
 
@@ -152,3 +164,74 @@ class Decoded(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Decoded: _TypeAlias = Decoded  # noqa: Y015
+
+@_typing.final
+class Description(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPANS_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    CODEBOOKS_FIELD_NUMBER: _builtins.int
+    version: _builtins.str
+    """Of the codebooks. With none, the local features themselves come back."""
+    codebooks: _builtins.bytes
+    """Between the service and its worker processes only."""
+    @_builtins.property
+    def spans(self) -> _containers.RepeatedCompositeFieldContainer[Global___Span]:
+        """Ascending."""
+
+    def __init__(
+        self,
+        *,
+        spans: _abc.Iterable[Global___Span] | None = ...,
+        version: _builtins.str = ...,
+        codebooks: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["codebooks", b"codebooks", "spans", b"spans", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Description: _TypeAlias = Description  # noqa: Y015
+
+@_typing.final
+class LearnCodebooksRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SAMPLE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sample(self) -> _containers.RepeatedCompositeFieldContainer[Global___DecodeRequest]:
+        """Each with a description. A source that cannot be read is passed over."""
+
+    def __init__(
+        self,
+        *,
+        sample: _abc.Iterable[Global___DecodeRequest] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["sample", b"sample"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LearnCodebooksRequest: _TypeAlias = LearnCodebooksRequest  # noqa: Y015
+
+@_typing.final
+class LearnCodebooksResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VERSION_FIELD_NUMBER: _builtins.int
+    version: _builtins.str
+    def __init__(
+        self,
+        *,
+        version: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LearnCodebooksResponse: _TypeAlias = LearnCodebooksResponse  # noqa: Y015

@@ -39,6 +39,11 @@ class DecoderServiceStub:
                 request_serializer=vidence_dot_internal_dot_v1_dot_decoder__pb2.DecodeRequest.SerializeToString,
                 response_deserializer=vidence_dot_internal_dot_v1_dot_decoder__pb2.DecodeResponse.FromString,
                 _registered_method=True)
+        self.LearnCodebooks = channel.unary_unary(
+                '/vidence.internal.v1.DecoderService/LearnCodebooks',
+                request_serializer=vidence_dot_internal_dot_v1_dot_decoder__pb2.LearnCodebooksRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_decoder__pb2.LearnCodebooksResponse.FromString,
+                _registered_method=True)
 
 
 class DecoderServiceServicer:
@@ -53,6 +58,13 @@ class DecoderServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def LearnCodebooks(self, request, context):
+        """Clusters the local features of some microshots, and puts the codebooks in the blob store.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DecoderServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +72,11 @@ def add_DecoderServiceServicer_to_server(servicer, server):
                     servicer.Decode,
                     request_deserializer=vidence_dot_internal_dot_v1_dot_decoder__pb2.DecodeRequest.FromString,
                     response_serializer=vidence_dot_internal_dot_v1_dot_decoder__pb2.DecodeResponse.SerializeToString,
+            ),
+            'LearnCodebooks': grpc.unary_unary_rpc_method_handler(
+                    servicer.LearnCodebooks,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_decoder__pb2.LearnCodebooksRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_decoder__pb2.LearnCodebooksResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -89,6 +106,33 @@ class DecoderService:
             '/vidence.internal.v1.DecoderService/Decode',
             vidence_dot_internal_dot_v1_dot_decoder__pb2.DecodeRequest.SerializeToString,
             vidence_dot_internal_dot_v1_dot_decoder__pb2.DecodeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LearnCodebooks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.DecoderService/LearnCodebooks',
+            vidence_dot_internal_dot_v1_dot_decoder__pb2.LearnCodebooksRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_decoder__pb2.LearnCodebooksResponse.FromString,
             options,
             channel_credentials,
             insecure,

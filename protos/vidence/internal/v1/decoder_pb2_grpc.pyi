@@ -36,6 +36,8 @@ class DecoderServiceStub:
     A still image is a video of one microshot, in which a span or a time means nothing.
     Fails with INVALID_ARGUMENT if the source cannot be read, or the part asked for is not in it.
     """
+    LearnCodebooks: _grpc.UnaryUnaryMultiCallable[_decoder_pb2.LearnCodebooksRequest, _decoder_pb2.LearnCodebooksResponse]
+    """Clusters the local features of some microshots, and puts the codebooks in the blob store."""
 
 @_typing.type_check_only
 class DecoderServiceAsyncStub(DecoderServiceStub):
@@ -45,6 +47,8 @@ class DecoderServiceAsyncStub(DecoderServiceStub):
     A still image is a video of one microshot, in which a span or a time means nothing.
     Fails with INVALID_ARGUMENT if the source cannot be read, or the part asked for is not in it.
     """
+    LearnCodebooks: _aio.UnaryUnaryMultiCallable[_decoder_pb2.LearnCodebooksRequest, _decoder_pb2.LearnCodebooksResponse]  # type: ignore[assignment]
+    """Clusters the local features of some microshots, and puts the codebooks in the blob store."""
 
 class DecoderServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -57,5 +61,13 @@ class DecoderServiceServicer(metaclass=_abc_1.ABCMeta):
         A still image is a video of one microshot, in which a span or a time means nothing.
         Fails with INVALID_ARGUMENT if the source cannot be read, or the part asked for is not in it.
         """
+
+    @_abc_1.abstractmethod
+    def LearnCodebooks(
+        self,
+        request: _decoder_pb2.LearnCodebooksRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_decoder_pb2.LearnCodebooksResponse, _abc.Awaitable[_decoder_pb2.LearnCodebooksResponse]]:
+        """Clusters the local features of some microshots, and puts the codebooks in the blob store."""
 
 def add_DecoderServiceServicer_to_server(servicer: DecoderServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

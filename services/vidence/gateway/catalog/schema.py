@@ -36,6 +36,7 @@ library = Table(
     Column("cursor", BigInteger, nullable=False),
     Column("model", Text, nullable=False),
     Column("image_size", Integer, nullable=False),
+    Column("codebooks", Text, nullable=False, server_default=""),  # their version, if any are learned
     Column("vocabulary", Text, nullable=False, server_default=""),
     # Those of the blob store that hold a model or concepts of the library's own.
     Column("folders", JSON(none_as_null=True)),

@@ -73,6 +73,9 @@ def _needed_folders(connection: Connection) -> set[str]:
     folders = set(map(blob_keys.records_of, connection.scalars(select(schema.videos.c.content_hash))))
     for column in (schema.videos.c.upload, schema.jobs.c.upload, schema.judgments.c.folder):
         folders.update(filter(None, connection.scalars(select(column))))
+    folders.update(
+        map(blob_keys.codebooks_of, filter(None, connection.scalars(select(schema.library.c.codebooks))))
+    )
     return folders | garbage.recipe_folders(connection)
 
 

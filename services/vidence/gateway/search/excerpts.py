@@ -22,11 +22,12 @@ def every(stride: int, timeline: AnyTimeline) -> AnyTimeline:
 
 
 def thinned(record: Record, max_microshots: int) -> Record:
-    """What describes the video as a whole is left as it is."""
+    """What describes the video as a whole is left as it is. The hand-made descriptors are left out."""
     microshots, concepts = record.microshots, record.concepts
     stride = math.ceil(len(microshots.key_seconds) / max_microshots)
     return dataclasses.replace(
         record,
+        descriptors=None,
         microshots=dataclasses.replace(every(stride, microshots), embeddings=microshots.embeddings[::stride]),
         concepts=dataclasses.replace(
             concepts,

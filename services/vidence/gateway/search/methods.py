@@ -4,17 +4,20 @@ from dataclasses import dataclass
 
 from vidence.common.errors import InvalidInput
 from vidence.gateway import validation
-from vidence.gateway.search import microshot_route, ranker_route
+from vidence.gateway.search import described, microshot_route, ranker_route
 from vidence.gateway.search.query import Route
 
 DEFAULT = "auto"
 _SPECIFICATION_CHARACTERS = 1_000
 
+RANKING = described.route(ranker_route.page)
+VOTING = described.route(microshot_route.page)
+
 
 @dataclass(frozen=True)
 class Method:
     description: str
-    route: Route = ranker_route.page
+    route: Route = RANKING
     needs_words: bool = False
     needs_examples: bool = False
 
@@ -31,13 +34,11 @@ METHODS = {
     "fusion": Method("The mean of the SVMs of several descriptors.", needs_examples=True),
     "microshot": Method(
         "Votes from the microshots nearest to each mark, in which a later mark counts for more.",
-        microshot_route.page,
+        VOTING,
         needs_examples=True,
     ),
-    "bl-a": Method("Votes from all of the examples' microshots.", microshot_route.page, needs_examples=True),
-    "bl-b": Method(
-        "Votes from five typical microshots of each example.", microshot_route.page, needs_examples=True
-    ),
+    "bl-a": Method("Votes from all of the examples' microshots.", VOTING, needs_examples=True),
+    "bl-b": Method("Votes from five typical microshots of each example.", VOTING, needs_examples=True),
 }
 
 

@@ -1,0 +1,64 @@
+"""Gives examples their hand-made descriptors, in a search whose settings name one."""
+
+import dataclasses
+
+import numpy as np
+
+from vidence.common import blob_keys
+from vidence.common.errors import InvalidInput, NotFound, NotReady
+from vidence.common.records import DESCRIPTOR_WIDTHS, Descriptors, Microshots
+from vidence.gateway import descriptors
+from vidence.gateway.catalog import jobs
+from vidence.gateway.catalog.database import AnyRow
+from vidence.gateway.catalog.schema import videos
+from vidence.gateway.library import Library
+from vidence.gateway.search import excerpts
+from vidence.gateway.search.query import Footage, Page, Query, Route
+from vidence.internal.v1.media_pb2 import Source
+from vidence.internal.v1.ranker_pb2 import Rank
+
+# Of all examples together, whose descriptors then fit in one message.
+_MAX_MICROSHOTS = 1_500
+
+
+def route(then: Route) -> Route:
+    def page(query: Query, after: Rank | None, size: int) -> Page:
+        if DESCRIPTOR_WIDTHS.keys().isdisjoint(query.settings.get("descriptor", "").split("+")):
+            return then(query, after, size)
+        if not (version := query.library.catalog.head().codebooks):
+            raise NotReady("The library has no hand-made descriptors: add them with 'vidence describe'.")
+        most = max(1, _MAX_MICROSHOTS // (len(query.like) + len(query.unlike)))
+        like, unlike = (
+            [_described(query.library, it, version, most) for it in side]
+            for side in (query.like, query.unlike)
+        )
+        return then(dataclasses.replace(query, like=like, unlike=unlike), after, size)
+
+    return page
+
+
+def _described(library: Library, footage: Footage, version: str, max_microshots: int) -> Footage:
+    record = excerpts.thinned(footage.record, max_microshots)
+    source, found = Source(blob=blob_keys.upload(footage.source)), None
+    if footage.video_key:
+        with library.catalog.reading() as connection:
+            video: AnyRow | None = connection.execute(
+                videos.select().where(videos.c.key == footage.video_key)
+            ).first()
+            if video is None or not video.record:
+                raise NotFound(f"The example {footage.label} has just been deleted.")
+            source = jobs.source_of(connection, video.key, video.upload)
+        found = _stored(library, video, record.microshots)
+    try:
+        found = found or descriptors.describe(library, source, record.microshots.spans_seconds, version)
+    except InvalidInput as error:
+        raise InvalidInput(f"The example {footage.label} cannot be used. {error}") from None
+    return dataclasses.replace(footage, record=dataclasses.replace(record, descriptors=found))
+
+
+def _stored(library: Library, video: AnyRow, wanted: Microshots) -> Descriptors | None:
+    whole = library.runtime.records.load(video.record)
+    rows = np.flatnonzero(np.isin(whole.microshots.key_seconds, wanted.key_seconds))
+    if whole.descriptors is None or len(rows) != len(wanted.key_seconds):
+        return None
+    return Descriptors(**{name: values[rows] for name, values in whole.descriptor_rows().items()})
