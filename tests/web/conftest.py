@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from tests.web.serving import serving
 
@@ -11,3 +12,35 @@ def served(tmp_path_factory, indexed_samples):
     library = shutil.copytree(indexed_samples, tmp_path_factory.mktemp("served") / "library")
     with serving(library, source_roots=[str(tmp_path_factory.getbasetemp())]) as served:
         yield served
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    path = shutil.which("chromium")
+    assert path, "The browser tests need chromium on PATH: 'make servers' installs it."
+    return path
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser, served):
+    """Fails the test on a console error, an alert, or a request that leaves the server."""
+    context = browser.new_context(base_url=served.url)
+    page = context.new_page()
+    page.problems = problems = []
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("dialog", lambda dialog: (problems.append(f"dialog: {dialog.message}"), dialog.dismiss()))
+    own = ("http://127.0.0.1:", "blob:", "data:")
+    page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
+    expect.set_options(timeout=30_000)
+    yield page
+    context.close()
+    assert not problems

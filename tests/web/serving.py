@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import httpx2
 
+from tests.waiting import until
 from vidence.client import Client
 from vidence.common.runtime import Runtime
 from vidence.common.settings import load_settings
@@ -36,6 +37,7 @@ class Served:
 def serving(library, **settings):
     private = {"listen": "127.0.0.1:0", "http_listen": "127.0.0.1:0"}
     with serve(load_settings(library=library, **private | settings), None, 0) as runtime:
+        until(runtime.is_ready)
         url = runtime.listening["web"]
         with httpx2.Client(base_url=url, trust_env=False, timeout=60) as http:
             yield Served(runtime, url, http)

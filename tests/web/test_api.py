@@ -138,10 +138,15 @@ def test_tokens_apply_to_calls_media_and_pages(sample_library):
             assert served.media(method, bearer("c"), video="car.mp4").status_code == 200
             assert served.media(method, bearer("c"), video="bikes.mp4").status_code == 404
 
+        assert served.http.get("/library").status_code == 401
         assert served.http.post("/api/session", headers=bearer("x")).status_code == 401
         signed_in = served.http.post("/api/session", headers=bearer("r"))
         assert signed_in.json() == {"may_write": False, "has_token": True}
         assert re.search("HttpOnly.*SameSite=lax", signed_in.headers["set-cookie"])
         assert served.media("GetThumbnail", video="car.mp4").status_code == 200
+        assert (
+            "default-src 'none'"
+            in served.http.get("/library").raise_for_status().headers["content-security-policy"]
+        )
         served.http.delete("/api/session")
         assert served.media("GetThumbnail", video="car.mp4").status_code == 401

@@ -1,0 +1,75 @@
+// The saved events.
+
+import { call, session } from "../api.js";
+import { fill, h, icon } from "../dom.js";
+import { count, day } from "../format.js";
+import { link } from "../router.js";
+import { ask, iconButton, notice, thumbnail } from "../widgets.js";
+
+export async function show(element, signal) {
+  const { events } = await call("ListEvents", {}, signal);
+  const text = "Search for something, mark a few results with yes or no, and choose “Save as event”.";
+  fill(
+    element,
+    h(
+      ".heading",
+      {},
+      h(
+        "div",
+        {},
+        h("h1", {}, "Events"),
+        h("p.quiet", {}, "Saved searches, which get better with every answer you give."),
+      ),
+    ),
+    events.length
+      ? h(
+          "ul.event-list",
+          {},
+          events.map((event) => eventCard(event, () => show(element, signal))),
+        )
+      : notice(
+          "save",
+          "No event is saved yet",
+          text,
+          h("a.button.primary", { href: "/" }, icon("search"), "Search"),
+        ),
+  ).classList.add("narrow");
+}
+
+function eventCard({ name, text, like, unlike, updated_at }, reload) {
+  const pictures = like
+    .filter((example) => example.video)
+    .map((example) => thumbnail({ video_id: example.video }, example.start_seconds ?? 0));
+  const mosaic = [0, 1, 2].map((place) => pictures[place] ?? h("span.frame"));
+  const remove = () =>
+    ask(
+      {
+        title: `Delete “${name}”?`,
+        text: "Its judgments, labels and quiz rounds go too. No video is removed.",
+        confirm: "Delete",
+        dangerous: true,
+      },
+      async () => {
+        await call("DeleteEvent", { name });
+        await reload();
+      },
+    );
+  const page = (path, selector, label) =>
+    h(`a.button${selector}`, { href: link(path, { event: name }) }, label);
+  return h(
+    "li.panel",
+    {},
+    h(".mosaic", {}, mosaic),
+    h("h2", {}, name),
+    text !== name && h("p.words", {}, text),
+    h("p.quiet", {}, `${count(like.length, "example")} for, ${unlike.length} against · ${day(updated_at)}`),
+    h(
+      ".actions",
+      {},
+      page("/", "", "Search"),
+      session.may_write && page("/quiz", ".plain", "Quiz"),
+      page("/report", ".plain", "Evidence"),
+      session.may_write && iconButton("remove", `Delete ${name}`, remove),
+    ),
+  );
+}

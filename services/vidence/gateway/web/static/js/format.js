@@ -1,0 +1,67 @@
+// Numbers as people read them.
+
+export function clock(seconds) {
+  const whole = Math.floor(seconds + 0.001);
+  const two = (number) => String(number % 60).padStart(2, "0");
+  const minutes = Math.floor(whole / 60);
+  return whole < 3600
+    ? `${minutes}:${two(whole)}`
+    : `${Math.floor(minutes / 60)}:${two(minutes)}:${two(whole)}`;
+}
+
+export function count(number, noun) {
+  return `${Number(number).toLocaleString("en")} ${noun}${Number(number) === 1 ? "" : "s"}`;
+}
+
+export function length(seconds) {
+  if (seconds < 120) return count(Math.round(seconds), "second");
+  return seconds < 7200
+    ? count(Math.round(seconds / 60), "minute")
+    : count(Math.round(seconds / 3600), "hour");
+}
+
+export function size(bytes) {
+  if (bytes < 1000) return count(bytes, "byte");
+  const power = Math.min(3, Math.floor(Math.log10(bytes) / 3));
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["kB", "MB", "GB"][power - 1]}`;
+}
+
+export function percent(share) {
+  return `${Math.round(share * 100)}%`;
+}
+
+export function day(timestamp) {
+  return new Date(timestamp).toLocaleDateString(undefined, { dateStyle: "medium" });
+}
+
+export function middle(moment) {
+  return (moment.start_seconds + moment.end_seconds) / 2;
+}
+
+/** What is known of a video, on one line. */
+export function facts(video) {
+  const known = [
+    video.microshots && clock(video.duration_seconds),
+    video.width && `${video.width}×${video.height}`,
+    Number(video.size_bytes) && size(video.size_bytes),
+    video.recorded_at && day(video.recorded_at),
+  ];
+  return known.filter(Boolean).join(" · ");
+}
+
+/** "trip=Rome, year=2019". A comma starts a new tag only where a name and "=" follow it. */
+export function parseTags(text) {
+  const pairs = text.split(/,(?=[^,]*=)/).map((pair) => pair.trim());
+  return Object.fromEntries(
+    pairs.filter(Boolean).map((pair) => {
+      const [, name, value] = pair.match(/^([^=]+)=(.*)$/) ?? [];
+      if (!name) throw new Error(`“${pair}” is not a tag: write it as name=value.`);
+      return [name.trim(), value.trim()];
+    }),
+  );
+}
+
+/** Rounded down, so that it never passes the end of a video. */
+export function tenths(seconds) {
+  return Math.floor(seconds * 10 + 0.001) / 10;
+}

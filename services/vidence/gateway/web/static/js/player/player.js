@@ -1,0 +1,185 @@
+// The player: a video at its moment, why it matched, and ways to refine the search from it.
+
+import { call } from "../api.js";
+import { fill, h, icon, refill, shortcuts } from "../dom.js";
+import { clock, facts } from "../format.js";
+import { button, chips, failureNotice, iconButton, modal, timeline, toast } from "../widgets.js";
+import { downloadClip } from "./clip.js";
+import { Filmstrip } from "./filmstrip.js";
+import { feed } from "./source.js";
+
+export class Player {
+  /** `actions` has mark(hit, seconds), and among results also judge, verdictOn, neighbour and play. */
+  constructor(actions, onClose = () => {}) {
+    this.actions = actions;
+    this.filmstrip = new Filmstrip((seconds) => this.seek(seconds));
+    const byArrows = shortcuts({
+      ArrowLeft: () => this.filmstrip.step(-1),
+      ArrowRight: () => this.filmstrip.step(1),
+    });
+    this.filmstrip.element.addEventListener("keydown", byArrows);
+    this.screen = h(".screen");
+    this.track = h(".track");
+    this.heading = h("header");
+    this.controls = h(".controls");
+    this.seen = h("section");
+    this.reasons = h(".reasons");
+    this.dialog = modal(
+      ".player",
+      "Player",
+      this.heading,
+      h(".stage", {}, this.screen, this.track, this.filmstrip.element),
+      h("aside", {}, this.controls, this.seen, this.reasons),
+    );
+    const keys = shortcuts({
+      y: () => this.judge("like"),
+      n: () => this.judge("unlike"),
+      m: () => this.mark(),
+      d: () => this.download(),
+      j: () => this.move(1),
+      k: () => this.move(-1),
+      "[": () => this.filmstrip.step(-1),
+      "]": () => this.filmstrip.step(1),
+    });
+    this.dialog.addEventListener("keydown", keys);
+    this.dialog.addEventListener("close", () => (this.loading.abort(), onClose()));
+  }
+
+  close() {
+    this.dialog.close();
+  }
+
+  async show(hit, seconds) {
+    const { video, moments } = (this.hit = hit);
+    this.openedAt = seconds;
+    this.loading?.abort();
+    const { signal } = (this.loading = new AbortController());
+    this.video = h("video", {
+      controls: true,
+      autoplay: true,
+      playsInline: true,
+      ontimeupdate: () => this.showTime(),
+    });
+    fill(this.screen, this.video);
+    const mark = (moment) => {
+      const label = `Evidence at ${clock(moment.start_seconds)}`;
+      return h("button", {
+        title: label,
+        "aria-label": label,
+        onclick: () => this.seek(moment.start_seconds),
+      });
+    };
+    fill(this.track, timeline(moments, video.duration_seconds, mark), h(".playhead"));
+    this.filmstrip.clear();
+    this.showHeading();
+    this.showVerdict();
+    this.showReasons();
+    this.showTime();
+    this.video.focus();
+    const failed = (error) =>
+      signal.aborted ||
+      fill(
+        this.screen,
+        failureNotice(error, () => this.show(hit, seconds)),
+      );
+    feed(this.video, video, seconds, signal).catch(failed);
+    try {
+      const { microshots } = await call("GetVideo", { video: video.video_id, with_microshots: true }, signal);
+      this.filmstrip.show(video, microshots, moments);
+      this.showTime();
+    } catch (error) {
+      failed(error);
+    }
+  }
+
+  get seconds() {
+    return Math.min(
+      this.video.readyState ? this.video.currentTime : this.openedAt,
+      this.hit.video.duration_seconds,
+    );
+  }
+
+  seek(seconds) {
+    this.video.currentTime = seconds;
+  }
+
+  move(step) {
+    const hit = this.actions.neighbour?.(this.hit, step);
+    if (hit) this.actions.play(hit);
+  }
+
+  judge(verdict) {
+    if (this.hit.moments.length) this.actions.judge?.(this.hit, verdict);
+  }
+
+  mark() {
+    const { seconds } = this;
+    this.actions.mark(this.hit, seconds);
+    toast(`The results now favour moments like ${clock(seconds)}.`);
+  }
+
+  download() {
+    this.video.pause();
+    downloadClip(this.hit.video, this.seconds);
+  }
+
+  showHeading() {
+    const { video } = this.hit;
+    const step = (name, label, by) => this.actions.neighbour && iconButton(name, label, () => this.move(by));
+    fill(
+      this.heading,
+      h("div", {}, h("h2", { title: video.paths[0] }, video.name), h("p.quiet", {}, facts(video))),
+      step("previous", "Previous result (K)", -1),
+      step("next", "Next result (J)", 1),
+      iconButton("close", "Close (Esc)", () => this.close()),
+    );
+  }
+
+  showVerdict() {
+    const verdict = this.actions.verdictOn?.(this.hit);
+    const key = (name) => h("kbd", { "aria-hidden": "true" }, name);
+    const judge = (selector, name, label) =>
+      button(
+        selector,
+        { "aria-pressed": verdict === name },
+        () => this.judge(name),
+        icon(name === "like" ? "yes" : "close"),
+        label,
+        key(label[0]),
+      );
+    refill(
+      this.controls,
+      button(".primary", {}, () => this.mark(), icon("like"), "More like this moment", key("M")),
+      this.actions.judge &&
+        this.hit.moments.length > 0 &&
+        h(".pair", {}, judge(".yes", "like", "Yes"), judge(".no", "unlike", "No")),
+      button("", {}, () => this.download(), icon("download"), "Download clip", key("D")),
+    );
+  }
+
+  showReasons() {
+    const { video, concepts = [], pairs = [], example } = this.hit;
+    const section = (title, words) => words.length > 0 && h("section", {}, h("h3", {}, title), chips(words));
+    const together = pairs.map(
+      ({ first, second, in_sequence }) => `${first} ${in_sequence ? "then" : "with"} ${second}`,
+    );
+    fill(
+      this.reasons,
+      section("Why it matches", [...concepts, ...together]),
+      section("Closest example", example ? [example] : []),
+      section(
+        "Tags",
+        Object.entries(video.tags).map(([name, value]) => `${name}=${value}`),
+      ),
+      video.warning && h("p.note", {}, icon("alert"), video.warning),
+    );
+  }
+
+  showTime() {
+    this.track.style.setProperty("--at", this.seconds / this.hit.video.duration_seconds);
+    const microshot = this.filmstrip.follow(this.seconds);
+    if (microshot !== this.microshot)
+      fill(this.seen, microshot && [h("h3", {}, "Seen here"), chips(microshot.concepts)]);
+    this.microshot = microshot;
+  }
+}

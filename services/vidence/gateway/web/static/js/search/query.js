@@ -1,0 +1,111 @@
+// A search as it stands in the address:
+//   ?q=words&like=VIDEO@12.5&unlike=VIDEO@3&file=FILE_ID/name&event=&method=&tags=&min=&max=&from=&to=
+
+import { parseTags } from "../format.js";
+
+export const FILTERS = ["tags", "min", "max", "from", "to", "method"];
+const EXAMPLES = ["like", "unlike", "file"];
+
+export function parseMark(text) {
+  const [video, seconds] = text.split("@");
+  return { video, start_seconds: seconds ? Number(seconds) : undefined };
+}
+
+function startOfDay(date, daysLater = 0) {
+  const start = new Date(`${date}T00:00`);
+  if (Number.isNaN(start.getTime())) throw new Error(`“${date}” is not a date.`);
+  start.setDate(start.getDate() + daysLater);
+  return start.toISOString();
+}
+
+/** It never changes: each edit gives a new one. */
+export class Query {
+  constructor(search = location.search) {
+    this.fields = new URLSearchParams(search);
+    this.fields.delete("play");
+  }
+
+  get(name) {
+    return this.fields.get(name) ?? "";
+  }
+
+  get url() {
+    return this.fields.size ? `/?${this.fields}` : "/";
+  }
+
+  get isEmpty() {
+    return !["q", "like", "file", "event"].some((name) => this.get(name));
+  }
+
+  /** Each as [name, value], in the order in which they were given. */
+  get examples() {
+    return [...this.fields].filter(([name]) => EXAMPLES.includes(name));
+  }
+
+  with(values) {
+    const next = new Query(this.fields);
+    for (const [name, value] of Object.entries(values)) {
+      if (value) next.fields.set(name, value);
+      else next.fields.delete(name);
+    }
+    return next;
+  }
+
+  adding(name, value) {
+    const next = this.without((other, its) => other === name && its === value);
+    next.fields.append(name, value);
+    return next;
+  }
+
+  without(unwanted) {
+    return new Query([...this.fields].filter(([name, value]) => !unwanted(name, value)));
+  }
+
+  /** "like", "unlike" or nothing. */
+  verdictOn(videoId) {
+    return this.examples.find(([name, value]) => name !== "file" && parseMark(value).video === videoId)?.[0];
+  }
+
+  forgetting(videoId) {
+    return this.without(
+      (name, value) => ["like", "unlike"].includes(name) && parseMark(value).video === videoId,
+    );
+  }
+
+  /** A video can have several marks, but all of one verdict. */
+  marking(verdict, videoId, seconds) {
+    const kept = this.verdictOn(videoId) === verdict ? this : this.forgetting(videoId);
+    return kept.adding(verdict, `${videoId}@${Math.floor(seconds * 100) / 100}`);
+  }
+
+  get judgments() {
+    const files = this.fields.getAll("file").map((value) => {
+      const [file_id, ...name] = value.split("/");
+      return { file_id, name: name.join("/") };
+    });
+    const marks = (name) => this.fields.getAll(name).map(parseMark);
+    return { like: [...files, ...marks("like")], unlike: marks("unlike") };
+  }
+
+  get filter() {
+    const given = (name, convert) => (this.get(name) ? convert(this.get(name)) : undefined);
+    return {
+      tags: given("tags", parseTags),
+      min_duration_seconds: given("min", String),
+      max_duration_seconds: given("max", String),
+      recorded_after: given("from", startOfDay),
+      recorded_before: given("to", (date) => startOfDay(date, 1)),
+    };
+  }
+
+  get request() {
+    const { filter, judgments } = this;
+    return {
+      text: this.get("q"),
+      event: this.get("event"),
+      method: this.get("method"),
+      filter,
+      ...judgments,
+    };
+  }
+}
