@@ -12,7 +12,7 @@ from vidence.client import Client, evaluation
 
 FOLDS = 5
 GRIDS = {
-    "words": {"centring": [0, 0.15, 0.3, 0.5]},
+    "words": {"centring": [0, 0.15, 0.3], "words_mean_share": [0, 0.25, 0.5]},
     "examples": {"shrinkage": [1, 2, 5], "mean_share": [0.5, 1], "spreading": [0.4, 0.7]},
 }
 

@@ -1,8 +1,8 @@
 """The default method. bench/tune.py chooses its weights.
 
 Words and examples become one direction. The videos with the nearest microshots are the candidates. Each
-is then scored by its best scene. With examples a short video is scored by its mean instead, and the
-scores spread among candidates that look alike.
+is then scored by its best scene and, if it is short, by its mean. With examples the scores then
+spread among candidates that look alike.
 """
 
 from typing import Annotated, ClassVar
@@ -42,6 +42,7 @@ _NOT_A_CANDIDATE = -4
 class Auto(Method):
     # A text is near all other texts, whatever it says. Taking some of their mean away leaves its own.
     centring: Share = 0.3
+    words_mean_share: Share = 0.25
     # With examples.
     shrinkage: Positive = 2
     mean_share: Share = 1
@@ -87,11 +88,9 @@ class Auto(Method):
             np.maximum.reduceat(_scenes(plan, segment, rows), starts[:-1]),
             segment["mean"][videos],
         )
-        if plan["by_example"]:
-            shortness = (
-                np.minimum(1, _CLIP_SECONDS / np.add.reduceat(segment["seconds"][rows], starts[:-1])) ** 3
-            )
-            matches += self.mean_share * shortness * (dot(means, plan["direction"])[:, 0] - matches)
+        shortness = np.minimum(1, _CLIP_SECONDS / np.add.reduceat(segment["seconds"][rows], starts[:-1])) ** 3
+        share = self.mean_share if plan["by_example"] else self.words_mean_share
+        matches += share * shortness * (dot(means, plan["direction"])[:, 0] - matches)
         return {"matches": matches, "means": means if plan["by_example"] else means[:, :0]}
 
     def rerank(self, plan: Plan, features: Plan) -> Array:
