@@ -51,21 +51,24 @@ def test_make_up_serves_an_embedded_library_to_the_command_grpcurl_and_nats(
 
         async def hear_of_upload():
             bus = await nats.connect(next(word for word in printed.split() if word.startswith("nats://")))
-            subscription = await bus.subscribe("vidence.events.searchable")
+            subscriptions = [await bus.subscribe(f"vidence.events.{it}") for it in ("searchable", "matched")]
             await bus.flush()
+            [pattern] = media.write_patterns(tmp_path, 1)
+            vidence("events", "save", "pattern", "--like", pattern, VIDENCE_SERVER=server)
             vidence(
                 "upload",
-                *media.write_patterns(tmp_path, 1),
+                pattern,
                 "--id",
                 "new",
                 "--no-wait",
                 VIDENCE_SERVER=server,
             )
-            message = await subscription.next_msg(60)
+            messages = [await subscription.next_msg(60) for subscription in subscriptions]
             await bus.close()
-            return json.loads(message.data)
+            return [json.loads(message.data) for message in messages]
 
-        assert asyncio.run(hear_of_upload())["video_id"] == "new"
+        change, match = asyncio.run(hear_of_upload())
+        assert (change["video_id"], match["video"]["video_id"], match["event"]) == ("new", "new", "pattern")
         served = vidence.json("search", "a street", VIDENCE_SERVER=server)
         assert "new" in [hit["video_id"] for hit in served]
     finally:

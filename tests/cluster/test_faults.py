@@ -84,8 +84,15 @@ def follow(client, known):
     return changes
 
 
+def follow_matches(client, matches):
+    for match in client.follow(cursor=0):
+        matches.append(match)
+        if match.video_id == "last":
+            return
+
+
 @pytest.mark.timeout(900)
-def test_no_video_is_lost_repeated_or_brought_back(tmp_path):
+def test_no_video_or_match_is_lost_repeated_or_brought_back(tmp_path):
     paths, known, stop = media.write_patterns(tmp_path / "videos", VIDEOS), Knowledge(), threading.Event()
     with servers.postgres() as (postgres, url):
         settings = {
@@ -94,12 +101,15 @@ def test_no_video_is_lost_repeated_or_brought_back(tmp_path):
             "VIDENCE_LEASE_SECONDS": "2",
         }
         with (
-            ThreadPoolExecutor(3) as pool,
+            ThreadPoolExecutor(4) as pool,
             Cluster(tmp_path / "run", settings) as cluster,
             Client(server=cluster.server) as client,
         ):
             marker = media.write_video(tmp_path / "marker.mp4", [(media.shape("red"), 1)])
             client.upload(marker, video_id="marker", wait=True)
+            client.save_event("pattern", like=paths[0])
+            matches = []
+            alerting = pool.submit(follow_matches, client, matches)
             following, querying = (
                 pool.submit(follow, client, known),
                 pool.submit(query_steadily, client, known, stop),
@@ -129,6 +139,14 @@ def test_no_video_is_lost_repeated_or_brought_back(tmp_path):
                 kept, "searchable"
             )
             assert {hit.video_id for hit in insist(lambda: client.search("a pattern", limit=None))} == kept
+            client.upload(*media.write_patterns(tmp_path, 1, VIDEOS), video_id="last")
+            alerting.result(120)
+            likely = {hit.video_id for hit in client.search(event="pattern", min_probability=0.5, limit=None)}
+            assert len(likely) > len(kept) / 2
+            assert {it.video_id for it in matches} - known.deleted == likely - {"marker"}
+            assert (
+                len({it.match_id for it in matches}) == len({it.video_id for it in matches}) == len(matches)
+            )
             client.remove("marker")
             changes = following.result()
             blobs = tmp_path / "library/blobs"

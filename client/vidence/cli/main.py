@@ -12,6 +12,7 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 import typer
 
 from vidence.cli import (
+    alert_commands,
     concept_commands,
     eval_command,
     event_commands,
@@ -19,6 +20,7 @@ from vidence.cli import (
     library_commands,
     maintenance_commands,
     mark_commands,
+    moment_commands,
     options,
     search_command,
     serve_command,
@@ -31,6 +33,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "index": index_commands.index,
     "describe": index_commands.describe,
     "search": search_command.search,
+    "moments": moment_commands.moments,
+    "clip": moment_commands.clip,
     "methods": search_command.methods,
     "list": library_commands.list_videos,
     "show": library_commands.show,
@@ -49,8 +53,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 }
 _GROUPS = {
     "events": (
-        "Save searches under a name, and refine them.",
-        event_commands.COMMANDS | {"clusters": mark_commands.clusters},
+        "Save searches under a name, refine them, and follow their matches.",
+        event_commands.COMMANDS | alert_commands.COMMANDS | {"clusters": mark_commands.clusters},
     ),
     "concepts": ("Teach the library concepts of your own.", concept_commands.COMMANDS),
 }

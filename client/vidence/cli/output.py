@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from vidence.client import Moment, Video
+from vidence.client import FoundMoment, Hit, Moment, Video
 
 # A file's name must not be able to move the cursor, or pass for a second line.
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -60,6 +60,12 @@ def label(video: Video) -> str:
     return video.path or video.name
 
 
-def describe_moment(moment: Moment) -> str:
+def verdict(hit: Hit) -> str:
+    # Rounding down never shows a guess as 50%.
+    percent = "" if hit.probability is None else f" {int(100 * hit.probability)}%"
+    return f"{'likely' if hit.likely else 'guess'}{percent}"
+
+
+def describe_moment(moment: Moment | FoundMoment) -> str:
     span = f"{clock(moment.start_seconds, tenths=True)}–{clock(moment.end_seconds, tenths=True)}"
     return f"{span}  {', '.join(moment.concepts)}"

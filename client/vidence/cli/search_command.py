@@ -6,10 +6,24 @@ from typing import Annotated, Literal
 
 import typer
 
+from vidence.cli import closer
 from vidence.cli.options import AsJson, Place
-from vidence.cli.output import describe_moment, label, plain, print_json, print_table, say, warn
-from vidence.cli.query_options import Kit, Like, Method, Unlike, Words, text_of
+from vidence.cli.output import describe_moment, label, plain, print_json, print_table, say, verdict, warn
+from vidence.cli.query_options import (
+    Event,
+    Kit,
+    Like,
+    Method,
+    MinProbability,
+    Then,
+    Unlike,
+    Within,
+    Words,
+    step_of,
+    text_of,
+)
 from vidence.client import Filter, Hit, Hits, evaluation
+from vidence.client.search_calls import Query
 from vidence.common.errors import InvalidInput
 from vidence.common.qrels import document_id
 from vidence.common.typed_files import spreadsheet_cell
@@ -24,10 +38,17 @@ def search(
     kit: Kit = None,
     like: Like = None,
     unlike: Unlike = None,
-    event: Annotated[
-        str, typer.Option(metavar="NAME", help="Run this saved event.", show_default=False)
-    ] = "",
+    event: Event = "",
+    then: Then = None,
+    within: Within = None,
     method: Method = "",
+    min_probability: MinProbability = None,
+    look_closer: Annotated[
+        bool, typer.Option("--look-closer", help="Decode more of the best videos, and tighten the moments.")
+    ] = False,
+    budget: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="The time for looking closer. Default: 20.")
+    ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="How many videos to show. Default: 10.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Rank all videos.")] = False,
     form: Annotated[Format, typer.Option("--format", help="json is one object a line.")] = "text",
@@ -40,24 +61,39 @@ def search(
     """Find videos by words or examples, with the moments that show the match."""
     if as_json and form not in {"text", "json"}:
         raise InvalidInput(f"Give either --json or --format {form}, not both.")
+    if look_closer and everything:
+        raise InvalidInput("--look-closer looks at the best videos: give --limit, not --all.")
+    if budget is not None and not look_closer:
+        raise InvalidInput("--budget is the time for --look-closer, which is not given.")
+    query = Query(
+        like=like or (),
+        unlike=unlike or (),
+        event=event,
+        then=list(map(step_of, then or ())),
+        within_seconds=within,
+        method=method,
+        min_probability=min_probability,
+        where=where,
+        scores_only=form == "trec",
+        allow_partial=allow_partial,
+    )
+    text = text_of(words, kit)
     with place.connect() as client:
-        hits = client.search(
-            text_of(words, kit),
-            like=like or (),
-            unlike=unlike or (),
-            event=event,
-            method=method,
-            where=where,
-            limit=limit or (None if everything else 10),
-            scores_only=form == "trec",
-            allow_partial=allow_partial,
+        hits = (
+            closer.last_of(client.look_closer(text, budget_seconds=budget, limit=limit or 10, **query))
+            if look_closer
+            else client.search(text, limit=limit or (None if everything else 10), **query)
         )
     for note in hits.notes:
         warn(note)
     if hits.missing_shards:
         warn(f"Partial results. Shards that are down: {', '.join(map(str, sorted(hits.missing_shards)))}.")
-    if not hits:
-        warn("No searchable video passes the filters.")
+    if not hits and min_probability:
+        warn(f"No video matches with a probability of {min_probability:g} or more.")
+    elif not hits:
+        warn("No video has a moment for each step." if then else "No searchable video passes the filters.")
+    elif hits.no_likely_match:
+        warn("No likely match. These are only the nearest guesses.")
     match "json" if as_json else form:
         case "json":
             for hit in hits:
@@ -69,7 +105,7 @@ def search(
                 evaluation.run_lines({document_id(topic or event or "1"): evaluation.ranking_of(hits)})
             )
         case _:
-            _print_text(hits)
+            _print_text(hits, in_order=bool(then))
 
 
 def methods(place: Place) -> None:
@@ -78,11 +114,12 @@ def methods(place: Place) -> None:
         print_table(list(client.methods().items()))
 
 
-def _print_text(hits: Hits) -> None:
+def _print_text(hits: Hits, in_order: bool) -> None:
     for rank, hit in enumerate(hits, 1):
-        say(f"{rank:>2}. {label(hit)}  (score {hit.score:.3f}, id {hit.video_id})")
-        for moment in hit.moments:
-            say(f"      {describe_moment(moment)}" + (f"  (like {moment.example})" if moment.example else ""))
+        say(f"{rank:>2}. {label(hit)}  ({verdict(hit)}, score {hit.score:.3f}, id {hit.video_id})")
+        for number, moment in enumerate(hit.moments):
+            like = f"  (like {moment.example})" if moment.example else ""
+            say(f"      {'then ' * (in_order and number > 0)}{describe_moment(moment)}{like}")
         reasons = [
             ", ".join(hit.concepts),
             ", ".join(_pairs(hit)),
@@ -100,14 +137,14 @@ def _print_csv(hits: Hits) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(
         "rank score video_id name path duration_seconds recorded_at start_seconds end_seconds "
-        "concepts pairs example".split()
+        "concepts pairs example probability".split()
     )
     for rank, hit in enumerate(hits, 1):
         span = (hit.moments[0].start_seconds, hit.moments[0].end_seconds) if hit.moments else (None, None)
         video = (hit.video_id, hit.name, hit.path, hit.duration_seconds)
         reasons = ("; ".join(hit.concepts), "; ".join(_pairs(hit)), hit.example)
         recorded_at = hit.recorded_at and hit.recorded_at.isoformat()
-        writer.writerow(map(_cell, (rank, hit.score, *video, recorded_at, *span, *reasons)))
+        writer.writerow(map(_cell, (rank, hit.score, *video, recorded_at, *span, *reasons, hit.probability)))
 
 
 def _cell(value: object) -> object:

@@ -1,11 +1,14 @@
 """Vidence from Python: `Client`, `AsyncClient`, and the values that they take and return."""
 
+from vidence.client.alert_calls import Match
 from vidence.client.async_client import AsyncClient
 from vidence.client.client import Client
 from vidence.client.event_calls import Event, Judgment
 from vidence.client.examples import Example
 from vidence.client.indexing import IndexProgress, IndexReport
 from vidence.client.maintenance_calls import Checkup, Concept, Finding, Reindexing
+from vidence.client.moment_calls import CloserHits, FoundMoment
+from vidence.client.steps import Step
 from vidence.client.values import Change, ConceptPair, Filter, Hit, Hits, Moment, Status, Video
 from vidence.common.errors import VidenceError
 
@@ -14,20 +17,24 @@ __all__ = [
     "Change",
     "Checkup",
     "Client",
+    "CloserHits",
     "Concept",
     "ConceptPair",
     "Event",
     "Example",
     "Filter",
     "Finding",
+    "FoundMoment",
     "Hit",
     "Hits",
     "IndexProgress",
     "IndexReport",
     "Judgment",
+    "Match",
     "Moment",
     "Reindexing",
     "Status",
+    "Step",
     "VidenceError",
     "Video",
 ]

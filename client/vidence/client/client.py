@@ -3,12 +3,14 @@
 import weakref
 from typing import Self
 
+from vidence.client.alert_calls import AlertCalls
 from vidence.client.connection import Connection
 from vidence.client.event_calls import EventCalls
 from vidence.client.index_calls import IndexCalls
 from vidence.client.library_calls import LibraryCalls
 from vidence.client.maintenance_calls import MaintenanceCalls
 from vidence.client.mark_calls import MarkCalls
+from vidence.client.moment_calls import MomentCalls
 from vidence.client.search_calls import SearchCalls
 from vidence.client.upload_calls import UploadCalls
 from vidence.client.values import (
@@ -16,7 +18,17 @@ from vidence.client.values import (
 )
 
 
-class Client(EventCalls, IndexCalls, LibraryCalls, MaintenanceCalls, MarkCalls, SearchCalls, UploadCalls):
+class Client(
+    AlertCalls,
+    EventCalls,
+    IndexCalls,
+    LibraryCalls,
+    MaintenanceCalls,
+    MarkCalls,
+    MomentCalls,
+    SearchCalls,
+    UploadCalls,
+):
     """Talks to the gateway at `server`, or with none hosts the library in this process.
 
     With no arguments it follows VIDENCE_SERVER and VIDENCE_TOKEN, and then VIDENCE_LIBRARY. A `video` is

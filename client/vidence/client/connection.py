@@ -11,10 +11,13 @@ import grpc
 from vidence.client.values import AnyPath
 from vidence.common.channels import bearer, open_channel, was_raised_by_service
 from vidence.common.errors import InvalidInput, TimedOut, Unavailable, from_rpc
+from vidence.v1.alerts_pb2_grpc import AlertServiceStub
 from vidence.v1.events_pb2_grpc import EventServiceStub
 from vidence.v1.library_pb2_grpc import LibraryServiceStub
 from vidence.v1.maintenance_pb2_grpc import MaintenanceServiceStub
 from vidence.v1.marks_pb2_grpc import MarkServiceStub
+from vidence.v1.media_pb2_grpc import MediaServiceStub
+from vidence.v1.moments_pb2_grpc import MomentServiceStub
 from vidence.v1.search_pb2_grpc import SearchServiceStub
 
 Request = TypeVar("Request")
@@ -66,6 +69,9 @@ class Connection:
         self.events = EventServiceStub(channel)
         self.maintenance = MaintenanceServiceStub(channel)
         self.marks = MarkServiceStub(channel)
+        self.alerts = AlertServiceStub(channel)
+        self.media = MediaServiceStub(channel)
+        self.moments = MomentServiceStub(channel)
         self.search = SearchServiceStub(channel)
 
     def _embed(self, library: AnyPath | None) -> str:

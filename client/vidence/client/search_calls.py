@@ -1,57 +1,71 @@
 """The calls that search a library."""
 
-from vidence.client.connection import Connected
+from typing import TypedDict, Unpack
+
+from vidence.client.connection import Connected, Connection
 from vidence.client.examples import Examples, wire_examples
 from vidence.client.references import wire_text
-from vidence.client.values import Filter, Hit, Hits
+from vidence.client.steps import Steps, wire_steps
+from vidence.client.values import Filter, Hits
 from vidence.common import limits
 from vidence.common.errors import InvalidInput
 from vidence.v1 import search_pb2
 
 
+class Query(TypedDict, total=False):
+    """What a search takes beside its words."""
+
+    # Library videos, any video or image files, or parts such as "dog.mp4@10-20".
+    like: Examples
+    unlike: Examples
+    event: str  # a saved event's name
+    method: str
+    where: Filter
+    min_probability: float | None
+    then: Steps  # what must follow, in order
+    within_seconds: float | None  # the longest gap between one step and the next
+    scores_only: bool  # leaves out the moments, reasons and probabilities
+    allow_partial: bool
+
+
+def search_request(
+    connection: Connection, text: str, limit: int | None, query: Query
+) -> search_pb2.SearchRequest:
+    if unknown := query.keys() - Query.__annotations__.keys():
+        raise TypeError(f"A search takes no argument '{min(unknown)}'.")
+    if limit is not None and limit < 1:
+        raise InvalidInput(f"The limit is {limit}, and must be 1 or more.")
+    return search_pb2.SearchRequest(
+        text=wire_text(text),
+        like=wire_examples(connection, query.get("like", ())),
+        unlike=wire_examples(connection, query.get("unlike", ())),
+        event=wire_text(query.get("event", "")),
+        method=wire_text(query.get("method", "")),
+        filter=query.get("where", Filter()).to_message(),
+        min_probability=query.get("min_probability"),
+        then=wire_steps(connection, query.get("then", ())),
+        within_seconds=query.get("within_seconds"),
+        scores_only=query.get("scores_only", False),
+        allow_partial=query.get("allow_partial", False),
+        page_size=min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE),
+    )
+
+
 class SearchCalls(Connected):
-    def search(
-        self,
-        text: str = "",
-        *,
-        like: Examples = (),
-        unlike: Examples = (),
-        event: str = "",
-        method: str = "",
-        where: Filter = Filter(),
-        limit: int | None = 10,
-        scores_only: bool = False,
-        allow_partial: bool = False,
-    ) -> Hits:
+    def search(self, text: str = "", *, limit: int | None = 10, **query: Unpack[Query]) -> Hits:
         """The best `limit` videos for English words, examples, a saved event, or any mix of them.
 
-        An example is a library video, any video or image file, or a part such as "dog.mp4@10-20".
-        A limit of None ranks all videos. `scores_only` leaves out the moments and reasons.
+        A limit of None ranks all videos. `Query` lists the other arguments.
         """
-        if limit is not None and limit < 1:
-            raise InvalidInput(f"The limit is {limit}, and must be 1 or more.")
-        request = search_pb2.SearchRequest(
-            text=wire_text(text),
-            like=wire_examples(self._connection, like),
-            unlike=wire_examples(self._connection, unlike),
-            event=wire_text(event),
-            method=wire_text(method),
-            filter=where.to_message(),
-            scores_only=scores_only,
-            allow_partial=allow_partial,
-        )
-        hits = Hits()
+        request, hits = search_request(self._connection, text, limit, query), Hits()
         while True:
-            request.page_size = (
-                limits.PAGE_SIZE if limit is None else min(limit - len(hits), limits.PAGE_SIZE)
-            )
             page = self._connection.call(self._connection.search.Search, request)
-            hits.extend(map(Hit.of_hit, page.hits))
-            hits.missing_shards.update(page.missing_shards)
-            hits.notes, hits.concepts = tuple(page.notes), tuple(page.concepts)
-            request.page_token = page.next_page_token
+            hits.add_page(page)
             if not page.next_page_token or len(hits) == limit:
                 return hits
+            request.page_token = page.next_page_token
+            if limit:
+                request.page_size = min(limit - len(hits), limits.PAGE_SIZE)
 
     def methods(self) -> dict[str, str]:
         """What each method does, by its name."""

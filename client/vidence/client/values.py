@@ -10,6 +10,7 @@ from typing import Any, Literal, Self, TypeVar
 from google.protobuf.message import Message
 
 from vidence.common.errors import InvalidInput
+from vidence.common.likely import LIKELY
 from vidence.common.timestamps import timestamp
 from vidence.common.walk import canonical
 from vidence.v1 import library_pb2, search_pb2, video_pb2
@@ -115,6 +116,7 @@ class Moment:
     concepts: tuple[str, ...]
     score: float
     example: str | None  # the positive example that it is most like
+    probability: float | None
 
     @classmethod
     def of(cls, moment: video_pb2.Moment) -> Self:
@@ -124,6 +126,7 @@ class Moment:
             tuple(moment.concepts),
             moment.score,
             moment.example or None,
+            moment.probability if moment.HasField("probability") else None,
         )
 
 
@@ -139,6 +142,8 @@ class Hit(Video):
     """A video, with how well it matches and the moments that show it, the best first."""
 
     score: float
+    probability: float | None  # None with `scores_only`
+    likely: bool  # if not, it is only a guess
     moments: tuple[Moment, ...]
     concepts: tuple[str, ...]  # those that speak for the match
     pairs: tuple[ConceptPair, ...]
@@ -149,6 +154,8 @@ class Hit(Video):
         return cls(
             **vars(Video.of(hit.video)),
             score=hit.score,
+            probability=hit.probability if hit.HasField("probability") else None,
+            likely=hit.probability >= LIKELY,
             moments=tuple(map(Moment.of, hit.moments)),
             concepts=tuple(hit.concepts),
             pairs=tuple(ConceptPair(it.first, it.second, it.in_sequence) for it in hit.pairs),
@@ -164,6 +171,13 @@ class Hits(list[Hit]):
         self.missing_shards: set[int] = set()
         self.notes: tuple[str, ...] = ()  # what a person should know about these results
         self.concepts: tuple[str, ...] = ()  # what the query was mapped to
+        self.no_likely_match = True  # the hits, if any, are only the nearest guesses
+
+    def add_page(self, page: search_pb2.SearchResponse) -> None:
+        self.extend(map(Hit.of_hit, page.hits))
+        self.missing_shards.update(page.missing_shards)
+        self.notes, self.concepts = tuple(page.notes), tuple(page.concepts)
+        self.no_likely_match &= page.no_likely_match
 
 
 @dataclass(frozen=True)

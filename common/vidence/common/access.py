@@ -37,6 +37,10 @@ PUBLIC_CALLS = {
     "/vidence.v1.EventService/DeleteEvent": Access.WRITE,
     "/vidence.v1.MarkService/AddDescriptors": Access.WRITE,
     "/vidence.v1.MarkService/ListNegativeClusters": Access.READ,
+    "/vidence.v1.AlertService/FollowMatches": Access.READ,
+    "/vidence.v1.AlertService/ListMatches": Access.READ,
+    "/vidence.v1.MomentService/FindMoments": Access.READ,
+    "/vidence.v1.MomentService/LookCloser": Access.READ,
     "/vidence.v1.MediaService/GetThumbnail": Access.READ,
     "/vidence.v1.MediaService/GetPreview": Access.READ,
     "/vidence.v1.MediaService/GetClip": Access.READ,
@@ -63,7 +67,7 @@ PUBLIC_CALLS = {
     "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": Access.READ,
 }
 # These last for as long as their callers like, so they are counted apart from the others.
-ENDLESS_CALLS = {"/vidence.v1.LibraryService/WatchChanges"}
+ENDLESS_CALLS = {"/vidence.v1.AlertService/FollowMatches", "/vidence.v1.LibraryService/WatchChanges"}
 
 
 @dataclass(frozen=True)

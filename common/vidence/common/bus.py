@@ -23,6 +23,7 @@ class Topic(StrEnum):
     CHANGED = "changed"  # no payload: the change log has grown
     PROGRESS = "progress"  # a vidence.v1.Progress
     SEARCHABLE = "events.searchable"  # a vidence.v1.Change as JSON, for other programs
+    MATCHED = "events.matched"  # a vidence.v1.Match, likewise
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,9 @@ class SearchRequest(_message.Message):
     METHOD_FIELD_NUMBER: _builtins.int
     EVENT_FIELD_NUMBER: _builtins.int
     SCORES_ONLY_FIELD_NUMBER: _builtins.int
+    MIN_PROBABILITY_FIELD_NUMBER: _builtins.int
+    THEN_FIELD_NUMBER: _builtins.int
+    WITHIN_SECONDS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What is seen in the video, in English: a few words, or a whole event kit with its line breaks."""
     page_size: _builtins.int
@@ -102,7 +105,11 @@ class SearchRequest(_message.Message):
     it says of the same video.
     """
     scores_only: _builtins.bool
-    """Leave out each hit's moments and reasons, which makes a long ranking quicker."""
+    """Leave out each hit's moments, reasons and probability, which makes a long ranking quicker."""
+    min_probability: _builtins.float
+    """Only hits that are at least this probable, from 0 to 1."""
+    within_seconds: _builtins.float
+    """The longest gap from the end of one step to the start of the next. Unset allows any."""
     @_builtins.property
     def filter(self) -> _video_pb2.Filter: ...
     @_builtins.property
@@ -112,6 +119,10 @@ class SearchRequest(_message.Message):
     @_builtins.property
     def unlike(self) -> _containers.RepeatedCompositeFieldContainer[Global___Example]:
         """Negative examples."""
+
+    @_builtins.property
+    def then(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
+        """What must follow, in order. The fields above are the first step."""
 
     def __init__(
         self,
@@ -126,14 +137,52 @@ class SearchRequest(_message.Message):
         method: _builtins.str = ...,
         event: _builtins.str = ...,
         scores_only: _builtins.bool = ...,
+        min_probability: _builtins.float | None = ...,
+        then: _abc.Iterable[Global___Step] | None = ...,
+        within_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_within_seconds", b"_within_seconds", "filter", b"filter", "min_probability", b"min_probability", "within_seconds", b"within_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_partial", b"allow_partial", "event", b"event", "filter", b"filter", "like", b"like", "method", b"method", "page_size", b"page_size", "page_token", b"page_token", "scores_only", b"scores_only", "text", b"text", "unlike", b"unlike"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_within_seconds", b"_within_seconds", "allow_partial", b"allow_partial", "event", b"event", "filter", b"filter", "like", b"like", "method", b"method", "min_probability", b"min_probability", "page_size", b"page_size", "page_token", b"page_token", "scores_only", b"scores_only", "text", b"text", "then", b"then", "unlike", b"unlike", "within_seconds", b"within_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__min_probability: _TypeAlias = _typing.Literal["min_probability"]  # noqa: Y015
+    _WhichOneofArgType__min_probability: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability"]  # noqa: Y015
+    _WhichOneofReturnType__within_seconds: _TypeAlias = _typing.Literal["within_seconds"]  # noqa: Y015
+    _WhichOneofArgType__within_seconds: _TypeAlias = _typing.Literal["_within_seconds", b"_within_seconds"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_probability) -> _WhichOneofReturnType__min_probability | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__within_seconds) -> _WhichOneofReturnType__within_seconds | None: ...
+
+Global___SearchRequest: _TypeAlias = SearchRequest  # noqa: Y015
+
+@_typing.final
+class Step(_message.Message):
+    """Needs words, an example or a saved event."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    LIKE_FIELD_NUMBER: _builtins.int
+    EVENT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    event: _builtins.str
+    @_builtins.property
+    def like(self) -> _containers.RepeatedCompositeFieldContainer[Global___Example]: ...
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        like: _abc.Iterable[Global___Example] | None = ...,
+        event: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "like", b"like", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___SearchRequest: _TypeAlias = SearchRequest  # noqa: Y015
+Global___Step: _TypeAlias = Step  # noqa: Y015
 
 @_typing.final
 class SearchResponse(_message.Message):
@@ -144,8 +193,11 @@ class SearchResponse(_message.Message):
     MISSING_SHARDS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     CONCEPTS_FIELD_NUMBER: _builtins.int
+    NO_LIKELY_MATCH_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
+    no_likely_match: _builtins.bool
+    """No hit on this page has a probability of 0.5 or more, so they are only the nearest guesses."""
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]:
         """The best first."""
@@ -170,10 +222,11 @@ class SearchResponse(_message.Message):
         missing_shards: _abc.Iterable[_builtins.int] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         concepts: _abc.Iterable[_builtins.str] | None = ...,
+        no_likely_match: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts", "hits", b"hits", "missing_shards", b"missing_shards", "next_page_token", b"next_page_token", "notes", b"notes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts", "hits", b"hits", "missing_shards", b"missing_shards", "next_page_token", b"next_page_token", "no_likely_match", b"no_likely_match", "notes", b"notes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -189,15 +242,20 @@ class Hit(_message.Message):
     CONCEPTS_FIELD_NUMBER: _builtins.int
     PAIRS_FIELD_NUMBER: _builtins.int
     EXAMPLE_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     """Comparable within one search only."""
     example: _builtins.str
     """The positive example that it most resembles, such as "dog.mp4@12.5". Empty if there is none."""
+    probability: _builtins.float
+    """That the video shows the event, or for events in order its least certain step. It means the same in
+    every search.
+    """
     @_builtins.property
     def video(self) -> _video_pb2.Video: ...
     @_builtins.property
     def moments(self) -> _containers.RepeatedCompositeFieldContainer[_video_pb2.Moment]:
-        """The best first."""
+        """The best first, or for events in order one for each step."""
 
     @_builtins.property
     def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -214,12 +272,15 @@ class Hit(_message.Message):
         concepts: _abc.Iterable[_builtins.str] | None = ...,
         pairs: _abc.Iterable[Global___ConceptPair] | None = ...,
         example: _builtins.str = ...,
+        probability: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["video", b"video"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "probability", b"probability", "video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts", "example", b"example", "moments", b"moments", "pairs", b"pairs", "score", b"score", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "concepts", b"concepts", "example", b"example", "moments", b"moments", "pairs", b"pairs", "probability", b"probability", "score", b"score", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
+    _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__probability) -> _WhichOneofReturnType__probability | None: ...
 
 Global___Hit: _TypeAlias = Hit  # noqa: Y015
 

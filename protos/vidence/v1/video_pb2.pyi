@@ -180,12 +180,15 @@ class Moment(_message.Message):
     CONCEPTS_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     EXAMPLE_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
     start_seconds: _builtins.float
     end_seconds: _builtins.float
     score: _builtins.float
     """How well it matches the query. Comparable within one search only."""
     example: _builtins.str
     """In a hit: the positive example that it is most like, such as "dog.mp4@12.5"."""
+    probability: _builtins.float
+    """That it shows the event that was searched for."""
     @_builtins.property
     def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What is seen there, the clearest first."""
@@ -198,12 +201,15 @@ class Moment(_message.Message):
         concepts: _abc.Iterable[_builtins.str] | None = ...,
         score: _builtins.float = ...,
         example: _builtins.str = ...,
+        probability: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "probability", b"probability"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "probability", b"probability", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
+    _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__probability) -> _WhichOneofReturnType__probability | None: ...
 
 Global___Moment: _TypeAlias = Moment  # noqa: Y015
 

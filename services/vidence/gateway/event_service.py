@@ -9,6 +9,7 @@ from vidence.common import limits
 from vidence.common.errors import Conflict
 from vidence.common.timestamps import timestamp
 from vidence.gateway import validation
+from vidence.gateway.alerts import standing
 from vidence.gateway.catalog import events
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.library import Library
@@ -39,7 +40,9 @@ class EventService(EventServiceServicer):
             events.write_judgments(
                 connection, events.put(connection, event.name, text, event.method), judgments
             )
-            return api.SaveEventResponse(event=_read(connection, events.get(connection, event.name)))
+            saved = _read(connection, events.get(connection, event.name))
+        standing.prepare(self._library, event.name)
+        return api.SaveEventResponse(event=saved)
 
     def JudgeEvent(
         self, request: api.JudgeEventRequest, context: grpc.ServicerContext
@@ -50,7 +53,9 @@ class EventService(EventServiceServicer):
             key = events.key_of(connection, request.name)
             earlier = [it for it in events.read_judgments(connection, key) if it.source not in forgotten]
             events.write_judgments(connection, key, examples.revised(earlier, later))
-            return api.JudgeEventResponse(event=_read(connection, events.get(connection, request.name)))
+            judged = _read(connection, events.get(connection, request.name))
+        standing.prepare(self._library, request.name)
+        return api.JudgeEventResponse(event=judged)
 
     def GetEvent(self, request: api.GetEventRequest, context: grpc.ServicerContext) -> api.GetEventResponse:
         with self._catalog.reading() as connection:

@@ -67,15 +67,15 @@ class Renditions:
             blobs.put(key, data, durable=False)
         except OSError:
             return data  # a full disk must not stop anyone from looking
-        self._erase_if_deleted(footage.content_hash)
+        erase_if_deleted(self._library, footage.content_hash)
         return data
 
-    def _erase_if_deleted(self, content_hash: str) -> None:
-        """The video may have been deleted while this was being rendered."""
-        catalog = self._library.catalog
-        with catalog.reading() as connection:
-            if lookup.keys_where(connection, videos.c.content_hash == content_hash, limit=1):
-                return
-        with catalog.writing() as connection:
-            garbage.release_records(connection, content_hash, ())
-        self._library.collect_garbage()
+
+def erase_if_deleted(library: Library, content_hash: str) -> None:
+    """The video may have been deleted while something was being made of it."""
+    with library.catalog.reading() as connection:
+        if lookup.keys_where(connection, videos.c.content_hash == content_hash, limit=1):
+            return
+    with library.catalog.writing() as connection:
+        garbage.release_records(connection, content_hash, ())
+    library.collect_garbage()

@@ -13,12 +13,15 @@ from google.protobuf.message import DecodeError
 from vidence.common import limits
 from vidence.common.access import caller
 from vidence.common.errors import InvalidInput, NotReady
+from vidence.common.likely import LIKELY
 from vidence.gateway import validation
 from vidence.gateway.catalog import edits, events, lookup
 from vidence.gateway.catalog.schema import videos
 from vidence.gateway.library import Library
+from vidence.gateway.matching import pages
+from vidence.gateway.matching.steps import Steps, requests_of, window_of
 from vidence.gateway.search import example_files, examples, footage, methods
-from vidence.gateway.search.query import Footage, Query
+from vidence.gateway.search.query import Footage, Page, Query
 from vidence.internal.v1.ranker_pb2 import Candidate, PageToken
 from vidence.v1 import search_pb2 as api
 from vidence.v1.search_pb2_grpc import SearchServiceServicer
@@ -36,13 +39,18 @@ class SearchService(SearchServiceServicer):
 
     def Search(self, request: api.SearchRequest, context: grpc.ServicerContext) -> api.SearchResponse:
         with self._library.pinned():
-            return self._search(request)
+            size, token = page_size_of(request), token_of(request)
+            steps = self.steps(request, token)
+            return self.response(
+                steps, pages.page(steps, token.after if request.page_token else None, size), token
+            )
 
-    def _search(self, request: api.SearchRequest) -> api.SearchResponse:
+    def steps(self, request: api.SearchRequest, token: PageToken) -> Steps:
         validation.check_filter("filter", request.filter)
-        size, token = validation.page_size_or(_DEFAULT_PAGE_SIZE, request.page_size), _token_of(request)
-        query = self._query(request, token)
-        page = methods.METHODS[query.method].route(query, token.after if request.page_token else None, size)
+        queries = [self._query(step, token) for step in requests_of(request)]
+        return Steps(queries, window_of(request), request.min_probability)
+
+    def response(self, steps: Steps, page: Page, token: PageToken) -> api.SearchResponse:
         if page.has_more:
             token.after.CopyFrom(page.candidates[-1].rank)
         with self._library.catalog.reading() as connection:
@@ -53,12 +61,14 @@ class SearchService(SearchServiceServicer):
             )
             found = lookup.read_videos(connection, keys)
         names = self._library.model().concepts
+        hits = [
+            _hit(candidate, found[candidate.video_key], names, steps.first.like)
+            for candidate in page.candidates
+            if candidate.video_key in found
+        ]
         return api.SearchResponse(
-            hits=[
-                _hit(candidate, found[candidate.video_key], names, query.like)
-                for candidate in page.candidates
-                if candidate.video_key in found
-            ],
+            hits=hits,
+            no_likely_match=all(hit.HasField("probability") and hit.probability < LIKELY for hit in hits),
             next_page_token=base64.urlsafe_b64encode(token.SerializeToString()).decode() * page.has_more,
             missing_shards=sorted(page.missing_shards),
             notes=page.notes,
@@ -143,6 +153,7 @@ def _hit(candidate: Candidate, video: Video, names: Sequence[str], like: Sequenc
             start_seconds=evidence.start_seconds,
             end_seconds=evidence.end_seconds,
             score=evidence.score,
+            probability=evidence.probability if evidence.HasField("probability") else None,
             concepts=[names[number] for number in evidence.concepts],
             example=like[evidence.example].label if evidence.HasField("example") else "",
         )
@@ -151,6 +162,7 @@ def _hit(candidate: Candidate, video: Video, names: Sequence[str], like: Sequenc
     return api.Hit(
         video=video,
         score=candidate.rank.score,
+        probability=candidate.probability if candidate.HasField("probability") else None,
         moments=moments,
         concepts=[names[number] for number in candidate.concepts],
         pairs=[
@@ -161,7 +173,11 @@ def _hit(candidate: Candidate, video: Video, names: Sequence[str], like: Sequenc
     )
 
 
-def _token_of(request: api.SearchRequest) -> PageToken:
+def page_size_of(request: api.SearchRequest) -> int:
+    return validation.page_size_or(_DEFAULT_PAGE_SIZE, request.page_size)
+
+
+def token_of(request: api.SearchRequest) -> PageToken:
     if not request.page_token:
         return PageToken(search_id=uuid.uuid4().bytes)
     try:

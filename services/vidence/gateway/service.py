@@ -5,6 +5,7 @@ from typing import cast
 import grpc
 
 from vidence.common.runtime import Runtime
+from vidence.gateway.alerts.service import AlertService
 from vidence.gateway.announcer import start_announcing
 from vidence.gateway.event_service import EventService
 from vidence.gateway.feed_service import FeedService
@@ -14,15 +15,18 @@ from vidence.gateway.library_service import LibraryService
 from vidence.gateway.maintenance.service import MaintenanceService
 from vidence.gateway.mark_service import MarkService
 from vidence.gateway.media_service import MediaService
+from vidence.gateway.moment_service import MomentService
 from vidence.gateway.public_methods import PublicMethods
 from vidence.gateway.quiz_service import QuizService
 from vidence.gateway.search_service import SearchService
 from vidence.internal.v1.feed_pb2_grpc import add_FeedServiceServicer_to_server
+from vidence.v1.alerts_pb2_grpc import add_AlertServiceServicer_to_server
 from vidence.v1.events_pb2_grpc import add_EventServiceServicer_to_server
 from vidence.v1.library_pb2_grpc import add_LibraryServiceServicer_to_server
 from vidence.v1.maintenance_pb2_grpc import add_MaintenanceServiceServicer_to_server
 from vidence.v1.marks_pb2_grpc import add_MarkServiceServicer_to_server
 from vidence.v1.media_pb2_grpc import add_MediaServiceServicer_to_server
+from vidence.v1.moments_pb2_grpc import add_MomentServiceServicer_to_server
 from vidence.v1.quiz_pb2_grpc import add_QuizServiceServicer_to_server
 from vidence.v1.search_pb2_grpc import add_SearchServiceServicer_to_server
 
@@ -36,6 +40,8 @@ def start(runtime: Runtime, grpc_server: grpc.Server) -> None:
     search = SearchService(library)
     add_SearchServiceServicer_to_server(search, server)
     add_QuizServiceServicer_to_server(QuizService(library, search), server)
+    add_MomentServiceServicer_to_server(MomentService(library, search), server)
+    add_AlertServiceServicer_to_server(AlertService(library), server)
     add_MediaServiceServicer_to_server(MediaService(library), server)
     add_EventServiceServicer_to_server(EventService(library), server)
     add_MaintenanceServiceServicer_to_server(MaintenanceService(library, ingest), server)

@@ -477,9 +477,12 @@ class Candidate(_message.Message):
     CONCEPTS_FIELD_NUMBER: _builtins.int
     PAIRS_FIELD_NUMBER: _builtins.int
     EXAMPLE_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
     video_key: _builtins.int
     example: _builtins.int
     """A position among the positive examples."""
+    probability: _builtins.float
+    """The gateway adds this, as it does to the evidence."""
     @_builtins.property
     def rank(self) -> Global___Rank: ...
     @_builtins.property
@@ -499,14 +502,20 @@ class Candidate(_message.Message):
         concepts: _abc.Iterable[_builtins.int] | None = ...,
         pairs: _abc.Iterable[Global___Pair] | None = ...,
         example: _builtins.int | None = ...,
+        probability: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "example", b"example", "rank", b"rank"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "_probability", b"_probability", "example", b"example", "probability", b"probability", "rank", b"rank"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "concepts", b"concepts", "evidence", b"evidence", "example", b"example", "pairs", b"pairs", "rank", b"rank", "video_key", b"video_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "_probability", b"_probability", "concepts", b"concepts", "evidence", b"evidence", "example", b"example", "pairs", b"pairs", "probability", b"probability", "rank", b"rank", "video_key", b"video_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__example: _TypeAlias = _typing.Literal["example"]  # noqa: Y015
     _WhichOneofArgType__example: _TypeAlias = _typing.Literal["_example", b"_example"]  # noqa: Y015
+    _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
+    _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__example) -> _WhichOneofReturnType__example | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__probability) -> _WhichOneofReturnType__probability | None: ...
 
 Global___Candidate: _TypeAlias = Candidate  # noqa: Y015
 
@@ -519,10 +528,12 @@ class Evidence(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     CONCEPTS_FIELD_NUMBER: _builtins.int
     EXAMPLE_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
     start_seconds: _builtins.float
     end_seconds: _builtins.float
     score: _builtins.float
     example: _builtins.int
+    probability: _builtins.float
     @_builtins.property
     def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     def __init__(
@@ -533,14 +544,20 @@ class Evidence(_message.Message):
         score: _builtins.float = ...,
         concepts: _abc.Iterable[_builtins.int] | None = ...,
         example: _builtins.int | None = ...,
+        probability: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "example", b"example"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "_probability", b"_probability", "example", b"example", "probability", b"probability"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "_probability", b"_probability", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "probability", b"probability", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__example: _TypeAlias = _typing.Literal["example"]  # noqa: Y015
     _WhichOneofArgType__example: _TypeAlias = _typing.Literal["_example", b"_example"]  # noqa: Y015
+    _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
+    _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__example) -> _WhichOneofReturnType__example | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__probability) -> _WhichOneofReturnType__probability | None: ...
 
 Global___Evidence: _TypeAlias = Evidence  # noqa: Y015
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, or_, select
 
 from vidence.common.access import caller
 from vidence.common.errors import NotFound
-from vidence.gateway.catalog import garbage, lookup
+from vidence.gateway.catalog import changes, garbage, lookup
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import events, judgments, videos
 from vidence.v1.search_pb2 import Example
@@ -86,7 +86,10 @@ def put(connection: Connection, name: str, text: str, method: str) -> int:
     if find(connection, name):
         connection.execute(events.update().where(events.c.key == key_of(connection, name)).values(values))
     else:
-        connection.execute(events.insert(), {"owner": owner(), "name": name, **values})
+        connection.execute(
+            events.insert(),
+            {"owner": owner(), "name": name, "since_cursor": changes.head(connection), **values},
+        )
     return key_of(connection, name)
 
 

@@ -151,7 +151,7 @@ changes = Table(
     metadata,
     Column("cursor", BigInteger, primary_key=True, autoincrement=False),
     Column("kind", Integer, nullable=False),  # a vidence.v1.ChangeKind
-    Column("video_key", Integer, nullable=False),
+    Column("video_key", Integer, nullable=False, index=True),
     Column("video_id", Text, nullable=False),
     Column("generation", Integer, nullable=False),
     # On a deletion only: the tags that say whose video it was, and so who may be told.
@@ -186,6 +186,8 @@ events = Table(
     Column("text", Text, nullable=False),
     Column("method", Text, nullable=False),
     Column("updated_at", Double, nullable=False),
+    # It is matched against the videos that become searchable after this change.
+    Column("since_cursor", BigInteger, nullable=False, server_default="0"),
     Index("ix_events_owner_name", "owner", "name", unique=True),
     sqlite_autoincrement=True,
 )
@@ -239,6 +241,29 @@ questions = Table(
     Column("truth", Boolean),  # null in a teaching round
     Column("answer", Boolean),
     Index("ix_questions_video_key", "video_key"),
+)
+
+# What a new video is scored against, for each event. It can be made again from the event.
+probes = Table(
+    "probes",
+    metadata,
+    Column("event_key", Integer, ForeignKey("events.key", ondelete="CASCADE"), primary_key=True),
+    Column("stamp", Text, nullable=False),  # all that it was made from
+    Column("arrays", LargeBinary, nullable=False),
+)
+
+matches = Table(
+    "matches",
+    metadata,
+    Column("cursor", BigInteger, primary_key=True, autoincrement=False),
+    Column("match_id", Text, nullable=False),
+    Column("event_key", Integer, ForeignKey("events.key", ondelete="CASCADE"), nullable=False, index=True),
+    _video_key(),
+    Column("generation", Integer, nullable=False),
+    Column("probability", Double, nullable=False),
+    Column("moment", JSON, nullable=False),  # the fields of a vidence.v1.Moment
+    Column("matched_at", Double, nullable=False, index=True),
+    Index("ix_matches_video_key", "video_key"),
 )
 
 # Blob folders to erase, written in the transaction that let go of them, so that a crash leaks none.

@@ -42,7 +42,14 @@ def _read(library: Library, judgment: Judgment, max_microshots: int) -> Footage:
             record, whole = _of_library_video(library, judgment)
         else:
             source = Source(blob=blob_keys.upload(judgment.folder))
-            record = _decoded(library, judgment, judgment.folder, source, QUALITY_DEFAULT)
+            record = decoded(
+                library,
+                judgment.folder,
+                source,
+                QUALITY_DEFAULT,
+                judgment.start_seconds,
+                judgment.end_seconds,
+            )
             whole = len(record.microshots.key_seconds)
     except InvalidInput as error:
         raise InvalidInput(f"The example {judgment.label} cannot be used. {error}") from None
@@ -72,13 +79,15 @@ def _of_library_video(library: Library, judgment: Judgment) -> tuple[Record, int
     if end - start < 1.1 * MICROSHOT_SECONDS and gaps.min() < 0.1:
         return excerpts.one_microshot(record, int(gaps.argmin())), video.microshots
     folder = blob_keys.records_of(video.content_hash)
-    return _decoded(library, judgment, folder, source, video.quality), video.microshots
+    part = decoded(library, folder, source, video.quality, judgment.start_seconds, judgment.end_seconds)
+    return part, video.microshots
 
 
-def _decoded(library: Library, judgment: Judgment, folder: str, source: Source, quality: int) -> Record:
+def decoded(
+    library: Library, folder: str, source: Source, quality: int, start: float | None, end: float | None
+) -> Record:
     """The record is kept in the footage's folder, and so goes when the footage does."""
     model, blobs = library.model(), library.runtime.blobs
-    start, end = judgment.start_seconds, judgment.end_seconds
     key = blob_keys.example_record(folder, model.model, model.vocabulary, f"{quality} {start} {end}")
     with suppress(Damaged):
         return Record.from_layers({name: it.tobytes() for name, it in view_arrays(blobs.get(key)).items()})

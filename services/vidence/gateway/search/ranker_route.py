@@ -19,10 +19,10 @@ def page(query: Query, after: Rank | None, size: int) -> Page:
     search = PreparedSearch.FromString(cached) if cached else _prepare(query, rankers)
     prepared, finished = search.prepared, search.finished
 
-    found = [it for it in _candidates([finished.ranking]) if not after or _order(it.rank) > _order(after)]
+    found = [it for it in _candidates([finished.ranking]) if not after or order_of(it.rank) > order_of(after)]
     if len(found) <= size and (finished.HasField("boundary") or not prepared.candidates):
         bounds = [after, finished.boundary if prepared.candidates else None]
-        below = max(filter(None, bounds), key=_order, default=None)
+        below = max(filter(None, bounds), key=order_of, default=None)
         answers = _score(rankers, plan=prepared.plan, limit=size + 1 - len(found), after=below)
         found += _candidates(answer.ranking for answer in answers)
     if found[size:] and not cached:
@@ -81,14 +81,14 @@ def _score(
     )
 
 
-def _order(rank: Rank) -> tuple[float, int]:
+def order_of(rank: Rank) -> tuple[float, int]:
     return -rank.score, rank.tie_break
 
 
 def _candidates(rankings: Iterable[messages.Ranking]) -> list[Candidate]:
     rows = (row for it in rankings for row in zip(it.video_keys, it.scores, it.tie_breaks, strict=True))
     found = (Candidate(video_key=key, rank=Rank(score=score, tie_break=tie)) for key, score, tie in rows)
-    return sorted(found, key=lambda candidate: _order(candidate.rank))
+    return sorted(found, key=lambda candidate: order_of(candidate.rank))
 
 
 def _explain(rankers: Rankers, plan: messages.Plan, candidates: Sequence[Candidate]) -> None:

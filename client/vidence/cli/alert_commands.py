@@ -1,0 +1,61 @@
+"""`events follow` and `events matches`."""
+
+import itertools
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from vidence.cli.options import AsJson, Place
+from vidence.cli.output import describe_moment, label, print_json, say, warn
+from vidence.client import Match
+
+Names = Annotated[list[str] | None, typer.Argument(help="Saved events. Default: all.", show_default=False)]
+Least = Annotated[float | None, typer.Option(metavar="P", help="From 0.2 to 1. Default: 0.5.")]
+
+
+def follow(
+    place: Place,
+    names: Names = None,
+    cursor: Annotated[
+        int | None,
+        typer.Option(min=0, max=2**62, help="Start after this match, or with 0 at the oldest. Default: now."),
+    ] = None,
+    min_probability: Least = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print each new video that matches a saved event, until stopped."""
+    with place.connect() as client:
+        if not (names or client.events()):
+            warn("No event is saved yet, so nothing will match until one is: see 'vidence events save'.")
+        for match in client.follow(*names or (), cursor=cursor, min_probability=min_probability):
+            _print(match, as_json)
+            sys.stdout.flush()
+
+
+def matches(
+    place: Place,
+    names: Names = None,
+    limit: Annotated[int, typer.Option(min=1, max=sys.maxsize, help="How many to show.")] = 50,
+    min_probability: Least = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the latest matches, the newest first."""
+    with place.connect() as client:
+        found = list(itertools.islice(client.matches(*names or (), min_probability=min_probability), limit))
+    if not found:
+        warn("No match yet. An event is matched against the videos that are added after it is saved.")
+    for match in found:
+        _print(match, as_json)
+
+
+def _print(match: Match, as_json: bool) -> None:
+    if as_json:
+        print_json(match)
+    else:
+        where = f"{label(match)}  {describe_moment(match)}"
+        say(f"{match.cursor}  {match.event}  {match.probability:.0%}  {where}")
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"follow": follow, "matches": matches}

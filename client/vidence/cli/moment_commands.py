@@ -1,0 +1,128 @@
+"""`moments` and `clip`."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vidence.cli.index_commands import SOME_FAILED
+from vidence.cli.options import AsJson, Place
+from vidence.cli.output import describe_moment, label, print_json, say, warn
+from vidence.cli.query_options import Event, Kit, Like, Method, MinProbability, Unlike, Words, text_of
+from vidence.client import Client, Example, Filter
+from vidence.common.errors import InvalidInput, NotFound, NotReady
+from vidence.common.typed_files import decode_text
+
+_NAME_CHARACTERS = 50
+
+Span = tuple[str, float, float]
+
+
+def moments(
+    place: Place,
+    where: Filter,
+    words: Words = None,
+    kit: Kit = None,
+    like: Like = None,
+    unlike: Unlike = None,
+    event: Event = "",
+    method: Method = "",
+    video: Annotated[str | None, typer.Option("--in", metavar="X", help="Only in this video.")] = None,
+    min_probability: MinProbability = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="How many moments to show. Default: all.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List every likely moment of an event, in one video or across the library."""
+    with place.connect() as client:
+        found = client.moments(
+            text_of(words, kit),
+            like=like or (),
+            unlike=unlike or (),
+            event=event,
+            method=method,
+            where=where,
+            video=video,
+            min_probability=min_probability,
+            limit=limit,
+        )
+    for note in found.notes:
+        warn(note)
+    if not found:
+        warn("No moment is probable enough. A lower --min-probability shows guesses.")
+    for moment in found:
+        if as_json:
+            print_json(moment)
+        else:
+            say(f"{moment.probability:4.0%}  {label(moment)}  {describe_moment(moment)}")
+
+
+def clip(
+    place: Place,
+    spans: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[X@START-END]...",
+            help="Default: the --json output of 'moments', 'search' or 'events', from standard input.",
+            show_default=False,
+        ),
+    ] = None,
+    out: Annotated[
+        Path, typer.Option("--out", "-o", help="A folder, or for one clip an .mp4 file.")
+    ] = Path(),
+    pad: Annotated[float, typer.Option(metavar="SECONDS", min=0, help="Add this before and after.")] = 0,
+) -> None:
+    """Cut moments out as MP4 files."""
+    if not spans and sys.stdin.isatty():
+        raise InvalidInput("Name a span as X@10-20, or pipe in the output of 'vidence moments --json'.")
+    wanted, to_file = list(map(_typed, spans)) if spans else _piped(), out.suffix.lower() == ".mp4"
+    if to_file:
+        wanted = list(wanted)
+        if len(wanted) > 1:
+            raise InvalidInput(f"There are {len(wanted):,} moments, so --out must be a folder.")
+    failed = False
+    with place.connect() as client:
+        for video, start, end in wanted:
+            try:
+                say(str(_cut(client, (video, max(0, start - pad), end + pad), out, to_file)))
+            except (InvalidInput, NotFound, NotReady) as error:
+                warn(f"{video}@{start:g}-{end:g}: {error}")
+                failed = True
+            sys.stdout.flush()
+    if failed:
+        raise typer.Exit(SOME_FAILED)
+
+
+def _cut(client: Client, span: Span, out: Path, to_file: bool) -> Path:
+    if not to_file:
+        video, (_, start, end) = client.get(span[0]), span
+        stem = re.sub(r"[^\w-]+", "_", Path(video.name).stem)[:_NAME_CHARACTERS].strip("-_") or "clip"
+        # The hash parts videos of one name, and makes a file that is there already this very clip.
+        out /= f"{stem}-{video.content_hash[:8]}-{start:.2f}-{end:.2f}.mp4"
+    if to_file or not out.exists():
+        client.clip(*span, out)
+    return out
+
+
+def _typed(text: str) -> Span:
+    span = Example.parse(text)
+    if span.start_seconds is None or span.end_seconds is None:
+        raise InvalidInput(f"'{text}' is not a span: write it as X@10-20 or X@1:05-1:10.")
+    return str(span.source), span.start_seconds, span.end_seconds
+
+
+def _piped() -> Iterator[Span]:
+    """Line by line, so that it keeps up with 'events follow'."""
+    for number, data in enumerate(sys.stdin.buffer, 1):
+        if line := decode_text(data, "Standard input").strip():
+            try:
+                found = json.loads(line)
+                for moment in found.get("moments", [found]):
+                    yield str(found["video_id"]), float(moment["start_seconds"]), float(moment["end_seconds"])
+            except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+                raise InvalidInput(
+                    f"Line {number} of standard input is not a moment: pipe in the output of --json."
+                ) from None

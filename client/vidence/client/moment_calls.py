@@ -1,0 +1,101 @@
+"""The calls that find when an event happens, and cut it out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+from vidence.client.connection import Connected
+from vidence.client.references import reference
+from vidence.client.search_calls import Query, search_request
+from vidence.client.values import AnyPath, Hits, Moment, Video
+from vidence.common import limits
+from vidence.common.atomic import atomic_file
+from vidence.common.errors import InvalidInput
+from vidence.v1 import moments_pb2 as api
+from vidence.v1 import video_pb2
+from vidence.v1.media_pb2 import GetClipRequest
+
+_VIDEOS_PER_PAGE = 100
+
+
+@dataclass(frozen=True)
+class FoundMoment(Video):
+    """A moment, with the video that it is in."""
+
+    start_seconds: float
+    end_seconds: float
+    probability: float
+    concepts: tuple[str, ...]
+
+    @classmethod
+    def of_moment(cls, video: video_pb2.Video, found: video_pb2.Moment, **more: Any) -> Self:
+        moment = Moment.of(found)
+        return cls(
+            **vars(Video.of(video)),
+            start_seconds=moment.start_seconds,
+            end_seconds=moment.end_seconds,
+            probability=found.probability,
+            concepts=moment.concepts,
+            **more,
+        )
+
+
+class FoundMoments(list[FoundMoment]):
+    missing_shards: frozenset[int] = frozenset()
+    notes: tuple[str, ...] = ()
+
+
+class CloserHits(Hits):
+    looked_at_seconds: float = 0  # of footage
+    exhausted: bool = False  # nothing of these videos is left to look at
+
+
+class MomentCalls(Connected):
+    def moments(
+        self,
+        text: str = "",
+        *,
+        video: AnyPath | None = None,
+        limit: int | None = None,
+        **query: Unpack[Query],
+    ) -> FoundMoments:
+        """All the likely moments in one video or in the library, for the arguments of `search`.
+
+        The best video's come first, and each video's are in order of time.
+        """
+        search = search_request(self._connection, text, limit, query)
+        search.page_size = min(search.page_size, _VIDEOS_PER_PAGE)
+        request = api.FindMomentsRequest(search=search, video=reference(video or ""))
+        found = FoundMoments()
+        while True:
+            page = self._connection.call(self._connection.moments.FindMoments, request)
+            found.extend(FoundMoment.of_moment(it.video, it.moment) for it in page.moments)
+            found.missing_shards |= set(page.missing_shards)
+            found.notes, request.search.page_token = tuple(page.notes), page.next_page_token
+            if not page.next_page_token or (limit and len(found) >= limit):
+                del found[limit or len(found) :]
+                return found
+
+    def look_closer(
+        self, text: str = "", *, budget_seconds: float | None = None, limit: int = 10, **query: Unpack[Query]
+    ) -> Iterator[CloserHits]:
+        """The results of `search`, again and again as more of the best videos is decoded."""
+        if limit > limits.PAGE_SIZE:
+            raise InvalidInput(f"A second look gives {limits.PAGE_SIZE:,} videos at most.")
+        search = search_request(self._connection, text, limit, query)
+        request = api.LookCloserRequest(search=search, budget_seconds=budget_seconds)
+        for response in self._connection.stream(self._connection.moments.LookCloser, request):
+            hits = CloserHits()
+            hits.add_page(response.results)
+            hits.looked_at_seconds, hits.exhausted = response.looked_at_seconds, response.exhausted
+            yield hits
+
+    def clip(self, video: AnyPath, start_seconds: float, end_seconds: float, path: AnyPath) -> None:
+        """Write a span, cut to the frame, as a new MP4 file. No file is ever overwritten."""
+        if Path(path).exists():
+            raise InvalidInput(f"{path} exists already.")
+        request = GetClipRequest(video=reference(video), start_seconds=start_seconds, end_seconds=end_seconds)
+        with atomic_file(Path(path)) as file:
+            for response in self._connection.stream(self._connection.media.GetClip, request):
+                file.write(response.media.data)

@@ -1,0 +1,94 @@
+"""The log of standing events' matches. It has cursors of its own, which rise in the order of the commits."""
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from vidence.common.errors import OutOfRange
+from vidence.common.timestamps import timestamp
+from vidence.gateway.catalog import changes, lookup
+from vidence.gateway.catalog.schema import events, matches, videos
+from vidence.v1.alerts_pb2 import Match
+from vidence.v1.video_pb2 import Moment
+
+KEPT_DAYS = 30
+# Rows of `readers`. The first is a place in the change log, and the others are places in this one.
+SCORED, LAST, EXPIRED, PUBLISHED = (f"matches.{name}" for name in ("scored", "last", "expired", "published"))
+
+
+def append(connection: Connection, found: Sequence[Mapping[str, Any]]) -> None:
+    """Leaves out those that are logged already, and those whose event or video has gone meanwhile."""
+    of_videos = {it["video_key"] for it in found}
+    logged = set(connection.scalars(select(matches.c.match_id).where(matches.c.video_key.in_(of_videos))))
+    live_videos = set(lookup.keys_where(connection, videos.c.key.in_(of_videos)))
+    live_events = set(connection.scalars(select(events.c.key)))
+    new = [
+        it
+        for it in found
+        if it["match_id"] not in logged and it["video_key"] in live_videos and it["event_key"] in live_events
+    ]
+    if new:
+        last, now = changes.reader_cursor(connection, LAST), time.time()
+        rows = [{**it, "cursor": cursor, "matched_at": now} for cursor, it in enumerate(new, last + 1)]
+        connection.execute(matches.insert(), rows)
+        changes.advance_reader(connection, LAST, last + len(rows))
+    _expire(connection)
+
+
+def _expire(connection: Connection) -> None:
+    too_old = matches.c.matched_at < time.time() - KEPT_DAYS * 24 * 3600
+    if cursor := max(connection.scalars(select(matches.c.cursor).where(too_old)), default=0):
+        connection.execute(matches.delete().where(matches.c.cursor <= cursor))
+        changes.advance_reader(connection, EXPIRED, cursor)
+
+
+def check_cursor(connection: Connection, cursor: int) -> None:
+    last = changes.reader_cursor(connection, LAST)
+    if not 0 <= cursor <= last:
+        raise OutOfRange(f"The cursor is {cursor}, but this library's matches run from 0 to {last}.")
+    if cursor < changes.reader_cursor(connection, EXPIRED):
+        raise OutOfRange(
+            f"The cursor {cursor} has expired, because matches are kept for {KEPT_DAYS} days: "
+            "follow from 0 for all that remain, and search the event for older ones."
+        )
+
+
+def after(connection: Connection, cursor: int, wanted: ColumnElement[bool]) -> tuple[list[Match], int]:
+    """The next page of wanted matches, and the cursor after it."""
+    end = min(changes.reader_cursor(connection, LAST), cursor + changes.PAGE_SIZE)
+    if end == cursor:
+        return [], cursor
+    return newest(connection, wanted & matches.c.cursor.between(cursor + 1, end), changes.PAGE_SIZE)[
+        ::-1
+    ], end
+
+
+def newest(connection: Connection, wanted: ColumnElement[bool], limit: int) -> list[Match]:
+    rows = connection.execute(
+        select(matches, events.c.name, events.c.owner)
+        .join_from(matches, events)
+        .join_from(matches, videos)
+        # A moment means nothing in the content that has replaced its own.
+        .where(wanted, matches.c.generation == videos.c.generation)
+        .order_by(matches.c.cursor.desc())
+        .limit(limit)
+    ).all()
+    found = lookup.read_videos(connection, [row.video_key for row in rows])
+    return [
+        Match(
+            match_id=row.match_id,
+            cursor=row.cursor,
+            event=row.name,
+            video=found[row.video_key],
+            probability=row.probability,
+            moment=Moment(probability=row.probability, **row.moment),
+            matched_at=timestamp(datetime.fromtimestamp(row.matched_at, UTC)),
+            confined_to=json.loads(row.owner),
+        )
+        for row in rows
+        if row.video_key in found
+    ]

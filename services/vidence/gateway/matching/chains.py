@@ -1,0 +1,74 @@
+"""Routes a search for events in order: each step finds videos, and the best are tried for a chain."""
+
+import dataclasses
+import math
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from vidence.common.likely import LIKELY
+from vidence.gateway.matching import reading
+from vidence.gateway.matching.probes import probability
+from vidence.gateway.matching.steps import Steps
+from vidence.gateway.matching.views import View
+from vidence.gateway.search.methods import METHODS
+from vidence.gateway.search.query import Page
+from vidence.gateway.search.ranker_route import order_of
+from vidence.internal.v1.ranker_pb2 import Candidate, Rank
+
+_DEPTH = 2_000
+_CANDIDATES = 300
+
+
+def page(steps: Steps, after: Rank | None, size: int) -> Page:
+    rankings = [
+        METHODS[it.method].route(dataclasses.replace(it, scores_only=True), None, _DEPTH)
+        for it in steps.queries
+    ]
+    tie_breaks = {it.video_key: it.rank.tie_break for ranking in rankings for it in ranking.candidates}
+    views = reading.views_of(steps.first.library, _promising(rankings, tie_breaks), steps.first.pool)
+    found = [
+        Candidate(
+            video_key=key,
+            rank=Rank(score=finding.strength, tie_break=tie_breaks[key]),
+            probability=finding.probability,
+            evidence=finding.moments,
+        )
+        for key, view in views.items()
+        if (finding := steps.finding(key, view))
+    ]
+    notes = [note for ranking in rankings for note in ranking.notes]
+    if views and not any(it.probability >= LIKELY for it in found):
+        notes += _why_not(steps, list(views.values()))
+    wanted = sorted(
+        (
+            it
+            for it in found
+            if it.probability >= steps.min_probability and (not after or order_of(it.rank) > order_of(after))
+        ),
+        key=lambda it: order_of(it.rank),
+    )
+    missing = set().union(*(ranking.missing_shards for ranking in rankings))
+    return Page(wanted[:size], len(wanted) > size, missing, list(dict.fromkeys(notes)))
+
+
+def _promising(rankings: Sequence[Page], tie_breaks: dict[int, int]) -> list[int]:
+    """The videos with the lowest product of their ranks."""
+    ranks = [{it.video_key: rank for rank, it in enumerate(ranking.candidates, 1)} for ranking in rankings]
+    return sorted(
+        tie_breaks, key=lambda key: (math.prod(it.get(key, 10 * _DEPTH) for it in ranks), tie_breaks[key])
+    )[:_CANDIDATES]
+
+
+def _why_not(steps: Steps, views: Sequence[View]) -> Iterator[str]:
+    likely = probability(np.array([steps.probes.of_frames(view).max(axis=0) for view in views])) >= LIKELY
+    for number in np.flatnonzero(~likely.any(axis=0)).tolist():
+        query = steps.queries[number]
+        name = textwrap.shorten(query.text or query.like[0].label, 60, placeholder="…")
+        yield f"Step {number + 1} ({name}) has no likely match in any video."
+    if likely.all(axis=1).any():
+        window = f" within {steps.within_seconds:g} s" if math.isfinite(steps.within_seconds) else ""
+        yield f"Some video is likely to show every step, but none in this order{window}."
+    elif likely.any(axis=0).all():
+        yield "Each step has a likely match, but no one video has them all."
