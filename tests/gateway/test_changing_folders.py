@@ -45,6 +45,11 @@ def test_a_real_folder_gives_its_videos_and_counts_the_rest(client, tmp_path):
     assert {"caf\\xe9.mp4", "день рождения 🎂.mov"} < set(states(client))
 
 
+def test_a_name_from_macos_is_found_as_it_is_typed(client, folder):
+    client.index((folder / "pattern-000.mp4").rename(folder / "cafe\u0301.mp4"))
+    assert client.get("caf\u00e9.mp4").state == "searchable"
+
+
 def test_unchanged_files_are_not_read_again_even_those_that_failed(client, folder, reads):
     (folder / "notes.mp4").write_text("not a video")
     client.index(folder, tags={"a": "b"})

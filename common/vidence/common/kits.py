@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 
 # Even a list of rare words has three characters to a token, so this many fit in the model's 64.
 _PART_CHARACTERS = 180
@@ -17,7 +18,7 @@ _WEIGHTS = {"event name": 3.0, "event": 3.0, "title": 3.0, "": 3.0, "definition"
 
 def visual_parts(text: str) -> list[tuple[str, float]]:
     """Each part with its weight. The weights sum to 1, and a section's parts share that section's."""
-    before, *headed = _HEADING.split(text)
+    before, *headed = _HEADING.split(unicodedata.normalize("NFC", text))
     sections = [("", before), *zip(headed[::2], headed[1::2], strict=True)]
     parts = []
     for heading, body in sections:

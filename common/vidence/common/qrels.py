@@ -1,5 +1,7 @@
 """TREC judgments."""
 
+import unicodedata
+
 from vidence.common import typed_files
 from vidence.common.errors import InvalidInput
 
@@ -26,4 +28,4 @@ def parse_qrels(text: str, source: str) -> Judgments:
 
 def document_id(file_name: str) -> str:
     """TREC files cannot hold white space in a name."""
-    return "%20".join(file_name.split())
+    return "%20".join(unicodedata.normalize("NFC", file_name).split())

@@ -2,13 +2,17 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Literal
 
 from vidence.common import limits
 from vidence.common.errors import InvalidInput
 
 _DELIMITERS = ",;\t|"
+# The second is the fence of a block that was copied from a chat or a README.
+_COMMENT_STARTS = ("#", "```")
 _FORMULA_STARTS = tuple("=+-@")
 
 
@@ -33,7 +37,7 @@ def decode_text(data: bytes, name: str) -> str:
 def lines(text: str, name: str) -> Iterator[tuple[str, str]]:
     """Each line that is neither blank nor a comment, after the words that say where it is."""
     for number, line in enumerate(text.split("\n"), 1):
-        if line.strip() and not line.lstrip().startswith("#"):
+        if line.strip() and not line.lstrip().startswith(_COMMENT_STARTS):
             yield f"Line {number} of {name}", line
 
 
@@ -55,7 +59,7 @@ def rows(
                 raise InvalidInput(
                     f"{where} has more cells than the header: quote any that hold a separator."
                 )
-            if any(cells) and not (cells[0].startswith("#") and not any(cells[1:])):
+            if any(cells) and not (cells[0].startswith(_COMMENT_STARTS) and not any(cells[1:])):
                 found = {column: cell for column, cell in zip(header, cells, strict=False) if column}
                 if _columns_of(cells, columns) != header:  # tables that were joined repeat their header
                     yield where, dict.fromkeys(columns, "") | found
@@ -90,3 +94,12 @@ def _columns_of(cells: list[str], columns: Mapping[str, Collection[str]]) -> lis
 def spreadsheet_cell(text: str) -> str:
     """Keeps a spreadsheet from running the text as a formula."""
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text[:1] in {"\t", "\r"} else text
+
+
+def spellings(name: str) -> set[str]:
+    """The file names that a typed one may mean. macOS stores an accent apart from its letter."""
+    forms: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
+    return {
+        name,
+        *(unicodedata.normalize(form, it) for form in forms for it in (name, name.replace("\xa0", " "))),
+    }

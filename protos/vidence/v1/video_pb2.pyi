@@ -132,7 +132,7 @@ class Video(_message.Message):
     """What indexing had to leave out, such as the damaged end of a file."""
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Every place where this content was seen, the main one first. Empty for an upload."""
+        """Where this content was seen, the main place first, and 100 at most. Empty for an upload."""
 
     @_builtins.property
     def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...

@@ -22,7 +22,7 @@ _PARTIAL_MATCH = 0.3
 class Labels:
     def __init__(self, path: Path) -> None:
         # "tabby, tabby cat" is one label with two names.
-        self.lines = [line.strip() for line in typed_files.read_text(path).strip().split("\n")]
+        self.lines = [" ".join(line.split()) for line in typed_files.read_text(path).strip().split("\n")]
         self._synonyms = [list(filter(None, map(_words, line.split(",")))) for line in self.lines]
 
     @property

@@ -24,7 +24,7 @@ Item = TypeVar("Item")
 _BATCH = 1_000
 # New files are handed over this often, so that indexing starts while the rest are still being hashed.
 _FLUSH_SECONDS = 0.25
-_FLUSH_FILES = 100
+_FLUSH_FILES = 250
 
 
 @dataclass(frozen=True)
@@ -126,11 +126,17 @@ class Scan:
         return self.watching and bool(file.error) and known is not None and known.error == file.error
 
     def _register(self, connection: Connection, group: list[SeenFile]) -> RegisterFilesResponse:
-        keys = [files.register(connection, seen, self.tags, self.quality) for seen in group]
-        unfinished = files.unfinished(connection, keys)
+        by_content: dict[str, list[SeenFile]] = {}
+        for seen in group:
+            by_content.setdefault(seen.content_hash, []).append(seen)
+        counts = {
+            files.register(connection, copies, self.tags, self.quality): len(copies)
+            for copies in by_content.values()
+        }
+        unfinished = files.unfinished(connection, counts)
         return RegisterFilesResponse(
             videos=read_videos(connection, unfinished).values(),
-            unchanged=sum(key not in unfinished for key in keys),
+            unchanged=sum(count for key, count in counts.items() if key not in unfinished),
             cursor=changes.head(connection),
         )
 

@@ -13,9 +13,11 @@ from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.lookup import Condition, path_under, tagged
 from vidence.gateway.catalog.schema import files, videos
+from vidence.internal.v1.media_pb2 import File
 from vidence.v1.library_pb2 import CHANGE_KIND_UPDATED
 from vidence.v1.video_pb2 import STATE_FAILED, STATE_MISSING, STATE_PENDING, STATE_SEARCHABLE
 
+_AS_SEEN = ("path", "size_bytes", "modified_ns")
 _PATHS_PER_QUERY = 200
 # When a video turns up at a new path. Any others that are gone go with the next scan of their folders.
 _COPIES_CHECKED = 8
@@ -92,25 +94,36 @@ def _at_or_under(path: bytes) -> Condition:
     return (files.c.path == path) | path_under(path)
 
 
-def register(connection: Connection, seen: SeenFile, tags: Mapping[str, str], quality: int) -> int:
-    """Return the key of the file's video, which is queued if it needs indexing."""
+def register(
+    connection: Connection, copies: Sequence[SeenFile], tags: Mapping[str, str], quality: int
+) -> int:
+    """Return the key of the video that these files of one content are. It is queued if it needs indexing."""
+    seen = copies[0]
     same_content = (videos.c.content_hash == seen.content_hash) & videos.c.upload.is_(None)
     key: int | None = connection.scalar(select(videos.c.key).where(same_content))
-    is_new = key is None
+    is_new, source = key is None, None
     if key is None:
         content = jobs.Content(1, seen.content_hash, seen.size_bytes, name_of(seen.path))
         key = edits.add_video(connection, edits.free_id(connection, seen.content_hash), content)
-    moved = _found_again(connection, seen, key) | _attach(connection, seen, key)
+    if (job := jobs.job_row(connection, key)) is not None and job.job_id:
+        source = jobs.source_of(connection, key, None).file
+    moved = _found_again(connection, seen, key) | _attach(connection, copies, key)
     if (edits.write_tags(connection, key, tags) or moved) and not is_new:
         log_change(connection, CHANGE_KIND_UPDATED, key)
-    job = jobs.job_row(connection, key)
-    if moved and job is not None and job.job_id:
+    if moved and job is not None and source is not None and not _has_file(connection, key, source):
         # The job on the bus names the file as it was.
         jobs.queue(connection, key, jobs.Content.of(job), job.quality)
     jobs.ensure_indexed(connection, key, quality)
     if seen.error:
         jobs.fail(connection, key, seen.error)
     return key
+
+
+def _has_file(connection: Connection, key: int, file: File) -> bool:
+    same = (
+        (files.c.video_key == key) & (files.c.path == file.path) & (files.c.modified_ns == file.modified_ns)
+    )
+    return connection.execute(select(exists().where(same))).scalar_one()
 
 
 def _found_again(connection: Connection, seen: SeenFile, key: int) -> bool:
@@ -145,22 +158,24 @@ def lose(connection: Connection, gone: Collection[bytes]) -> int:
     return missing
 
 
-def _attach(connection: Connection, seen: SeenFile, key: int) -> bool:
-    """Point the path at the video, and say whether that changed its files."""
-    row = {"video_key": key, "size_bytes": seen.size_bytes, "modified_ns": seen.modified_ns}
-    before = connection.execute(select(*files.c[tuple(row)]).where(files.c.path == seen.path)).first()
-    if before is not None and before._asdict() == row:
+def _attach(connection: Connection, copies: Sequence[SeenFile], key: int) -> bool:
+    """Point the paths at the video, and say whether that changed its files."""
+    rows = [
+        {"video_key": key, "name": name_of(it.path), **{name: getattr(it, name) for name in _AS_SEEN}}
+        for it in copies
+    ]
+    paths = [seen.path for seen in copies]
+    before = connection.execute(select(files).where(files.c.path.in_(paths))).mappings().all()
+    if len(before) == len(rows) and all(dict(row) in rows for row in before):
         return False
-    others = connection.scalars(
-        select(files.c.path).where(files.c.video_key == key).order_by(files.c.path).limit(_COPIES_CHECKED)
-    ).all()
-    gone = [path for path in others if is_gone(path)]
-    connection.execute(files.delete().where(files.c.path.in_([seen.path, *gone])))
-    connection.execute(files.insert(), {"path": seen.path, "name": name_of(seen.path), **row})
+    others = select(files.c.path).where(files.c.video_key == key).order_by(files.c.path)
+    gone = list(filter(is_gone, connection.scalars(others.limit(_COPIES_CHECKED))))
+    connection.execute(files.delete().where(files.c.path.in_([*paths, *gone])))
+    connection.execute(files.insert(), rows)
     _follow_files(connection, key, successor=None)
-    if before is not None and before.video_key != key:
-        _follow_files(connection, before.video_key, successor=key)
-        log_change(connection, CHANGE_KIND_UPDATED, before.video_key)
+    for former in {row["video_key"] for row in before} - {key}:
+        _follow_files(connection, former, successor=key)
+        log_change(connection, CHANGE_KIND_UPDATED, former)
     return True
 
 

@@ -157,7 +157,7 @@ def source_of(connection: Connection, key: int, upload: str | None) -> Source:
     if upload:
         return Source(blob=blob_keys.upload(upload))
     columns = select(files.c.path, files.c.size_bytes, files.c.modified_ns)
-    file = connection.execute(columns.where(files.c.video_key == key).order_by(files.c.path)).first()
+    file = connection.execute(columns.where(files.c.video_key == key).order_by(files.c.path).limit(1)).first()
     return Source(file=File(**file._asdict())) if file else Source()
 
 

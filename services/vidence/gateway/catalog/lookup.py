@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, case, func, or_, select, true
 
+from vidence.common import limits
 from vidence.common.errors import InvalidInput, NotFound
+from vidence.common.typed_files import spellings
 from vidence.common.walk import printable
 from vidence.gateway.catalog.schema import files, jobs, tags, videos
 from vidence.v1.library_pb2 import GetStatusResponse, Selection
@@ -84,10 +86,10 @@ def keys_where(connection: Connection, condition: Condition, limit: int | None =
 def resolve(connection: Connection, reference: str, among: Condition) -> int:
     """The key of the one video with this id or, failing that, with this file name or path."""
     by_file = select(files.c.video_key).where(
-        or_(files.c.name == reference, files.c.path == os.fsencode(reference))
+        or_(files.c.name.in_(spellings(reference)), files.c.path == os.fsencode(reference))
     )
     keys = keys_where(connection, and_(among, videos.c.video_id == reference)) or keys_where(
-        connection, and_(among, or_(videos.c.name == reference, videos.c.key.in_(by_file)))
+        connection, and_(among, or_(videos.c.name.in_(spellings(reference)), videos.c.key.in_(by_file)))
     )
     if not keys:
         raise NotFound(f"The library has no video with the id, name or path '{reference}'.")
@@ -134,7 +136,8 @@ def read_videos(connection: Connection, keys: Iterable[int]) -> dict[int, Video]
             .order_by(files.c.path)
         )
         for key, path in connection.execute(paths):
-            found[key].paths.append(printable(path))
+            if len(found[key].paths) < limits.LISTED_PATHS:
+                found[key].paths.append(printable(path))
         for key, name, value in connection.execute(select(tags).where(tags.c.video_key.in_(present))):
             found[key].tags[name] = value
     return found

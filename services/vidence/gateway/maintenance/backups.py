@@ -23,6 +23,8 @@ from vidence.gateway.library import Library
 _CATALOG, _BLOBS = "catalog.sqlite", "blobs/"
 _CHUNK_BYTES = 2**20
 _HOLD_SECONDS = 600
+# These kinds of blob come and go with rows of the catalog. All others are always saved.
+_ONLY_IF_NEEDED = {"records", "uploads", "examples", "work", "models", "vocabularies", "concepts"}
 
 
 class _Sink(io.RawIOBase):
@@ -63,7 +65,8 @@ def _members(library: Library, folder: Path, needed: set[str]) -> Iterator[tuple
     yield _CATALOG, folder / _CATALOG
     blobs = library.runtime.blobs
     for key in blobs.keys(""):
-        if "/".join(key.split("/")[:2]) in needed:
+        kind, _, rest = key.partition("/")
+        if kind not in _ONLY_IF_NEEDED or f"{kind}/{rest.partition('/')[0]}" in needed:
             with suppress(MissingBlob), blobs.local_file(key) as path:
                 yield _BLOBS + key, path
 
@@ -134,7 +137,7 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
 
 @contextmanager
 def _holding_blobs(library: Library) -> Iterator[Callable[[], None]]:
-    """No blob is erased while the function that this gives is called every so often. A crash ends the hold."""
+    """No blob is erased while the function that this gives keeps being called. A crash ends the hold."""
     until, head = 0.0, schema.library
 
     def hold() -> None:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
+from contextlib import suppress
 
 from sqlalchemy import Connection, select
 
@@ -30,12 +31,18 @@ def read_labels(content: bytes, name: str, topic: str, event: str) -> dict[str, 
     for where, row in typed_files.rows(text, name, _COLUMNS):
         if not row["label"]:
             continue  # not labelled yet
-        label = _WORDS.get(row["label"].casefold().removesuffix(".0"))
+        label = _label(row["label"])
         if label is None or not row["video"]:
             raise InvalidInput(f"{where} needs a video, and a label that is yes, no, 1 or 0.")
         if labels.setdefault(row["video"], label) != label:
             raise InvalidInput(f"{where} contradicts an earlier label of {row['video']}.")
     return labels
+
+
+def _label(cell: str) -> bool | None:
+    with suppress(ValueError):
+        cell = f"{float(cell.replace(',', '.')):g}"
+    return _WORDS.get(cell.casefold())
 
 
 def _of_topic(judgments: qrels.Judgments, name: str, topic: str, event: str) -> dict[str, bool]:
@@ -53,7 +60,7 @@ def find_videos(
     spelt = [
         (spelling, name)
         for name in names
-        for spelling in {name, name.replace("%20", " ")}
+        for spelling in {name, *typed_files.spellings(name.replace("%20", " "))}
         if "\0" not in name
     ]
     found: dict[str, set[tuple[int, int]]] = {}
