@@ -66,6 +66,18 @@ class SecondLook:
                 if (finding := steps.finding(video.key, views[video.key]))
             ]
         self._slope = _slope(self._subjects)
+        for subject in self._subjects:
+            self._recall(subject)
+
+    def _recall(self, subject: _Subject) -> None:
+        """What earlier looks kept must not wait in line behind tiles that have yet to be decoded."""
+        folder = blob_keys.records_of(subject.video.content_hash)
+        while tile := self._at_moments(subject, SURVEY) or self._at_moments(subject, DETAIL):
+            record = footage.kept(self._library, folder, *dataclasses.astuple(tile))
+            if record is None:
+                return
+            subject.tiling.taken.add(tile)
+            self._add(subject, tile, View.of(record, reading.vocabulary_of(self._library)))
 
     def run(
         self, pool: Executor, at_once: int, deadline: float, is_active: Callable[[], bool]
@@ -148,8 +160,8 @@ class SecondLook:
 
     def _decode(self, subject: _Subject, tile: Tile) -> View:
         library, content_hash = self._library, subject.video.content_hash
-        folder, span = blob_keys.records_of(content_hash), (tile.start_seconds, tile.end_seconds)
-        record = footage.decoded(library, folder, subject.source, tile.quality, *span)
+        folder = blob_keys.records_of(content_hash)
+        record = footage.decoded(library, folder, subject.source, *dataclasses.astuple(tile))
         erase_if_deleted(library, content_hash)
         if library.model().vocabulary != self._vocabulary:
             raise Unavailable("The library has just been reindexed: look again.")
@@ -157,12 +169,14 @@ class SecondLook:
 
     def _take_in(self, subject: _Subject, tile: Tile, decoded: Future[View]) -> None:
         try:
-            subject.tiling.add(tile, decoded.result())
+            self._add(subject, tile, decoded.result())
         except InvalidInput as error:
             if subject.readable:
                 self._notes.append(f"{subject.video.name} cannot be looked at again. {error}")
             subject.readable = False
-            return
+
+    def _add(self, subject: _Subject, tile: Tile, part: View) -> None:
+        subject.tiling.add(tile, part)
         subject.finding = self._steps.finding(subject.video.key, subject.tiling.view) or subject.finding
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -83,15 +82,30 @@ def _of_library_video(library: Library, judgment: Judgment) -> tuple[Record, int
     return part, video.microshots
 
 
+def _key(library: Library, folder: str, quality: int, start: float | None, end: float | None) -> str:
+    model = library.model()
+    return blob_keys.example_record(folder, model.model, model.vocabulary, f"{quality} {start} {end}")
+
+
+def kept(
+    library: Library, folder: str, quality: int, start: float | None, end: float | None
+) -> Record | None:
+    """What `decoded` has made of this part before."""
+    try:
+        layers = view_arrays(library.runtime.blobs.get(_key(library, folder, quality, start, end)))
+        return Record.from_layers({name: it.tobytes() for name, it in layers.items()})
+    except Damaged:
+        return None
+
+
 def decoded(
     library: Library, folder: str, source: Source, quality: int, start: float | None, end: float | None
 ) -> Record:
     """The record is kept in the footage's folder, and so goes when the footage does."""
+    if record := kept(library, folder, quality, start, end):
+        return record
     model, blobs = library.model(), library.runtime.blobs
-    key = blob_keys.example_record(folder, model.model, model.vocabulary, f"{quality} {start} {end}")
-    with suppress(Damaged):
-        return Record.from_layers({name: it.tobytes() for name, it in view_arrays(blobs.get(key)).items()})
-
+    key = _key(library, folder, quality, start, end)
     request = DecodeRequest(source=source, quality=quality, image_size=model.image_size)  # type: ignore[arg-type]
     if start is not None and end is not None:
         request.span.CopyFrom(Span(start_seconds=start, end_seconds=end))
@@ -118,14 +132,14 @@ def decoded(
 
 def _evenly_kept(responses: Iterator[DecodeResponse]) -> tuple[Timeline, Array]:
     """The number of key frames is known only at the end, so every other one goes whenever they overflow."""
-    kept: list[Array] = []
+    frames: list[Array] = []
     stride, seen = 1, 0
     for response in responses:
         for frame in KeyFrames.from_bytes(response.key_frames).pixels if response.key_frames else ():
             if seen % stride == 0:
-                kept.append(frame.copy())
-            if len(kept) > _MAX_KEY_FRAMES:
-                kept, stride = kept[::2], 2 * stride
+                frames.append(frame.copy())
+            if len(frames) > _MAX_KEY_FRAMES:
+                frames, stride = frames[::2], 2 * stride
             seen += 1
     timeline = Timeline.from_bytes(response.decoded.timeline)
-    return excerpts.every(stride, timeline), np.stack(kept)
+    return excerpts.every(stride, timeline), np.stack(frames)

@@ -25,7 +25,7 @@ from vidence.gateway.web.failures import failure_response
 from vidence.gateway.web.guard import Guard
 
 _STATIC = Path(__file__).parent / "static"
-_PAGES = ("/", "/library", "/events", "/quiz", "/report")
+_PAGES = ("/", "/library", "/events", "/quiz", "/report", "/moments", "/alerts")
 _GRACE_SECONDS = 5
 
 

@@ -10,6 +10,8 @@ const PAGES = {
   "/": ["search", "Search", () => import("./search/page.js")],
   "/library": ["library", "Library", () => import("./library/page.js")],
   "/events": ["events", "Events", () => import("./events/list.js")],
+  "/moments": ["search", "Moments", () => import("./moments/page.js")],
+  "/alerts": ["alerts", "Alerts", () => import("./moments/alerts.js")],
   "/quiz": ["events", "Quiz", () => import("./events/quiz.js")],
   "/report": ["events", "Evidence", () => import("./events/report.js")],
 };

@@ -4,21 +4,26 @@ import { stream } from "../api.js";
 
 const RETRY_MILLISECONDS = 1500;
 
+export function follow(cursor, { onChange, onProgress, onConnection }, signal) {
+  const request = { cursor, with_progress: true };
+  const receive = ({ change, progress }) => {
+    if (progress) return onProgress(progress);
+    request.cursor = change.cursor;
+    onChange(change);
+  };
+  return keepStreaming("WatchChanges", request, receive, onConnection, signal);
+}
+
 /** A hidden tab lets go, because a browser has only six connections to a server for all its tabs. */
-export async function follow(cursor, { onChange, onProgress, onConnection }, signal) {
+export async function keepStreaming(method, request, receive, onConnection, signal) {
   while (!signal.aborted) {
     const turn = new AbortController();
     const until = AbortSignal.any([signal, turn.signal]);
     document.addEventListener("visibilitychange", () => turn.abort(), { signal: until });
-    const receive = ({ change, progress }) => {
-      if (progress) return onProgress(progress);
-      cursor = change.cursor;
-      onChange(change);
-    };
     // The stream says nothing while nothing changes, so one that has not failed at once is taken as open.
     const opened = setTimeout(() => onConnection(true), RETRY_MILLISECONDS / 2);
     try {
-      if (!document.hidden) await stream("WatchChanges", { cursor, with_progress: true }, receive, until);
+      if (!document.hidden) await stream(method, request, receive, until);
     } catch {
       if (!until.aborted) onConnection(false);
     }

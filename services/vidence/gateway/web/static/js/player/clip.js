@@ -8,14 +8,16 @@ import { ask, field } from "../widgets.js";
 const BEFORE_SECONDS = 2;
 const AFTER_SECONDS = 4;
 
-export function downloadClip(video, seconds) {
+/** Offers the span, or with no end a few seconds around the time. */
+export function downloadClip(video, seconds, endSeconds) {
+  const [start, end] = endSeconds ? [seconds, endSeconds] : [seconds - BEFORE_SECONDS, seconds + AFTER_SECONDS];
   const time = (label, name, value) =>
     field(label, { name, value: tenths(value), type: "number", min: 0, step: "any", required: true });
   const fields = h(
     ".pair",
     {},
-    time("From (s)", "start_seconds", Math.max(0, seconds - BEFORE_SECONDS)),
-    time("To (s)", "end_seconds", Math.min(video.duration_seconds, seconds + AFTER_SECONDS)),
+    time("From (s)", "start_seconds", Math.max(0, start)),
+    time("To (s)", "end_seconds", Math.min(video.duration_seconds, end)),
   );
   ask(
     { title: "Download a clip", text: "An MP4 with sound, cut to the frame.", fields, confirm: "Download" },

@@ -3,6 +3,7 @@
 import { mediaUrl } from "../api.js";
 import { fill, h, shortcuts } from "../dom.js";
 import { clock, middle, tenths } from "../format.js";
+import { verdictBadge } from "../moments/verdict.js";
 import { chips, coverSeconds, iconButton, loop, thumbnail, timeline } from "../widgets.js";
 
 // Long enough that sweeping the pointer across the page renders nothing.
@@ -25,6 +26,7 @@ export class Card {
     this.evidence = h("div");
     this.name = h("h3");
     this.concepts = h("div");
+    this.sureness = h("span");
     const onkeydown = shortcuts({
       y: judge("like"),
       n: judge("unlike"),
@@ -35,7 +37,7 @@ export class Card {
       { onkeydown },
       this.cover,
       this.evidence,
-      h(".caption", {}, this.name, this.yes, this.no),
+      h(".caption", {}, this.name, this.sureness, this.yes, this.no),
       this.concepts,
     );
   }
@@ -53,6 +55,7 @@ export class Card {
     this.yes.ariaPressed = verdict === "like";
     this.no.hidden = !moments.length;
     fill(this.evidence, moments.length > 0 && timeline(moments, video.duration_seconds));
+    fill(this.sureness, verdictBadge(hit.probability));
     fill(this.concepts, chips(moments[0]?.concepts ?? []));
     return this;
   }

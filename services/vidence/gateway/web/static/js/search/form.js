@@ -3,6 +3,7 @@
 import { call, upload } from "../api.js";
 import { fill, h, icon, refill } from "../dom.js";
 import { clock, percent } from "../format.js";
+import { stepLabel } from "../moments/steps.js";
 import { go } from "../router.js";
 import { attempt, button, chooseFiles, field, iconButton, thumbnail } from "../widgets.js";
 import { FILTERS, parseMark, Query } from "./query.js";
@@ -33,6 +34,7 @@ export class SearchForm {
       field("Longest (s)", { name: "max", type: "number", min: 0, step: "any" }),
       field("Recorded from", { name: "from", type: "date" }),
       field("Recorded until", { name: "to", type: "date" }),
+      field("Least probability (%)", { name: "least", type: "number", min: 0, max: 100, step: "any" }),
       h("label.field", {}, "Method", this.methods),
     );
     this.toggle = iconButton("filter", "Filters", () => this.showFilters(this.filters.hidden), {
@@ -77,6 +79,10 @@ export class SearchForm {
       this.examples,
       event,
       query.examples.map(([name, value]) => exampleChip(name, value)),
+      query.fields.getAll("then").map((step) => chip("then", step, icon("next"), stepLabel(step))),
+      query.get("then") &&
+        query.get("within") &&
+        chip("within", query.get("within"), null, `Within ${query.get("within")} s`),
     );
   }
 

@@ -1,7 +1,9 @@
 // The search page. With nothing to search for, it shows the newest videos.
 
-import { call, session } from "../api.js";
+import { call, session, stream } from "../api.js";
 import { fill, h, icon, refill, shortcuts } from "../dom.js";
+import { clock } from "../format.js";
+import { addStep } from "../moments/steps.js";
 import { Player } from "../player/player.js";
 import { go, link } from "../router.js";
 import { acceptDrops, attempt, button, endless, failureNotice, notice, toast } from "../widgets.js";
@@ -14,6 +16,7 @@ import { saveAsEvent, updateEvent } from "./saving.js";
 const PAGE_SIZE = 24;
 // A refined search keeps this many of the results on screen, so that the page does not jump.
 const MOST_KEPT = 240;
+const ONLY_GUESSES = "No likely match. These are only the nearest guesses.";
 
 export function show(element, signal) {
   const page = new SearchPage(element, signal);
@@ -106,12 +109,7 @@ class SearchPage {
     try {
       const size = refining ? Math.min(Math.max(this.results.cards.size, PAGE_SIZE), MOST_KEPT) : PAGE_SIZE;
       let page = await fetchPage(query, size, "", signal);
-      this.results.replace(page.hits, query);
-      fill(
-        this.message,
-        page.notes.map((note) => h("p.note", {}, icon("alert"), note)),
-        !this.results.cards.size && nothingFound(query),
-      );
+      this.showResults(page, query);
       const more = async () => {
         page = await fetchPage(query, PAGE_SIZE, page.next_page_token, signal);
         this.results.append(page.hits, query);
@@ -130,9 +128,31 @@ class SearchPage {
     if (query.isEmpty && !this.results.cards.size) fill(this.bar);
   }
 
+  showResults(page, query, ...notes) {
+    this.results.replace(page.hits, query);
+    if (page.no_likely_match && this.results.cards.size) notes.push(ONLY_GUESSES);
+    fill(
+      this.message,
+      [...page.notes, ...notes].map((note) => h("p.note", {}, icon("alert"), note)),
+      !this.results.cards.size && nothingFound(query),
+    );
+  }
+
+  async lookCloser(query) {
+    fill(this.foot);
+    const search = { ...query.request, page_size: PAGE_SIZE };
+    let last;
+    const show = (state) =>
+      this.showResults(last.results, query, `${state} ${clock(last.looked_at_seconds)} of footage.`);
+    const receive = (look) => ((last = look), show("Looking closer, so far at"));
+    await stream("LookCloser", { search }, receive, this.loading.signal);
+    show("Looked closer at");
+  }
+
   showBar(query) {
     if (query.isEmpty) return fill(this.bar, h("h2", {}, "Newest in the library"));
     const event = query.get("event");
+    const inOrder = query.get("then");
     const changed = query.examples.length > 0 || query.get("q") || query.get("method");
     const copy = () =>
       navigator.clipboard.writeText(location.href).then(() => toast("The link to this search is copied."));
@@ -148,12 +168,15 @@ class SearchPage {
       this.bar,
       h("h2", {}, "Best matches"),
       keys,
+      button(".plain", {}, () => addStep(query), icon("next"), "Then…"),
+      button(".plain", {}, () => this.lookCloser(query), icon("search"), "Look closer"),
+      !inOrder && h("a.button.plain", { href: `/moments?${query.fields}` }, icon("film"), "All moments"),
       navigator.clipboard && button(".plain", {}, copy, icon("link"), "Copy link"),
       event && h("a.button.plain", { href: link("/report", { event }) }, icon("chart"), "Evidence"),
       event &&
         session.may_write &&
         h("a.button.plain", { href: link("/quiz", { event }) }, icon("eye"), "Quiz"),
-      session.may_write && !event && button("", {}, saveAsEvent, icon("save"), "Save as event"),
+      session.may_write && !event && !inOrder && button("", {}, saveAsEvent, icon("save"), "Save as event"),
       session.may_write && event && changed && button("", {}, updateEvent, icon("save"), "Update event"),
     );
   }

@@ -1,9 +1,11 @@
 // A search as it stands in the address:
 //   ?q=words&like=VIDEO@12.5&unlike=VIDEO@3&file=FILE_ID/name&event=&method=&tags=&min=&max=&from=&to=
+//   &least=PERCENT&then=STEP&within=SECONDS
 
 import { parseTags } from "../format.js";
+import { parseStep } from "../moments/steps.js";
 
-export const FILTERS = ["tags", "min", "max", "from", "to", "method"];
+export const FILTERS = ["tags", "min", "max", "from", "to", "least", "method"];
 const EXAMPLES = ["like", "unlike", "file"];
 
 export function parseMark(text) {
@@ -104,6 +106,9 @@ export class Query {
       text: this.get("q"),
       event: this.get("event"),
       method: this.get("method"),
+      min_probability: this.get("least") ? this.get("least") / 100 : undefined,
+      then: this.fields.getAll("then").map(parseStep),
+      within_seconds: (this.get("then") && this.get("within")) || undefined,
       filter,
       ...judgments,
     };

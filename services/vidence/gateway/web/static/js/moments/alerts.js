@@ -1,0 +1,41 @@
+// The matches of the saved events, as they come.
+
+import { call } from "../api.js";
+import { fill, h, icon } from "../dom.js";
+import { keepStreaming } from "../library/follow.js";
+import { link } from "../router.js";
+import { endless, notice } from "../widgets.js";
+import { momentRow } from "./list.js";
+
+const PAGE_SIZE = 50;
+
+function row(match) {
+  const event = h("a", { href: link("/", { event: match.event }) }, match.event);
+  return momentRow(match, event, h("span.quiet", {}, new Date(match.matched_at).toLocaleString()));
+}
+
+export async function show(element, signal) {
+  const list = h("ol.moment-list", { "aria-label": "Alerts", "aria-live": "polite" });
+  let page = null;
+  const more = async () => {
+    const request = { page_size: PAGE_SIZE, before_cursor: page?.matches.at(-1).cursor };
+    page = await call("ListMatches", request, signal);
+    list.append(...page.matches.map(row));
+    return page.matches.length === PAGE_SIZE;
+  };
+  const hasMore = await more();
+  const about = h("p.quiet", {}, "Each new video is checked for every saved event.");
+  const lost = h("p.note", { hidden: true }, icon("alert"), "The server cannot be reached. No alert is lost meanwhile.");
+  const empty = notice("eye", "No alert yet", "Save a search as an event, and videos that show it will appear here.");
+  empty.hidden = page.matches.length > 0;
+  const heading = h(".heading", {}, h("div", {}, h("h1", {}, "Alerts"), about));
+  fill(element, heading, lost, empty, list, hasMore && endless(more)).classList.add("narrow");
+
+  const request = { cursor: page.cursor };
+  const receive = ({ match, cursor }) => {
+    request.cursor = cursor;
+    if (match) list.prepend(row(match));
+    empty.hidden = list.children.length > 0;
+  };
+  keepStreaming("FollowMatches", request, receive, (connected) => (lost.hidden = connected), signal);
+}

@@ -1,0 +1,41 @@
+// Events in order. Each later step stands in the address as then=words:TEXT, then=event:NAME or then=file:ID/name.
+
+import { call, upload } from "../api.js";
+import { h } from "../dom.js";
+import { go } from "../router.js";
+import { ask, field } from "../widgets.js";
+
+/** As the API takes it. */
+export function parseStep(value) {
+  const [, kind, rest] = value.match(/^(?:(words|event|file):)?(.*)$/s);
+  if (kind === "event") return { event: rest };
+  if (kind !== "file") return { text: rest };
+  const [file_id, ...name] = rest.split("/");
+  return { like: [{ file_id, name: name.join("/") }] };
+}
+
+export function stepLabel(value) {
+  const { text, event, like } = parseStep(value);
+  return `Then ${text ?? event ?? like[0].name}`;
+}
+
+export async function addStep(query) {
+  const { events } = await call("ListEvents");
+  const choices = events.map(({ name }) => h("option", { value: name }, name));
+  const fields = [
+    field("What follows", { name: "words" }),
+    field("Or an image or video of it", { name: "file", type: "file" }),
+    choices.length > 0 && h("label.field", {}, "Or a saved event", h("select", { name: "event" }, h("option"), choices)),
+    field("Longest gap (s)", { name: "within", type: "number", min: 0, step: "any", value: query.get("within") }),
+  ];
+  const text = "Finds videos in which one thing happens after another.";
+  ask({ title: "And then", text, fields, confirm: "Add step" }, async ({ words, file, event, within }) => {
+    if ([words.trim(), file.name, event].filter(Boolean).length !== 1)
+      throw new Error("Give one of these: words, a file or a saved event.");
+    let step = event ? `event:${event}` : `words:${words.trim()}`;
+    if (file.name) step = `file:${(await upload("UploadExample", file)).file_id}/${file.name}`;
+    const next = query.with({ within });
+    next.fields.append("then", step);
+    go(next.url);
+  });
+}
