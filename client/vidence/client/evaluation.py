@@ -53,7 +53,9 @@ def measure(
     """Each measure by topic, for the topics that have judgments."""
     import ir_measures  # slow to import
 
-    names = {ir_measures.parse_measure(name)(judged_only=judged_only): name for name in MEASURES}
+    # Its own parser of names fails on Python 3.14.
+    measures = (ir_measures.AP if name == "AP" else ir_measures.P @ int(name[2:]) for name in MEASURES)
+    names = {it(judged_only=judged_only): name for it, name in zip(measures, MEASURES, strict=True)}
     judged = {topic: judgments[topic] for topic in rankings if topic in judgments}
     scores = {topic: dict.fromkeys(MEASURES, 0.0) for topic in judged}
     for result in ir_measures.pytrec_eval.iter_calc(list(names), judged, dict(rankings)):
