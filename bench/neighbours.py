@@ -127,7 +127,7 @@ def measure(real: Array, folder: Path) -> None:
         print(f"a mark with votes={votes}: {share:.1%} found in {milliseconds:.1f} ms")
 
     negatives, positives = sample.centred(generate(real, 50, random)[::MICROSHOTS]), sample.centred(marks[:1])
-    for strictness in (None, 0.7, 0.1):
+    for strictness in (None, 0.7, 0.4, 0.25):
         allowed, testing = segment.live, 0.0
         if strictness:
             rejector = quick_rejection.train(negatives, positives, sample.mean, 5, strictness)

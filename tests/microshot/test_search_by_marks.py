@@ -1,8 +1,10 @@
 import pytest
 
 from tests import media
+from tests.waiting import until
 from vidence.client import Client, Filter
-from vidence.common.errors import InvalidInput
+from vidence.common.errors import Denied, InvalidInput
+from vidence.common.index import compaction, shard
 from vidence.v1.search_pb2 import Example, SearchRequest
 
 
@@ -94,3 +96,31 @@ def test_a_mark_in_a_file_that_has_moved_says_so(client, tmp_path):
     with pytest.raises(InvalidInput, match=r"a\.mp4@0\.2 cannot be used.*(No such file|moved|gone)"):
         client.search(like="a.mp4@0.2", method="microshot")
     assert names(client.search(like="a.mp4", method="bl-a")) == ["a.mp4"]
+
+
+def test_a_shard_compacts_in_the_background_and_answers_the_same(sample_library, monkeypatch):
+    query = {"like": "bikes.mp4", "method": "bl-a"}
+    with Client(sample_library) as client:
+        expected = client.search(**query)
+    monkeypatch.setattr(shard, "_COMPACTION_SECONDS", 0.05)
+    monkeypatch.setattr(compaction, "MIN_BYTES", 1)
+    monkeypatch.setattr(compaction, "MIN_ROWS_FOR_CELLS", 1)
+    with Client(sample_library):
+        until(lambda: list(sample_library.glob("indexes/microshot-0/*.cells")))
+    with Client(sample_library) as client:
+        assert client.search(**query) == expected
+        client.remove("car.mp4")
+        assert "car.mp4" not in names(client.search(**query))
+
+
+def test_a_confined_caller_is_answered_as_if_the_library_held_only_its_videos(sample_library, serving):
+    confined = [{"token": "acme", "tag": "customer=acme", "write": True}]
+    admin, acme = map(serving(write_token="writer", confined_tokens=confined).client, ("writer", "acme"))
+    admin.tag("shapes.mp4", "bunny.mp4", tags={"customer": "acme"})
+    query = {"like": "bunny.mp4", "method": "bl-a"}
+    before = acme.search(**query)
+    assert names(before) == ["bunny.mp4", "shapes.mp4"]
+    admin.remove("car.mp4", "bikes.mp4")
+    assert acme.search(**query) == before
+    with pytest.raises(Denied, match="whole library"):
+        list(acme.add_descriptors())

@@ -37,7 +37,7 @@ def describe(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> 
             send(DecodeResponse(progress=0))
 
     with open_source(request.source.file) as file:
-        for frames in _microshots(file, request.description.spans, report):
+        for frames in microshot_frames(file, request.description.spans, report):
             check_unchanged(file, request.source.file)
             arrays = features = local_features(frames)
             if codebooks:
@@ -59,7 +59,9 @@ def local_features(frames: Sequence[Array]) -> dict[str, Array]:
     return {"sift": roots(dense_sift(frames[len(frames) // 2])), "hog": roots(hog), "mbh": roots(mbh)}
 
 
-def _microshots(file: IO[bytes], spans: Sequence[Span], report: Callable[[], None]) -> Iterator[list[Array]]:
+def microshot_frames(
+    file: IO[bytes], spans: Sequence[Span], report: Callable[[], None]
+) -> Iterator[list[Array]]:
     """Each span's grey frames, at one rate whatever the video's own. The spans ascend."""
     if stills.is_still(file):
         yield from [[cv2.cvtColor(stills.read_still(file, _SIDE)[0], cv2.COLOR_RGB2GRAY)]] * len(spans)
