@@ -116,7 +116,7 @@ def methods(place: Place) -> None:
 
 def _print_text(hits: Hits, in_order: bool) -> None:
     for rank, hit in enumerate(hits, 1):
-        say(f"{rank:>2}. {label(hit)}  ({verdict(hit)}, score {hit.score:.3f}, id {hit.video_id})")
+        say(f"{rank:>2}. {label(hit)}  ({verdict(hit)}, score {hit.score:.3g}, id {hit.video_id})")
         for number, moment in enumerate(hit.moments):
             like = f"  (like {moment.example})" if moment.example else ""
             say(f"      {'then ' * (in_order and number > 0)}{describe_moment(moment)}{like}")

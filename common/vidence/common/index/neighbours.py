@@ -18,6 +18,8 @@ _SCANNED_POWER = 0.4
 _SPARE_ROWS = 2_000
 _PROPOSED_PER_WANTED = 4
 _BLOCK_ROWS = 4_096
+# Above this share of a stretch of rows, reading straight through is quicker than picking them out.
+_DENSE_SHARE = 0.65
 
 # Scores some ascending rows of a segment, the nearest highest.
 Measure = Callable[[Segment, Array], Array]
@@ -125,8 +127,14 @@ def _row_bitmap(segment: Segment, allowed: Array, column: str) -> Array:
 
 def scores_of(segment: Segment, rows: Array, measure: Measure) -> Array:
     """(rows,) for ascending row numbers, a block at a time."""
-    blocks = (rows[start : start + _BLOCK_ROWS] for start in range(0, len(rows), _BLOCK_ROWS))
-    return np.concatenate([np.zeros(0), *(measure(segment, block) for block in blocks)])
+    scores = [np.zeros(0)]
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        block = rows[start : start + _BLOCK_ROWS]
+        if len(block) > _DENSE_SHARE * (block[-1] - block[0]):
+            scores.append(measure(segment, np.arange(block[0], block[-1] + 1))[block - block[0]])
+        else:
+            scores.append(measure(segment, block))
+    return np.concatenate(scores)
 
 
 def take(values: Array, rows: Array) -> Array:
