@@ -15,6 +15,7 @@ $(BIN)/uv:
 
 $(INSTALLED): requirements.txt pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode -r requirements.txt -e .
+	@$(BIN)/python -m compileall -q protos common services client
 	@touch $@
 
 install: $(INSTALLED) ## Install the pinned dependencies and .venv/bin/vidence

@@ -52,9 +52,7 @@ def main() -> None:
         list(pool.map(model.embed_images, pixels))
         inference = (time.perf_counter() - decoded) * frames / _TIMED_FRAMES
     decoding = decoded - started
-    print(
-        f"{frames:,} frames: decoding {decoding:.1f} s + inference {inference:.1f} s = {decoding + inference:.1f} s"
-    )
+    print(f"Decoding {decoding:.1f} s + inference {inference:.1f} s = {decoding + inference:.1f} s")
 
 
 if __name__ == "__main__":

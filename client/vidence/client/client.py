@@ -1,5 +1,6 @@
 """The synchronous client."""
 
+import threading
 import weakref
 from typing import Self
 
@@ -45,6 +46,9 @@ class Client(
     ) -> None:
         self._connection = Connection(library, server, token, timeout_seconds)
         self._finalizer = weakref.finalize(self, self._connection.close)
+        if not self._connection.server:
+            # The finalizer alone would run at exit only after the thread pools that the host needs to stop.
+            threading._register_atexit(self._finalizer)  # type: ignore[attr-defined]
 
     def close(self) -> None:
         """Unfinished indexing in an embedded library resumes with the next `index` or `retry`."""

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+
+import grpc
 
 from vidence.common.errors import Unavailable
 from vidence.common.peers import Replicas
@@ -45,6 +47,18 @@ class FanOut(Generic[Stub]):
                 if not self.allow_partial:
                     raise Unavailable(f"{error} Allow partial results to search the other shards.") from error
         return answers
+
+    def send(
+        self, method: "Callable[[Stub], grpc.UnaryUnaryMultiCallable[Any, Answer]]", request: Any
+    ) -> list[Answer]:
+        """Give each shard a copy of a request, with its own `scope` filled in."""
+
+        def call(shard: Replicas[Stub], scope: Scope) -> Answer:
+            own = type(request)(scope=scope)
+            own.MergeFrom(request)
+            return shard.call(method, own)
+
+        return self.ask(call)
 
     def ask_any(self, call: Callable[[Replicas[Stub]], Answer]) -> Answer:
         """For work that needs no index, and so any shard that is up."""

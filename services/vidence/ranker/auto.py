@@ -11,13 +11,13 @@ import numpy as np
 from pydantic import Field
 
 from vidence.common.arrays import Array
+from vidence.common.index.neighbours import nearest
 from vidence.common.index.segment import Segment
 from vidence.common.similarity import dot, unit
 from vidence.common.vocabulary import Vocabulary
 from vidence.ranker import concept_mapping, discriminant, evidence
 from vidence.ranker.columns import rows_of
 from vidence.ranker.method import Method, Plan, Reasons
-from vidence.ranker.nearest import nearest_microshots
 from vidence.ranker.query import Query
 from vidence.ranker.scenes import scene_scores
 
@@ -47,6 +47,8 @@ class Auto(Method):
     shrinkage: Positive = 2
     mean_share: Share = 1
     spreading: Annotated[float, Field(ge=0, lt=1)] = 0.7
+    # Find the candidates by reading every microshot, however large the library.
+    exact: bool = False
 
     candidates: ClassVar[int] = 500
 
@@ -80,7 +82,15 @@ class Auto(Method):
         return discriminant.Background.of(means[sample.order], self.shrinkage)
 
     def score(self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary) -> Array:
-        return nearest_microshots(segment, plan["direction"], wanted) + _NOT_A_CANDIDATE
+        products = dot(segment["embeddings"], plan["direction"])[:, 0]
+        return np.maximum.reduceat(products, segment.offsets("embeddings")[:-1]) + _NOT_A_CANDIDATE
+
+    def shortlist(
+        self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary, count: int
+    ) -> tuple[Array, Array]:
+        query = plan["direction"][0]
+        found = nearest([segment], [wanted], "embeddings", query, count, exact=self.exact, one_per_video=True)
+        return found.videos, found.scores + _NOT_A_CANDIDATE
 
     def features(self, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Plan:
         rows, starts = rows_of(segment, "embeddings", videos)

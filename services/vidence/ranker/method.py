@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar
 
+import numpy as np
 from pydantic import Field
 
 from vidence.common.arrays import Array
@@ -53,6 +54,12 @@ class Method(MethodOptions):
     @abstractmethod
     def score(self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary) -> Array:
         """(videos,), of which only the `wanted` are read."""
+
+    def shortlist(
+        self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary, count: int
+    ) -> tuple[Array, Array]:
+        """Wanted videos and their scores, for `rerank`. Only the best `count` need be among them."""
+        return np.flatnonzero(wanted), self.score(plan, segment, wanted, vocabulary)[wanted]
 
     @abstractmethod
     def explain(self, plan: Plan, segment: Segment, video: int, vocabulary: Vocabulary) -> Reasons: ...

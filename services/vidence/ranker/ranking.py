@@ -11,12 +11,14 @@ from vidence.internal.v1.ranker_pb2 import Rank, Ranking
 Rows = Mapping[str, Array]
 
 
-def best(scores: Array, tie_breaks: Array, wanted: Array, limit: int) -> Array:
-    """The numbers of the best `wanted` videos, in order."""
-    videos = np.flatnonzero(wanted)
-    if len(videos) > limit:
-        videos = videos[scores[videos] >= np.partition(scores[videos], -limit)[-limit]]
-    return videos[np.lexsort((tie_breaks[videos], -scores[videos]))[:limit]]
+def best(scores: Array, tie_breaks: Array, limit: int) -> Array:
+    """The positions of the best, in order."""
+    kept = (
+        np.flatnonzero(scores >= np.partition(scores, -limit)[-limit])
+        if len(scores) > limit
+        else np.arange(len(scores))
+    )
+    return kept[np.lexsort((tie_breaks[kept], -scores[kept]))[:limit]]
 
 
 def below(rank: Rank, scores: Array, tie_breaks: Array) -> Array:
@@ -28,7 +30,7 @@ def merged(parts: Sequence[Rows], limit: int) -> Rows:
     if not parts:
         return {}
     rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    order = best(rows["scores"], rows["tie_breaks"], np.ones(len(rows["keys"]), bool), limit)
+    order = best(rows["scores"], rows["tie_breaks"], limit)
     return {name: values[order] for name, values in rows.items()}
 
 

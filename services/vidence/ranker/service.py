@@ -72,19 +72,22 @@ class Ranker(RankerServiceServicer):
         segments: list[Segment] = []
         parts = []
         for segment, wanted in self._segments(request.scope):
-            scores, ties = (
-                method.score(plan, segment, wanted, concepts).astype(np.float64),
-                segment["tie_breaks"],
-            )
+            if request.with_features:
+                videos, scores = method.shortlist(plan, segment, wanted, concepts, request.limit)
+            else:
+                videos = np.flatnonzero(wanted & ~np.isin(segment["keys"], request.except_keys))
+                scores = method.score(plan, segment, wanted, concepts)[videos]
+            scores, ties = scores.astype(np.float64), segment["tie_breaks"][videos]
             if request.HasField("after"):
-                wanted = wanted & ranking.below(request.after, scores, ties)
-            videos = ranking.best(scores, ties, wanted, request.limit)
-            place = {"segments": np.full(len(videos), len(segments)), "videos": videos}
+                lower = ranking.below(request.after, scores, ties)
+                videos, scores, ties = videos[lower], scores[lower], ties[lower]
+            kept = ranking.best(scores, ties, request.limit)
+            place = {"segments": np.full(len(kept), len(segments)), "videos": videos[kept]}
             parts.append(
                 {
-                    "keys": segment["keys"][videos],
-                    "scores": scores[videos],
-                    "tie_breaks": ties[videos],
+                    "keys": segment["keys"][videos[kept]],
+                    "scores": scores[kept],
+                    "tie_breaks": ties[kept],
                     **place,
                 }
             )
@@ -103,18 +106,17 @@ class Ranker(RankerServiceServicer):
     ) -> messages.FinishResponse:
         method, plan = _unpacked(request.plan)
         parts = [rows for shard in request.shards if (rows := view_arrays(shard.features))]
-        best, boundary = ranking.merged(parts, method.candidates), None
+        best = ranking.merged(parts, method.candidates)
         if not best:
             return messages.FinishResponse()
-        if sum(len(part["keys"]) for part in parts) > method.candidates:
-            boundary = messages.Rank(score=best["scores"][-1], tie_break=best["tie_breaks"][-1])
         reranked = {
             "keys": best["keys"],
             "tie_breaks": best["tie_breaks"],
             "scores": method.rerank(plan, best),
         }
         return messages.FinishResponse(
-            ranking=ranking.to_message(ranking.merged([reranked], method.candidates)), boundary=boundary
+            ranking=ranking.to_message(ranking.merged([reranked], method.candidates)),
+            has_rest=sum(len(part["keys"]) for part in parts) > method.candidates,
         )
 
     def Explain(
@@ -126,8 +128,8 @@ class Ranker(RankerServiceServicer):
                 evidence.candidate(
                     segment, video, method.explain(plan, segment, video, concepts), plan["examples"]
                 )
-                for segment, wanted in self._segments(request.scope)
-                for video in np.flatnonzero(wanted & np.isin(segment["keys"], request.video_keys)).tolist()
+                for segment in self._shard.view(request.scope).segments
+                for video in segment.locate(np.array(request.video_keys, np.int64)).tolist()
             ]
         )
 
@@ -176,6 +178,6 @@ def _rows_of_example(example: messages.ExampleRecord) -> dict[str, Array]:
 
 
 def start(runtime: Runtime, server: grpc.Server) -> None:
-    shard = Shard(runtime, "ranker", columns.columns, columns.VERSION)
+    shard = Shard(runtime, "ranker", columns.columns, columns.VERSION, neighbour_columns=["embeddings"])
     add_RankerServiceServicer_to_server(Ranker(runtime, shard), server)
     shard.follow()

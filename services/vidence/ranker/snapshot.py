@@ -14,8 +14,6 @@ import numpy as np
 from vidence.common.arrays import Array, dump_arrays, view_arrays
 from vidence.common.fan_out import FanOut
 from vidence.common.memory import Memory
-from vidence.common.peers import Replicas
-from vidence.internal.v1.feed_pb2 import Scope
 from vidence.internal.v1.ranker_pb2 import CountRequest, Plan, SampleRequest, SampleResponse
 from vidence.internal.v1.ranker_pb2_grpc import RankerServiceStub
 
@@ -61,12 +59,7 @@ class Snapshot:
         return Sample(keys[order], parts, order)
 
     def _sample(self, request: SampleRequest) -> list[SampleResponse]:
-        def ask(ranker: Replicas[RankerServiceStub], scope: Scope) -> SampleResponse:
-            own = SampleRequest(scope=scope)
-            own.MergeFrom(request)
-            return ranker.call(lambda stub: stub.Sample, own)
-
-        return self.rankers.ask(ask)
+        return self.rankers.send(lambda stub: stub.Sample, request)
 
     def _with(self, arrays: Mapping[str, Array]) -> Plan:
         plan = Plan(arrays=dump_arrays(arrays))
@@ -76,9 +69,7 @@ class Snapshot:
     def totals(self, arrays: Mapping[str, Array]) -> dict[str, Array]:
         """The sum over the library of the method's `count`."""
         plan = self._with(arrays)
-        answers = self.rankers.ask(
-            lambda ranker, scope: ranker.call(lambda stub: stub.Count, CountRequest(scope=scope, plan=plan))
-        )
+        answers = self.rankers.send(lambda stub: stub.Count, CountRequest(plan=plan))
         return summed([view_arrays(answer.totals) for answer in answers])
 
 

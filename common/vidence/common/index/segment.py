@@ -4,6 +4,7 @@ import dataclasses
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -91,6 +92,17 @@ class Segment:
     def videos_of(self, column: str, rows: Array) -> Array:
         return np.searchsorted(self.offsets(column), rows, side="right") - 1
 
+    def locate(self, keys: Array) -> Array:
+        """The positions of those of these videos that are live here."""
+        places = np.searchsorted(self["keys"], keys, sorter=self._by_key)
+        videos = self._by_key.take(places, mode="clip")
+        found: Array = videos[(self["keys"][videos] == keys) & self.live[videos]]
+        return found
+
+    @cached_property
+    def _by_key(self) -> Array:
+        return np.argsort(self["keys"], kind="stable")
+
     def without(self, values: Array, column: str = "keys") -> Self:
         gone = np.isin(self[column], values) & self.live
         return dataclasses.replace(self, live=self.live & ~gone) if gone.any() else self
@@ -99,9 +111,8 @@ class Segment:
         """(videos,) bool: live, and let through by a `Scope.allowed_keys`."""
         if key_bitmap is None:
             return self.live
-        bitmap = np.frombuffer(key_bitmap + b"\0", np.uint8)
-        keys = self["keys"]
-        allowed: Array = self.live & (bitmap.take(keys >> 3, mode="clip") >> (keys & 7) & 1).astype(bool)
+        bits = np.unpackbits(np.frombuffer(key_bitmap + b"\0", np.uint8), bitorder="little").view(bool)
+        allowed: Array = self.live & bits.take(self["keys"], mode="clip")
         return allowed
 
     def within(self, scope: Scope) -> Array:

@@ -255,9 +255,10 @@ class ScoreRequest(_message.Message):
     LIMIT_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
     WITH_FEATURES_FIELD_NUMBER: _builtins.int
+    EXCEPT_KEYS_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     with_features: _builtins.bool
-    """Add what Finish needs."""
+    """Ask for candidates, with what Finish needs. A large shard may then miss a few of its best."""
     @_builtins.property
     def scope(self) -> _feed_pb2.Scope: ...
     @_builtins.property
@@ -265,6 +266,10 @@ class ScoreRequest(_message.Message):
     @_builtins.property
     def after(self) -> Global___Rank:
         """Only videos that rank below this."""
+
+    @_builtins.property
+    def except_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Leave out these videos, which were candidates."""
 
     def __init__(
         self,
@@ -274,10 +279,11 @@ class ScoreRequest(_message.Message):
         limit: _builtins.int = ...,
         after: Global___Rank | None = ...,
         with_features: _builtins.bool = ...,
+        except_keys: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "plan", b"plan", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "limit", b"limit", "plan", b"plan", "scope", b"scope", "with_features", b"with_features"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "except_keys", b"except_keys", "limit", b"limit", "plan", b"plan", "scope", b"scope", "with_features", b"with_features"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -366,24 +372,22 @@ class FinishResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     RANKING_FIELD_NUMBER: _builtins.int
-    BOUNDARY_FIELD_NUMBER: _builtins.int
+    HAS_REST_FIELD_NUMBER: _builtins.int
+    has_rest: _builtins.bool
+    """There are videos that were not candidates. They follow, by their ranks from Score."""
     @_builtins.property
     def ranking(self) -> Global___Ranking:
         """Every score here is above any that Score gives."""
-
-    @_builtins.property
-    def boundary(self) -> Global___Rank:
-        """The last candidate's rank from Score, after which the other videos follow. Unset if there are none."""
 
     def __init__(
         self,
         *,
         ranking: Global___Ranking | None = ...,
-        boundary: Global___Rank | None = ...,
+        has_rest: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["boundary", b"boundary", "ranking", b"ranking"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ranking", b"ranking"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boundary", b"boundary", "ranking", b"ranking"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["has_rest", b"has_rest", "ranking", b"ranking"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -20,10 +20,12 @@ def page(query: Query, after: Rank | None, size: int) -> Page:
     prepared, finished = search.prepared, search.finished
 
     found = [it for it in _candidates([finished.ranking]) if not after or order_of(it.rank) > order_of(after)]
-    if len(found) <= size and (finished.HasField("boundary") or not prepared.candidates):
-        bounds = [after, finished.boundary if prepared.candidates else None]
-        below = max(filter(None, bounds), key=order_of, default=None)
-        answers = _score(rankers, plan=prepared.plan, limit=size + 1 - len(found), after=below)
+    if len(found) <= size and (finished.has_rest or not prepared.candidates):
+        limit, ranked = size + 1 - len(found), finished.ranking.video_keys
+        answers = rankers.send(
+            lambda stub: stub.Score,
+            messages.ScoreRequest(plan=prepared.plan, limit=limit, after=after, except_keys=ranked),
+        )
         found += _candidates(answer.ranking for answer in answers)
     if found[size:] and not cached:
         cache.put(query.cache_key, search.SerializeToString())
@@ -48,7 +50,10 @@ def _prepare(query: Query, rankers: Rankers) -> PreparedSearch:
     if not prepared.candidates:
         return PreparedSearch(prepared=prepared)
     # One more than is re-ranked shows whether any video is left over.
-    best = _score(rankers, plan=prepared.plan, limit=prepared.candidates + 1, with_features=True)
+    best = rankers.send(
+        lambda stub: stub.Score,
+        messages.ScoreRequest(plan=prepared.plan, limit=prepared.candidates + 1, with_features=True),
+    )
     finish = messages.FinishRequest(plan=prepared.plan, shards=best)
     prepared.missing_shards.extend(rankers.missing)
     return PreparedSearch(
@@ -60,24 +65,6 @@ def _prepare(query: Query, rankers: Rankers) -> PreparedSearch:
 def _example(footage: Footage) -> messages.ExampleRecord:
     return messages.ExampleRecord(
         layers=footage.record.to_layers(), video_key=footage.video_key, marked=footage.marked
-    )
-
-
-def _score(
-    rankers: Rankers,
-    *,
-    plan: messages.Plan,
-    limit: int,
-    after: Rank | None = None,
-    with_features: bool = False,
-) -> list[messages.ScoreResponse]:
-    return rankers.ask(
-        lambda ranker, scope: ranker.call(
-            lambda stub: stub.Score,
-            messages.ScoreRequest(
-                scope=scope, plan=plan, limit=limit, after=after, with_features=with_features
-            ),
-        )
     )
 
 
@@ -93,10 +80,8 @@ def _candidates(rankings: Iterable[messages.Ranking]) -> list[Candidate]:
 
 def _explain(rankers: Rankers, plan: messages.Plan, candidates: Sequence[Candidate]) -> None:
     by_key = {candidate.video_key: candidate for candidate in candidates}
-    for answer in rankers.ask(
-        lambda ranker, scope: ranker.call(
-            lambda stub: stub.Explain, messages.ExplainRequest(scope=scope, plan=plan, video_keys=by_key)
-        )
+    for answer in rankers.send(
+        lambda stub: stub.Explain, messages.ExplainRequest(plan=plan, video_keys=by_key)
     ):
         for reasons in answer.candidates:
             by_key[reasons.video_key].MergeFrom(reasons)
