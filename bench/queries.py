@@ -40,12 +40,18 @@ class Queries:
         def tagged(name: str, values: int) -> Filter:
             return Filter(tags={name: str(self._random.randrange(values))})
 
+        def mark(video: str) -> str:
+            """At a microshot that was kept, because a generated video has no file to decode."""
+            moment = client.microshots(video)[3]
+            return f"{video}@{(moment.start_seconds + moment.end_seconds) / 2:.2f}"
+
+        marks = [mark(self.video()) for _ in range(200)]
         return {
             "words": lambda: client.search(self.text()),
             "five examples": lambda: client.search(like=[self.video() for _ in range(5)]),
-            "two marks": lambda: client.search(like=[f"{self.video()}@5" for _ in range(2)]),
+            "two marks": lambda: client.search(like=self._random.sample(marks, 2)),
             "two marks, by voting": lambda: client.search(
-                like=[f"{self.video()}@5" for _ in range(2)], method="microshot"
+                like=self._random.sample(marks, 2), method="microshot"
             ),
             "words, a tenth pass a filter": lambda: client.search(self.text(), where=tagged("tenth", 1)),
             "words, a thousandth pass a new filter": lambda: client.search(
