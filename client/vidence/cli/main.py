@@ -8,6 +8,8 @@ from typing import Annotated
 
 # gRPC's own log lines mean nothing to a user. It reads this when it is imported.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+# Queries run side by side. The idle threads of NumPy and FAISS would spin on the cores that the others need.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import typer
 
