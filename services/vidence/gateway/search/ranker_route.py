@@ -41,8 +41,8 @@ def _prepare(query: Query, rankers: Rankers) -> PreparedSearch:
             method=query.method, settings=query.settings, vocabulary=query.library.model().vocabulary
         ),
         text=query.text,
-        like=map(_example, query.like),
-        unlike=map(_example, query.unlike),
+        like=map(Footage.to_message, query.like),
+        unlike=map(Footage.to_message, query.unlike),
         library=query.visible,
         allow_partial=query.allow_partial,
     )
@@ -59,12 +59,6 @@ def _prepare(query: Query, rankers: Rankers) -> PreparedSearch:
     return PreparedSearch(
         prepared=prepared,
         finished=rankers.ask_any(lambda ranker: ranker.call(lambda stub: stub.Finish, finish)),
-    )
-
-
-def _example(footage: Footage) -> messages.ExampleRecord:
-    return messages.ExampleRecord(
-        layers=footage.record.to_layers(), video_key=footage.video_key, marked=footage.marked
     )
 
 
