@@ -1,12 +1,15 @@
 import json
 import re
+import ssl
 
+import httpx2
 import pytest
 
 from tests import media
 from tests.waiting import until
 from tests.web.serving import serving
 from vidence.common.access import PUBLIC_CALLS
+from vidence.common.errors import InvalidInput
 
 
 def upload(served, path, headers=None, **header):
@@ -115,6 +118,19 @@ def test_another_website_can_neither_read_nor_change_the_library(served, headers
     served.call("DeleteVideos", 403, headers, selection={"videos": ["car.mp4"]})
     assert served.media("GetThumbnail", headers, video="car.mp4").status_code == 403
     assert served.call("GetVideo", headers={"origin": served.url}, video="car.mp4")
+
+
+def test_a_certificate_turns_on_https_and_a_secure_cookie(library, certificate):
+    with serving(library, tls_cert=certificate, tls_key=certificate, read_token=["reader"]) as served:
+        trust = ssl.create_default_context(cafile=certificate)
+        with httpx2.Client(verify=trust, trust_env=False) as http:
+            response = http.post(f"{served.url}/api/session", headers={"authorization": "Bearer reader"})
+    assert served.url.startswith("https://") and "Secure" in response.headers["set-cookie"]
+
+
+def test_the_app_is_not_served_to_the_network_without_a_token(library):
+    with pytest.raises(InvalidInput, match="no token"), serving(library, http_listen="0.0.0.0:0"):
+        pass
 
 
 def test_only_the_apps_own_files_are_static(served):

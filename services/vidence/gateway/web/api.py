@@ -17,6 +17,7 @@ from vidence.common.gate import Gate
 from vidence.gateway.public_methods import Method
 from vidence.gateway.web import media
 from vidence.gateway.web.calls import Call
+from vidence.gateway.web.encoding import to_json
 from vidence.gateway.web.failures import described, failure_response
 from vidence.gateway.web.sessions import authorization_of
 
@@ -111,20 +112,13 @@ async def _response(http: Request, method: Method, argument: object, call: Call)
         return media.response(http, method, first.media, call, offset, keep=_VERSION in http.query_params)
     if method.gives_stream:
         return StreamingResponse(_lines(first, call), media_type="application/x-ndjson")
-    return Response(_json(first), media_type="application/json")
+    return Response(to_json(first), media_type="application/json")
 
 
 async def _lines(response: Any, call: Call) -> AsyncIterator[str]:
     try:
         while response is not None:
-            yield _json(response) + "\n"
+            yield to_json(response) + "\n"
             response = await call.next()
     except VidenceError as error:
         yield json.dumps(described(error)) + "\n"
-
-
-def _json(message: Message) -> str:
-    fields = json_format.MessageToDict(
-        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
-    )
-    return json.dumps(fields, separators=(",", ":"))
