@@ -50,7 +50,7 @@ def per_topic(scores: Scores) -> Figure:
         axes.set_yticks(places, [topic[:_NAME_CHARACTERS] for topic in topics], parse_math=False)
     else:
         axes.set_ylabel("Topics")
-    axes.legend(frameon=False, loc="lower right")
+    axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1))
     return figure
 
 
