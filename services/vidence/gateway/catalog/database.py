@@ -1,5 +1,6 @@
 """Opens the catalog, brings its schema up to date, and hands out transactions."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +33,7 @@ AnyRow = Row[*tuple[Any, ...]]
 class Catalog:
     def __init__(self, folder: Path, url: str | None, on_change: Callable[[], None]) -> None:
         """With no URL, the catalog is a SQLite file in `folder`."""
+        self._folder = folder
         self._on_change = on_change
         self._engine = _postgresql(url) if url else _sqlite(folder)
         with self._explained():
@@ -85,7 +87,11 @@ class Catalog:
         try:
             yield
         except (exc.OperationalError, exc.InterfaceError) as error:
-            raise Unavailable(f"The catalog cannot be used: {str(error.orig).splitlines()[0]}.") from error
+            cause = str(error.orig).splitlines()[0]
+            # SQLite calls it an I/O error if it has no room for the files that even a reader needs.
+            if self._engine.name == "sqlite" and shutil.disk_usage(self._folder).free < 2**20:
+                cause = f"the disk of {self._folder} is full"
+            raise Unavailable(f"The catalog cannot be used: {cause}.") from error
         except exc.DatabaseError as error:
             if type(error) is not exc.DatabaseError:
                 raise
