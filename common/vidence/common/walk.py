@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from vidence.common.errors import NotFound
 
@@ -15,6 +16,7 @@ VIDEO_EXTENSIONS = frozenset(
 # These go to the decoder too, so that a user who expects sound to be searched is told that it is not.
 AUDIO_EXTENSIONS = frozenset(b"aac aif aiff flac m4a mp3 oga ogg opus wav wma".split())
 
+_MEDIA_EXTENSIONS = VIDEO_EXTENSIONS | AUDIO_EXTENSIONS
 
 S3 = b"s3://"
 
@@ -87,14 +89,16 @@ class Walk:
 
     def _files_in(self, folder: bytes, folders: deque[bytes]) -> Iterator[bytes]:
         try:
-            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            entries = sorted(os.scandir(folder), key=attrgetter("name"))
         except OSError as error:
             self.problems.append(f"The folder {printable(folder)} cannot be read: {error.strerror}.")
             return
         subfolders: list[bytes] = []
         for entry in entries:
-            if not entry.is_symlink():
-                is_folder, is_file = entry.is_dir(), entry.is_file()
+            if entry.is_file(follow_symlinks=False):
+                is_folder, is_file = False, True
+            elif not entry.is_symlink():
+                is_folder, is_file = entry.is_dir(), False
             elif self.may_follow(os.path.realpath(entry.path)):
                 # A broken link is reported as a file that cannot be read.
                 is_folder, is_file = os.path.isdir(entry), os.path.isfile(entry) or not os.path.exists(entry)
@@ -111,7 +115,6 @@ class Walk:
 
 
 def is_media(name: bytes) -> bool:
-    _, dot, extension = name.lower().rpartition(b".")
+    _, dot, extension = name.rpartition(b".")
     # macOS leaves a "._name" file of attributes beside each file on a foreign disk.
-    known = extension in VIDEO_EXTENSIONS or extension in AUDIO_EXTENSIONS
-    return bool(dot) and known and not name.startswith(b"._")
+    return extension.lower() in _MEDIA_EXTENSIONS and dot == b"." and name[:2] != b"._"
