@@ -58,7 +58,9 @@ class Host:
             )
             resources.callback(cache.close)
             resources.callback(bus.close)
-            self.runtime = Runtime(settings, blobs, bus, cache, peers, gate, embedded=expose is None)
+            self.runtime = Runtime(
+                settings, blobs, bus, cache, peers, gate, embedded=expose is None, all_in_one=only is None
+            )
             self._resources = resources.pop_all()
         try:
             if only is None:

@@ -28,6 +28,7 @@ class Runtime:
     gate: Gate
     # An embedded host starts no work that its caller did not ask for, so that a search stays quick.
     embedded: bool
+    all_in_one: bool = True
     # Which of `settings.shards` this is, for a sharded service.
     shard: int = 0
     stopping: threading.Event = field(default_factory=threading.Event)

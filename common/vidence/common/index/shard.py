@@ -79,9 +79,9 @@ class Shard:
                 f"The gateway takes this {self._name} for shard {scope.shard} of {scope.shards}, "
                 f"but it was started as shard {number} of {count}."
             )
-        # A server that is still building its index declines, so that the gateway asks another replica.
+        # In a cluster, a shard that is still building its index declines, so that another replica is asked.
         while (view := self._covering(scope)) is None:
-            if not (self._runtime.embedded or self.caught_up.is_set()):
+            if not (self._runtime.all_in_one or self.caught_up.is_set()):
                 raise Unavailable(f"{self._name.capitalize()} shard {scope.shard} is still catching up.")
             with self._updating:
                 if not self._covering(scope) and self._pull() and not self._covering(scope):
