@@ -18,6 +18,8 @@ _BRIEF_FRAME_SECONDS = 1 / 12
 # From this size on, scaling down hides what the loop filter would have smoothed.
 _LARGE_FRAME_PIXELS = 1280 * 720
 _ASSUMED_FRAME_SECONDS = 1 / 25
+# A picture that starts this little after the sound was only held up by the encoder's reordering of frames.
+_REORDERING_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,8 @@ class Playback:
         """How long the sound plays before the first picture."""
         if self._stream.start_time is None or self._container.start_time is None:
             return 0
-        return max(0, self._seconds(self._stream.start_time) - self._container.start_time / av.time_base)
+        seconds = self._seconds(self._stream.start_time) - self._container.start_time / av.time_base
+        return seconds if seconds > _REORDERING_SECONDS else 0
 
     def _stamp(self, frame: av.VideoFrame) -> float | None:
         ticks = frame.best_effort_timestamp
