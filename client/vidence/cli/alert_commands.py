@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from vidence.cli.options import AsJson, Place
-from vidence.cli.output import describe_moment, label, print_json, say, warn
+from vidence.cli.output import describe_moment, label, percent, print_json, say, warn
 from vidence.client import Match
 
 Names = Annotated[list[str] | None, typer.Argument(help="Saved events. Default: all.", show_default=False)]
@@ -55,7 +55,7 @@ def _print(match: Match, as_json: bool) -> None:
         print_json(match)
     else:
         where = f"{label(match)}  {describe_moment(match)}"
-        say(f"{match.cursor}  {match.event}  {match.probability:.0%}  {where}")
+        say(f"{match.cursor}  {match.event}  {percent(match.probability)}  {where}")
 
 
 COMMANDS: dict[str, Callable[..., None]] = {"follow": follow, "matches": matches}

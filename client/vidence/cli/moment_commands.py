@@ -11,7 +11,7 @@ import typer
 
 from vidence.cli.index_commands import SOME_FAILED
 from vidence.cli.options import AsJson, Place
-from vidence.cli.output import describe_moment, label, print_json, say, warn
+from vidence.cli.output import describe_moment, label, percent, print_json, say, warn
 from vidence.cli.query_options import Event, Kit, Like, Method, MinProbability, Unlike, Words, text_of
 from vidence.client import Client, Example, Filter
 from vidence.common.errors import InvalidInput, NotFound, NotReady
@@ -57,7 +57,7 @@ def moments(
         if as_json:
             print_json(moment)
         else:
-            say(f"{moment.probability:4.0%}  {label(moment)}  {describe_moment(moment)}")
+            say(f"{percent(moment.probability):>4}  {label(moment)}  {describe_moment(moment)}")
 
 
 def clip(

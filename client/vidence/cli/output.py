@@ -60,10 +60,13 @@ def label(video: Video) -> str:
     return video.path or video.name
 
 
+def percent(probability: float) -> str:
+    """Rounded down, so that a guess never shows as 50%."""
+    return f"{int(100 * probability)}%"
+
+
 def verdict(hit: Hit) -> str:
-    # Rounding down never shows a guess as 50%.
-    percent = "" if hit.probability is None else f" {int(100 * hit.probability)}%"
-    return f"{'likely' if hit.likely else 'guess'}{percent}"
+    return f"{'likely' if hit.likely else 'guess'} {percent(hit.probability or 0)}"
 
 
 def describe_moment(moment: Moment | FoundMoment) -> str:

@@ -16,6 +16,7 @@ from vidence.v1.alerts_pb2 import Match
 from vidence.v1.video_pb2 import Moment
 
 KEPT_DAYS = 30
+_IDENTITY = ("event_key", "video_key", "generation")
 # Rows of `readers`. The first is a place in the change log, and the others are places in this one.
 SCORED, LAST, EXPIRED, PUBLISHED = (f"matches.{name}" for name in ("scored", "last", "expired", "published"))
 
@@ -23,13 +24,16 @@ SCORED, LAST, EXPIRED, PUBLISHED = (f"matches.{name}" for name in ("scored", "la
 def append(connection: Connection, found: Sequence[Mapping[str, Any]]) -> None:
     """Leaves out those that are logged already, and those whose event or video has gone meanwhile."""
     of_videos = {it["video_key"] for it in found}
-    logged = set(connection.scalars(select(matches.c.match_id).where(matches.c.video_key.in_(of_videos))))
+    columns = select(*(matches.c[name] for name in _IDENTITY))
+    logged = set(map(tuple, connection.execute(columns.where(matches.c.video_key.in_(of_videos)))))
     live_videos = set(lookup.keys_where(connection, videos.c.key.in_(of_videos)))
     live_events = set(connection.scalars(select(events.c.key)))
     new = [
         it
         for it in found
-        if it["match_id"] not in logged and it["video_key"] in live_videos and it["event_key"] in live_events
+        if tuple(it[name] for name in _IDENTITY) not in logged
+        and it["video_key"] in live_videos
+        and it["event_key"] in live_events
     ]
     if new:
         last, now = changes.reader_cursor(connection, LAST), time.time()
