@@ -5,6 +5,7 @@ import pytest
 
 from tests import media
 from tests.host.test_access import TOKENS
+from tests.waiting import until
 from vidence.client import Client
 from vidence.common.errors import InvalidInput, NotFound, OutOfRange
 from vidence.gateway.catalog import matches
@@ -38,6 +39,7 @@ def test_a_match_is_a_new_video_and_outlasts_a_restart_with_its_id(library, circ
         assert (match.start_seconds, match.end_seconds) == pytest.approx((1, 2), abs=0.4)
         searched = {hit.name: hit.probability for hit in client.search(event="red")}
         assert match.probability == pytest.approx(searched[match.name], abs=0.05)
+        client.doctor(rebuild_indexes=True)
         client.index(*circles[:2], quality="thorough")
     with Client(library) as client:
         client.index(circles[2])
@@ -66,6 +68,20 @@ def test_a_judgment_changes_what_matches_from_then_on(client, circles, story_fol
     client.judge("mine", like="circle-0.mp4@1.5", forget="road.mp4")
     client.index(circles[1])
     assert names(client.matches()) == ["circle-1.mp4"]
+
+
+def test_an_example_that_passes_to_another_customer_no_longer_finds_matches(serving, circles):
+    served = serving(**TOKENS)
+    acme = served.client("acme")
+    acme.upload(circles[0], video_id="example", wait=True)
+    acme.save_event("mine", like="example@1.5")
+    acme.save_event("red", "a red circle")
+    acme.upload(circles[1], wait=True)
+    until(lambda: list(acme.matches("mine")))
+    served.client("writer").tag("example", tags={"customer": "zenith"})
+    acme.upload(circles[2], wait=True)
+    until(lambda: len(list(acme.matches("red"))) == 2)
+    assert names(acme.matches("mine")) == ["circle-1.mp4"]
 
 
 def test_an_event_whose_only_example_is_gone_holds_up_no_other(client, circles):

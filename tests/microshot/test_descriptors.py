@@ -1,11 +1,15 @@
+import itertools
+
 import cv2
 import numpy as np
 import pytest
 
 from tests import media
+from tests.waiting import until
 from vidence.client import Client
-from vidence.common.errors import InvalidInput, NotReady
+from vidence.common.errors import Conflict, InvalidInput, NotReady
 from vidence.decoder.handmade.codebooks import soft_histogram
+from vidence.gateway.catalog import moves
 
 MOTIONS = {"left": (-2, 0), "right": (2, 0), "down": (0, 2)}
 
@@ -81,6 +85,42 @@ def test_descriptors_are_added_to_an_existing_library_and_follow_its_codebooks(c
     assert [hit.name for hit in client.search(like="b.mp4", method=method)] == ["b.mp4", "a.mp4"]
     with pytest.raises(InvalidInput, match="no descriptor"):
         client.search(like="a.mp4", method="microshot:descriptor=smell")
+
+
+def test_describing_announces_nothing_anew_and_leaves_no_old_codebooks(client, vidence, library, tmp_path):
+    described = vidence("index", moving(tmp_path / "a.mp4", "left", 0), "--descriptors")
+    assert "Described 1 video " in described.stdout
+    client.index(moving(tmp_path / "b.mp4", "down", 1))
+    assert "1 videos lack" in client.search(like="a.mp4", method="svm:descriptor=sift").notes[0]
+    version = list(client.add_descriptors(relearn=True))[-1].codebooks
+
+    kinds = [change.kind for change in itertools.islice(client.changes(), client.status().cursor)]
+    assert kinds.count("searchable") == 2
+    assert [path.name for path in (library / "blobs" / "codebooks").iterdir()] == [version]
+    assert [path.suffix for path in library.glob("blobs/records/*/descriptors*")] == [f".{version}"] * 2
+
+
+def test_descriptors_and_their_codebooks_come_back_from_a_backup(motions, library, tmp_path):
+    query = {"like": moving(tmp_path / "unseen.mp4", "down", 7), "method": "microshot:descriptor=mbh"}
+    motions.backup(tmp_path / "backup.zip")
+    with Client(library) as restored:
+        restored.restore(tmp_path / "backup.zip")
+        assert restored.search(**query) == motions.search(**query)
+        next(library.glob("blobs/codebooks/*/words")).unlink()
+        assert ["codebooks are gone" in it.problem for it in restored.doctor().findings] == [True]
+
+
+def test_describing_waits_for_a_reindex_which_drops_the_descriptors(client, tmp_path, monkeypatch):
+    client.index(moving(tmp_path / "a.mp4", "left", 0), moving(tmp_path / "b.mp4", "down", 1))
+    list(client.add_descriptors())
+    with monkeypatch.context() as patch:
+        patch.setattr(moves, "_is_whole", lambda *_: False)
+        client.reindex(quality="fast", wait=False)
+        with pytest.raises(Conflict, match="reindex is under way"):
+            list(client.add_descriptors(relearn=True))
+    until(lambda: not client.reindexing())
+    with pytest.raises(NotReady, match="vidence describe"):
+        client.search(like="a.mp4", method="svm:descriptor=sift")
 
 
 def test_an_example_in_which_nothing_moves_has_no_trajectories_and_says_so(motions, tmp_path):

@@ -12,6 +12,14 @@ def record_layer(content_hash: str, layer: str, *makers: str) -> str:
     return f"{records_of(content_hash)}/{_file_name(layer, *makers)}"
 
 
+def rendition(content_hash: str, name: str) -> str:
+    return f"{records_of(content_hash)}/renditions/{name}"
+
+
+def is_rendition(key: str) -> bool:
+    return key.split("/")[::2] == ["records", "renditions"]
+
+
 def example_record(folder: str, *makers: str) -> str:
     return f"{folder}/{_file_name('example', *makers)}"
 

@@ -35,7 +35,9 @@ class _ChangeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ChangeKind
     """Its tags or paths changed."""
     CHANGE_KIND_DELETED: _ChangeKind.ValueType  # 5
     CHANGE_KIND_REINDEXED: _ChangeKind.ValueType  # 6
-    """A reindex has made its next record, which searches use once the whole reindex is done."""
+    """The same content has a new record: with other descriptors, or from a reindex, which searches use once
+    the whole reindex is done.
+    """
 
 class ChangeKind(_ChangeKind, metaclass=_ChangeKindEnumTypeWrapper): ...
 
@@ -48,7 +50,9 @@ CHANGE_KIND_UPDATED: ChangeKind.ValueType  # 4
 """Its tags or paths changed."""
 CHANGE_KIND_DELETED: ChangeKind.ValueType  # 5
 CHANGE_KIND_REINDEXED: ChangeKind.ValueType  # 6
-"""A reindex has made its next record, which searches use once the whole reindex is done."""
+"""The same content has a new record: with other descriptors, or from a reindex, which searches use once
+the whole reindex is done.
+"""
 Global___ChangeKind: _TypeAlias = ChangeKind  # noqa: Y015
 
 @_typing.final

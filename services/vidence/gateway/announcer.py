@@ -16,10 +16,10 @@ def start_announcing(library: Library) -> None:
     runtime, catalog = library.runtime, library.catalog
     with catalog.writing() as connection:
         changes.start_reader(connection, Topic.SEARCHABLE)
-    library_id = catalog.head().library_id
 
     def announce() -> None:
         while not runtime.stopping.is_set():
+            library_id = catalog.head().library_id
             with catalog.reading() as connection:
                 cursor = changes.reader_cursor(connection, Topic.SEARCHABLE)
                 page, end = read_changes(connection, cursor, confined_to={})

@@ -6,15 +6,12 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from sqlalchemy import select
 
 from vidence.common import blob_keys
 from vidence.common.arrays import Array, view_arrays
 from vidence.common.errors import Conflict, Damaged, InvalidInput, NotReady
 from vidence.common.records import Descriptors
-from vidence.gateway.catalog import codebooks, jobs
-from vidence.gateway.catalog.database import AnyRow
-from vidence.gateway.catalog.schema import videos
+from vidence.gateway.catalog import codebooks, jobs, moves
 from vidence.gateway.library import Library
 from vidence.internal.v1.decoder_pb2 import DecodeRequest, Description, LearnCodebooksRequest, Span
 from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceStub
@@ -28,6 +25,8 @@ _VIDEOS_AT_ONCE = 32
 
 def add_all(library: Library, *, relearn: bool) -> Iterator[AddDescriptorsResponse]:
     """Each video is committed as it is done, so a pass that is cut short goes on where it stopped."""
+    with library.catalog.reading() as connection:
+        moves.check_none(connection)
     if relearn or not library.catalog.head().codebooks:
         _learn(library, replace=relearn)
     version = library.catalog.head().codebooks
@@ -63,7 +62,7 @@ def _request(source: Source, spans_seconds: Array, version: str = "") -> DecodeR
 def _add(library: Library, key: int, version: str) -> str:
     """Return why the video cannot be described, or nothing."""
     with library.catalog.reading() as connection:
-        video: AnyRow | None = connection.execute(videos.select().where(videos.c.key == key)).first()
+        video = jobs.find_video(connection, key)
         if video is None or not video.record:
             return ""
         source = jobs.source_of(connection, key, video.upload)
@@ -84,14 +83,11 @@ def _add(library: Library, key: int, version: str) -> str:
 
 def _learn(library: Library, *, replace: bool) -> None:
     with library.catalog.reading() as connection:
-        # The order of hashes is random, and repeatable.
-        indexed = select(videos).where(videos.c.record.is_not(None)).order_by(videos.c.content_hash)
-        sample = connection.execute(indexed.limit(_SAMPLE_VIDEOS)).all()
-        sources = [jobs.source_of(connection, video.key, video.upload) for video in sample]
+        sample = jobs.sample(connection, _SAMPLE_VIDEOS)
     if not sample:
         raise NotReady("The library has no searchable video yet: add some with 'vidence index FOLDER'.")
     request, each = LearnCodebooksRequest(), _SAMPLE_MICROSHOTS // len(sample)
-    for video, source in zip(sample, sources, strict=True):
+    for video, source in sample:
         spans = library.runtime.records.load(video.record).microshots.spans_seconds
         # Neighbouring microshots need only one seek.
         request.sample.append(_request(source, spans[max(0, len(spans) - each) // 2 :][:each]))
@@ -100,3 +96,4 @@ def _learn(library: Library, *, replace: bool) -> None:
     with library.catalog.writing() as connection:
         if replace or not codebooks.current(connection):
             codebooks.replace(connection, version)
+    library.collect_garbage()

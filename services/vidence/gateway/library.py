@@ -8,7 +8,7 @@ from contextvars import ContextVar
 
 from vidence.common.bus import Topic
 from vidence.common.runtime import Runtime
-from vidence.gateway.catalog import edits, garbage
+from vidence.gateway.catalog import edits, garbage, lookup, schema
 from vidence.gateway.catalog.database import AnyRow, Catalog
 from vidence.gateway.scopes import Scopes
 from vidence.internal.v1.detector_pb2 import DescribeRequest, DescribeResponse
@@ -64,6 +64,15 @@ class Library:
         """The blob folder is erased after that, unless the library has come to need it."""
         with self.catalog.writing() as connection:
             garbage.release(connection, folder, after_seconds=24 * 3600)
+
+    def erase_if_deleted(self, content_hash: str) -> None:
+        """Call this after storing something made of a video, which may have been deleted meanwhile."""
+        with self.catalog.reading() as connection:
+            if lookup.keys_where(connection, schema.videos.c.content_hash == content_hash, limit=1):
+                return
+        with self.catalog.writing() as connection:
+            garbage.release_records(connection, content_hash, ())
+        self.collect_garbage()
 
     def collect_garbage(self) -> None:
         with self._collecting:

@@ -8,8 +8,7 @@ from sqlalchemy import Connection
 from vidence.common import blob_keys
 from vidence.common.blobs import MissingBlob
 from vidence.common.errors import InvalidInput, NotReady
-from vidence.gateway.catalog import garbage, jobs, lookup
-from vidence.gateway.catalog.schema import videos
+from vidence.gateway.catalog import jobs
 from vidence.gateway.library import Library
 from vidence.internal.v1.decoder_pb2 import DecodeRequest
 from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceStub
@@ -57,7 +56,7 @@ class Renditions:
     def cached(self, footage: Footage, wanted: Rendition) -> bytes:
         """Callers round their times, so that a video has a bounded number of these."""
         name = f"{wanted.kind}-{wanted.max_pixels}-{wanted.start_seconds:.2f}-{wanted.end_seconds:.2f}"
-        key = f"{blob_keys.records_of(footage.content_hash)}/renditions/{name}"
+        key = blob_keys.rendition(footage.content_hash, name)
         blobs = self._library.runtime.blobs
         try:
             return blobs.get(key)
@@ -67,15 +66,5 @@ class Renditions:
             blobs.put(key, data, durable=False)
         except OSError:
             return data  # a full disk must not stop anyone from looking
-        erase_if_deleted(self._library, footage.content_hash)
+        self._library.erase_if_deleted(footage.content_hash)
         return data
-
-
-def erase_if_deleted(library: Library, content_hash: str) -> None:
-    """The video may have been deleted while something was being made of it."""
-    with library.catalog.reading() as connection:
-        if lookup.keys_where(connection, videos.c.content_hash == content_hash, limit=1):
-            return
-    with library.catalog.writing() as connection:
-        garbage.release_records(connection, content_hash, ())
-    library.collect_garbage()

@@ -47,7 +47,7 @@ class Election:
         embeddings = [example[EMBEDDING] for example in self._like]
         self._marks = marks.choose(request.method, embeddings, request.sources, options.offered)
         self._rejector = self._train_rejector(sample_of(EMBEDDING)) if options.reject else b""
-        self._videos = self._rejected = self._undescribed = 0
+        self._videos = self._rejected = 0
         self._unsampled: set[int] = set()
 
     def result(self) -> messages.VoteResponse:
@@ -99,7 +99,6 @@ class Election:
 
         answers = self._shards.ask(ask)
         self._videos, self._rejected = sum(it.videos for it in answers), sum(it.rejected for it in answers)
-        self._undescribed = max(self._undescribed, sum(it.undescribed for it in answers))
         self._unsampled.update(shard for answer in answers for shard in answer.missing_shards)
         return [Matches.from_bytes(answer.matches) for answer in answers]
 
@@ -117,10 +116,6 @@ class Election:
 
     def _notes(self) -> list[str]:
         notes = []
-        if self._undescribed:
-            notes.append(
-                f"{self._undescribed:,} videos lack the hand-made descriptors: run 'vidence describe'."
-            )
         if self._rejector:
             notes.append(f"Quick rejection dropped {self._rejected:,} of {self._videos:,} videos.")
         elif self._request.unlike:

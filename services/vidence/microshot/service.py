@@ -63,11 +63,6 @@ class Microshot(rpc.MicroshotServiceServicer):
         if request.rejector:
             rejected = (self._rejected(segment, request.rejector, options.reject) for segment in segments)
             allowed = [wanted & ~dropped for wanted, dropped in zip(allowed, rejected, strict=True)]
-        undescribed = sum(
-            np.count_nonzero(wanted & (np.diff(segment.offsets(name)) == 0))
-            for name in sorted(marks.keys() - {EMBEDDING})[:1]
-            for segment, wanted in zip(segments, allowed, strict=True)
-        )
         missing: set[int] = set()
         samples = {name: self._sample(request.surroundings, name, missing) for name in marks}
         matcher = Matcher(dict(sorted(marks.items())), samples, options)
@@ -80,7 +75,6 @@ class Microshot(rpc.MicroshotServiceServicer):
             videos=int(videos),
             rejected=int(videos - sum(map(np.count_nonzero, allowed))),
             missing_shards=missing,
-            undescribed=int(undescribed),
         )
 
     def SampleMicroshots(

@@ -7,7 +7,11 @@ import pytest
 from tests import media
 from tests.waiting import until
 from vidence.client import Client
+from vidence.common import blob_keys
+from vidence.common.blobs import FolderBlobs
+from vidence.common.bus import Topic
 from vidence.common.errors import Conflict, NotReady, VidenceError
+from vidence.gateway.catalog import moves
 from vidence.gateway.maintenance import backups
 
 
@@ -45,6 +49,40 @@ def test_a_backup_of_a_server_on_postgresql_restores_to_a_folder_and_back(
     assert contents(live) == saved
     assert live.upload(shapes / "green.mp4", wait=True).state == "searchable"
     until(lambda: len(list((library / "blobs" / "uploads").iterdir())) == 3)
+
+
+def test_a_backup_leaves_out_what_is_made_on_demand(samples, library, tmp_path):
+    thumbnail = blob_keys.rendition(samples.get("car.mp4").content_hash, "thumbnail")
+    FolderBlobs(library / "blobs").put(thumbnail, b"picture")
+    samples.backup(tmp_path / "backup.zip")
+    with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
+        assert [name.split("/")[-1].split(".")[0] for name in archive.namelist()] == [
+            "catalog",
+            *["concepts", "microshots"] * 4,
+        ]
+
+
+def test_a_restore_in_the_middle_of_a_reindex_erases_all_of_the_old_library(
+    client, library, shapes, tmp_path, monkeypatch
+):
+    client.backup(tmp_path / "empty.zip")
+    client.index(shapes)
+    monkeypatch.setattr(moves, "_is_whole", lambda *_: False)
+    client.reindex(quality="fast", wait=False)
+    until(lambda: client.reindexing().done == 3)
+    assert client.restore(tmp_path / "empty.zip", replace=True) == 0
+    assert not list((library / "blobs" / "records").iterdir())
+
+
+def test_a_running_gateway_goes_on_announcing_after_a_restore(serving, nats_url, library, shapes, tmp_path):
+    with Client(tmp_path / "laptop") as laptop:
+        laptop.backup(tmp_path / "empty.zip")
+    served, announced = serving(nats_url=nats_url, namespace="restored"), []
+    served.runtime.bus.listen(Topic.SEARCHABLE, announced.append)
+    with Client(library) as beside_the_server:
+        beside_the_server.restore(tmp_path / "empty.zip")
+    served.client().upload(shapes / "red.mp4")
+    assert b"red.mp4" in until(lambda: announced)[0]
 
 
 def test_a_video_that_is_removed_during_a_backup_is_whole_in_it(samples, library, tmp_path, monkeypatch):

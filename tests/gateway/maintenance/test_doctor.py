@@ -1,11 +1,14 @@
 import errno
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from tests import media
 from vidence.client import Client
 from vidence.common.records import Record
+from vidence.gateway.search import footage
 
 
 def flip_a_bit(path):
@@ -41,6 +44,14 @@ def test_a_lost_upload_is_reported(client, library, shapes):
     assert ("red.mp4 is gone" in finding.problem, finding.repairing) == (True, False)
 
 
+def test_a_lost_example_is_reported(client, library, shapes):
+    client.save_event("mine", like=shapes / "red.mp4")
+    assert client.doctor().findings == ()
+    next((library / "blobs" / "examples").glob("*/video")).unlink()
+    [finding] = client.doctor().findings
+    assert "red.mp4 of the event 'mine' is gone" in finding.problem
+
+
 def test_removing_a_video_erases_every_trace_of_it_and_not_its_file(client, library, shapes):
     client.index(shapes)
     video = client.get("red.mp4")
@@ -62,6 +73,37 @@ def test_removing_a_video_erases_every_trace_of_it_and_not_its_file(client, libr
     with Client(library) as client:
         client.remove("red.mp4")
     assert (any(left()), folder.exists(), (shapes / "red.mp4").exists()) == (False, False, True)
+
+
+def test_removing_a_video_erases_its_share_of_events_and_its_earlier_records(serving, library, shapes):
+    served = serving()
+    client = served.client()
+    client.upload(shapes / "red.mp4", quality="fast", wait=True)
+    client.upload(shapes / "red.mp4", wait=True)
+    client.save_event("mine", like="red.mp4")
+    layers = list(served.runtime.blobs.keys("records"))
+
+    def left():
+        with closing(sqlite3.connect(library / "catalog.sqlite")) as catalog:
+            [probes] = catalog.execute("SELECT count(*) FROM probes").fetchone()
+        return probes, sum(served.runtime.cache.get(key) is not None for key in layers)
+
+    assert left() == (1, 4)
+    client.remove("red.mp4")
+    assert left() == (0, 0)
+
+
+def test_a_video_that_is_removed_while_it_is_an_example_leaves_nothing(client, library, shapes, monkeypatch):
+    client.index(shapes / "red.mp4")
+    evenly_kept = footage._evenly_kept
+
+    def remove_meanwhile(responses):
+        client.remove("red.mp4")
+        return evenly_kept(responses)
+
+    monkeypatch.setattr(footage, "_evenly_kept", remove_meanwhile)
+    client.save_event("mine", "a circle", like="red.mp4@0.1-1.9")
+    assert not list((library / "blobs" / "records").iterdir())
 
 
 def test_a_full_disk_fails_the_write_clearly_and_damages_nothing(samples, tmp_path, monkeypatch):

@@ -341,14 +341,11 @@ class MatchResponse(_message.Message):
     VIDEOS_FIELD_NUMBER: _builtins.int
     REJECTED_FIELD_NUMBER: _builtins.int
     MISSING_SHARDS_FIELD_NUMBER: _builtins.int
-    UNDESCRIBED_FIELD_NUMBER: _builtins.int
     matches: _builtins.bytes
     """A `Matches` array set."""
     videos: _builtins.int
     """The videos that were in scope, and those of them that quick rejection dropped."""
     rejected: _builtins.int
-    undescribed: _builtins.int
-    """The videos in scope that lack one of the descriptors."""
     @_builtins.property
     def missing_shards(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Those that the background sample lacks."""
@@ -360,11 +357,10 @@ class MatchResponse(_message.Message):
         videos: _builtins.int = ...,
         rejected: _builtins.int = ...,
         missing_shards: _abc.Iterable[_builtins.int] | None = ...,
-        undescribed: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["matches", b"matches", "missing_shards", b"missing_shards", "rejected", b"rejected", "undescribed", b"undescribed", "videos", b"videos"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["matches", b"matches", "missing_shards", b"missing_shards", "rejected", b"rejected", "videos", b"videos"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -84,7 +84,8 @@ class Matcher:
                 for event, fields in self._matches(latest[key].record, standing, probes):
                     is_new = arrivals[key, video.generation] > event.since_cursor
                     if is_new and event.confined_to.items() <= dict(video.tags).items():
-                        identity = f"{head.library_id} {event.key} {key} {video.generation}"
+                        # Nothing in it changes with a reindex, a repair or a restore.
+                        identity = f"{event.key} {key} {video.generation} {video.content_hash}"
                         yield fields | {
                             "match_id": hashlib.sha256(identity.encode()).hexdigest()[:32],
                             "event_key": event.key,

@@ -4,7 +4,7 @@ import uuid
 
 from sqlalchemy import Connection, func, select, text
 
-from vidence.gateway.catalog.schema import changes, events, library, metadata
+from vidence.gateway.catalog.schema import changes, events, library, metadata, moves
 
 _ROWS_PER_INSERT = 2_000
 
@@ -21,6 +21,7 @@ def copy(source: Connection, target: Connection) -> None:
             target.execute(table.insert(), list(map(dict, batch)))
     head = source.execute(select(library)).one()._asdict()
     target.execute(library.update().values(head | {"library_id": uuid.uuid4().hex, "keep_blobs_until": 0}))
+    target.execute(moves.update().values(library_id=uuid.uuid4().hex))
     # The change log names deleted videos too, and their keys must not be used again.
     for name, keys in [("videos", changes.c.video_key), ("events", events.c.key)]:
         _count_on_from(target, name, target.scalar(select(func.max(keys))) or 1)

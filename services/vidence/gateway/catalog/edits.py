@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from vidence.common import limits
 from vidence.common.errors import InvalidInput, NotReady
-from vidence.gateway.catalog import garbage, jobs
+from vidence.gateway.catalog import events, garbage, jobs
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.schema import changes, library, tags, videos
 from vidence.internal.v1.detector_pb2 import DescribeResponse
@@ -65,6 +65,8 @@ def write_tags(
         raise InvalidInput(
             f"A video may have {limits.TAGS_PER_VIDEO} tags, and this would make {len(after)}."
         )
+    if not before.items() <= after.items():
+        events.drop_probes(connection, key, only_confined=True)  # it may have left their owner's sight
     connection.execute(tags.delete().where(tags.c.video_key == key))
     if after:
         connection.execute(
@@ -87,6 +89,7 @@ def delete_video(connection: Connection, key: int) -> None:
         changes.update().where(changes.c.cursor == cursor).values(last_tags=tags_of(connection, key))
     )
     jobs.cancel(connection, key)
+    events.drop_probes(connection, key)
     connection.execute(videos.delete().where(videos.c.key == key))
     garbage.release_records(connection, video.content_hash, (video.record or {}).values())
     if video.upload:

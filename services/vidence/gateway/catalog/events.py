@@ -12,7 +12,7 @@ from vidence.common.access import caller
 from vidence.common.errors import NotFound
 from vidence.gateway.catalog import changes, garbage, lookup
 from vidence.gateway.catalog.database import AnyRow
-from vidence.gateway.catalog.schema import events, judgments, videos
+from vidence.gateway.catalog.schema import events, judgments, probes, videos
 from vidence.v1.search_pb2 import Example
 
 _FILE_KEPT_SECONDS = 24 * 3600
@@ -134,6 +134,16 @@ def write_judgments(connection: Connection, key: int, new: Sequence[Judgment]) -
     if rows:
         connection.execute(judgments.insert(), rows)
     connection.execute(events.update().where(events.c.key == key).values(updated_at=time.time()))
+
+
+def drop_probes(connection: Connection, video_key: int, *, only_confined: bool = False) -> None:
+    """Of the events that have this video as an example, because a probe holds a blend of its embeddings."""
+    keys = select(judgments.c.event_key).where(judgments.c.video_key == video_key)
+    if only_confined:
+        keys = keys.join(events).where(events.c.owner != json.dumps({}))
+    if affected := set(connection.scalars(keys)):
+        connection.execute(probes.delete().where(probes.c.event_key.in_(affected)))
+        connection.execute(events.update().where(events.c.key.in_(affected)).values(updated_at=time.time()))
 
 
 def release_file(connection: Connection, folder: str) -> None:

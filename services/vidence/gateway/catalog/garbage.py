@@ -52,6 +52,11 @@ def recipe_folders(connection: Connection) -> set[str]:
     return {folder for folders in lists for folder in folders or ()}
 
 
+def _folders_in_use(connection: Connection) -> set[str]:
+    codebooks = connection.execute(select(library.c.codebooks)).scalar_one()
+    return {*recipe_folders(connection), blob_keys.codebooks_of(codebooks)}
+
+
 def hasten(connection: Connection, folder: str) -> None:
     """If the folder is on the list, make it due now."""
     connection.execute(garbage.update().where(garbage.c.folder == folder).values(not_before=0))
@@ -76,7 +81,7 @@ def collect(catalog: Catalog, blobs: Blobs, cache: Cache) -> None:
             rows = connection.execute(select(garbage, in_use.label("in_use")).where(due).limit(_BATCH)).all()
             if not rows:
                 return
-            needed = recipe_folders(connection)
+            needed = _folders_in_use(connection)
             layers = [row for row in rows if row.cache_keys == [row.folder]]
             unused_layers = [row.folder for row in layers if not _layer_in_use(connection, row)]
         for key in unused_layers:
@@ -84,8 +89,10 @@ def collect(catalog: Catalog, blobs: Blobs, cache: Cache) -> None:
         cache.forget(unused_layers)
         for row in rows:
             if not (row.in_use or row.folder in needed or row in layers):
+                # The cache may also hold the layers of a quality that the video had before.
+                cached = [*row.cache_keys, *(blobs.keys(row.folder) if row.content_hash else ())]
                 blobs.erase(row.folder)
-                cache.forget(row.cache_keys)
+                cache.forget(cached)
         with catalog.writing() as connection:
             connection.execute(
                 garbage.delete().where(due, garbage.c.folder.in_([row.folder for row in rows]))

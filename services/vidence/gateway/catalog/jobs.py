@@ -41,6 +41,11 @@ def video_row(connection: Connection, key: int) -> AnyRow:
     return connection.execute(select(videos).where(videos.c.key == key)).one()
 
 
+def find_video(connection: Connection, key: int) -> AnyRow | None:
+    """For a key that was read in another transaction, since when the video may have been deleted."""
+    return connection.execute(select(videos).where(videos.c.key == key)).first()
+
+
 def job_row(connection: Connection, key: int) -> AnyRow | None:
     return connection.execute(select(jobs).where(jobs.c.video_key == key)).first()
 
@@ -161,6 +166,13 @@ def source_of(connection: Connection, key: int, upload: str | None) -> Source:
     return Source(file=File(**file._asdict())) if file else Source()
 
 
+def sample(connection: Connection, size: int) -> list[tuple[AnyRow, Source]]:
+    """Of the indexed videos. The order of their hashes is random, and repeatable."""
+    indexed = select(videos).where(videos.c.record.is_not(None)).order_by(videos.c.content_hash)
+    rows = connection.execute(indexed.limit(size)).all()
+    return [(video, source_of(connection, video.key, video.upload)) for video in rows]
+
+
 def recall(connection: Connection, table: Table, lost: Condition) -> int:
     """Put dispatched jobs back in the queue, and return how many."""
     job_ids = dispatched_ids(connection, table, lost)
@@ -213,7 +225,7 @@ def _take_content(connection: Connection, video: AnyRow, content: Content, **col
 
 def redo_damaged(connection: Connection, key: int, layers: dict[str, str]) -> None:
     """Index a video again if this record, which cannot be read, is still its own."""
-    video = connection.execute(select(videos).where(videos.c.key == key)).first()
+    video = find_video(connection, key)
     if video is not None and video.record == layers:
         job = job_row(connection, key)
         connection.execute(videos.update().where(videos.c.key == key).values(record=None))

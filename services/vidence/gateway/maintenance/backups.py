@@ -16,15 +16,13 @@ from sqlalchemy import Connection, exists, func, select, true
 from vidence.common import blob_keys
 from vidence.common.blobs import MissingBlob
 from vidence.common.errors import Conflict, Damaged, InvalidInput
-from vidence.gateway.catalog import copies, garbage, jobs, schema
+from vidence.gateway.catalog import changes, copies, garbage, jobs, schema
 from vidence.gateway.catalog.database import Catalog
 from vidence.gateway.library import Library
 
 _CATALOG, _BLOBS = "catalog.sqlite", "blobs/"
 _CHUNK_BYTES = 2**20
 _HOLD_SECONDS = 600
-# These kinds of blob come and go with rows of the catalog. All others are always saved.
-_ONLY_IF_NEEDED = {"records", "uploads", "examples", "work", "models", "vocabularies", "concepts"}
 
 
 class _Sink(io.RawIOBase):
@@ -65,10 +63,14 @@ def _members(library: Library, folder: Path, needed: set[str]) -> Iterator[tuple
     yield _CATALOG, folder / _CATALOG
     blobs = library.runtime.blobs
     for key in blobs.keys(""):
-        kind, _, rest = key.partition("/")
-        if kind not in _ONLY_IF_NEEDED or f"{kind}/{rest.partition('/')[0]}" in needed:
+        # Renditions are made again on demand, and may be as large as the videos themselves.
+        if _folder_of(key) in needed and not blob_keys.is_rendition(key):
             with suppress(MissingBlob), blobs.local_file(key) as path:
                 yield _BLOBS + key, path
+
+
+def _folder_of(key: str) -> str:
+    return "/".join(key.split("/")[:2])
 
 
 def _needed_folders(connection: Connection) -> set[str]:
@@ -98,10 +100,12 @@ def restore(library: Library, path: Path, *, replace: bool) -> int:
                     hold()
             with library.catalog.writing() as connection:
                 _check_may_replace(connection, replace)
-                before = _needed_folders(connection) | set(
-                    connection.scalars(select(schema.garbage.c.folder))
-                )
+                released = connection.scalars(select(schema.garbage.c.folder))  # some are single layers
+                before = set(map(_folder_of, released)) | _needed_folders(connection)
+                readers = connection.scalars(select(schema.readers.c.name)).all()
                 copies.copy(source, connection)
+                for reader in readers:  # a running gateway may have one that the backup's library had not
+                    changes.start_reader(connection, reader)
                 for left_behind in before - _needed_folders(connection):
                     content_hash = left_behind.split("/")[1] if left_behind.startswith("records/") else None
                     garbage.release(connection, left_behind, content_hash=content_hash)

@@ -30,7 +30,14 @@ class Doctor:
                 findings=[Finding(problem=f"The catalog is damaged ({problem}): restore a backup.")]
             )
             return
-        yield DoctorResponse(findings=[*self._vocabulary(), *self._indexes(rebuild_indexes)])
+        yield DoctorResponse(
+            findings=[
+                *self._vocabulary(),
+                *self._codebooks(),
+                *self._examples(),
+                *self._indexes(rebuild_indexes),
+            ]
+        )
         last_key = 0
         while True:
             with catalog.reading() as connection:
@@ -47,6 +54,25 @@ class Doctor:
                 self._library.model()
         except (Damaged, NotReady) as error:
             yield Finding(problem=str(error))
+
+    def _codebooks(self) -> Iterator[Finding]:
+        version = self._library.catalog.head().codebooks
+        if version and self._lacks(blob_keys.codebooks(version)):
+            yield Finding(problem="The codebooks are gone: run 'vidence describe --relearn'.")
+
+    def _examples(self) -> Iterator[Finding]:
+        judged = schema.judgments.c
+        outside = select(schema.events.c.name, judged.name, judged.folder).join(schema.judgments).distinct()
+        with self._library.catalog.reading() as connection:
+            rows = connection.execute(outside.where(judged.folder != "")).all()
+        for event, name, folder in rows:
+            if self._lacks(blob_keys.upload(folder)):
+                yield Finding(
+                    problem=f"The example {name} of the event '{event}' is gone: give its file again."
+                )
+
+    def _lacks(self, key: str) -> bool:
+        return key not in self._library.runtime.blobs.keys(key.rpartition("/")[0])
 
     def _indexes(self, rebuild: bool) -> Iterator[Finding]:
         manifests = sorted((self._library.runtime.settings.library / "indexes").glob("*/manifest.json"))
@@ -65,10 +91,7 @@ class Doctor:
 
     def _video(self, video: AnyRow) -> Iterator[Finding]:
         runtime = self._library.runtime
-        upload_is_lost = video.upload and blob_keys.upload(video.upload) not in runtime.blobs.keys(
-            video.upload
-        )
-        if upload_is_lost and self._is_current(video):
+        if video.upload and self._lacks(blob_keys.upload(video.upload)) and self._is_current(video):
             yield Finding(
                 problem=f"The uploaded file of {video.name} is gone: restore it, or remove the video."
             )
@@ -87,5 +110,5 @@ class Doctor:
     def _is_current(self, video: AnyRow) -> bool:
         """It may have been removed or replaced since its page was read."""
         with self._library.catalog.reading() as connection:
-            now = connection.execute(select(videos).where(videos.c.key == video.key)).first()
+            now = jobs.find_video(connection, video.key)
         return now is not None and (now.record, now.upload) == (video.record, video.upload)

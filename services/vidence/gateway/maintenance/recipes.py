@@ -4,7 +4,6 @@ import uuid
 from contextlib import suppress
 
 import numpy as np
-from sqlalchemy import select
 
 from vidence.common import blob_keys
 from vidence.common.arrays import Array
@@ -12,7 +11,6 @@ from vidence.common.errors import Conflict, Damaged, InvalidInput, NotReady
 from vidence.common.records import KeyFrames
 from vidence.gateway.catalog import jobs, moves
 from vidence.gateway.catalog.database import AnyRow
-from vidence.gateway.catalog.schema import videos
 from vidence.gateway.library import Library
 from vidence.gateway.search import example_files
 from vidence.internal.v1.decoder_pb2 import DecodeRequest
@@ -100,10 +98,8 @@ class Recipe:
         request.background_frames = KeyFrames(np.stack(frames)).to_bytes() if frames else b""
 
     def _sample(self, size: int) -> list[tuple[AnyRow, Source]]:
-        in_any_order = select(videos).where(videos.c.record.is_not(None)).order_by(videos.c.content_hash)
         with self._library.catalog.reading() as connection:
-            rows = connection.execute(in_any_order.limit(size)).all()
-            return [(video, jobs.source_of(connection, video.key, video.upload)) for video in rows]
+            return jobs.sample(connection, size)
 
     def _frame(self, source: Source, seconds: float) -> Array:
         request = DecodeRequest(

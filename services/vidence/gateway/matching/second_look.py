@@ -19,7 +19,6 @@ from vidence.gateway.matching import pages, reading
 from vidence.gateway.matching.steps import Finding, Steps
 from vidence.gateway.matching.tiles import DETAIL, SURVEY, Tile, Tiling
 from vidence.gateway.matching.views import View
-from vidence.gateway.renditions import erase_if_deleted
 from vidence.gateway.search import footage
 from vidence.gateway.search.query import Page
 from vidence.internal.v1.media_pb2 import Source
@@ -162,7 +161,7 @@ class SecondLook:
         library, content_hash = self._library, subject.video.content_hash
         folder = blob_keys.records_of(content_hash)
         record = footage.decoded(library, folder, subject.source, *dataclasses.astuple(tile))
-        erase_if_deleted(library, content_hash)
+        library.erase_if_deleted(content_hash)
         if library.model().vocabulary != self._vocabulary:
             raise Unavailable("The library has just been reindexed: look again.")
         return View.of(record, reading.vocabulary_of(library))

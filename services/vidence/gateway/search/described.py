@@ -5,12 +5,12 @@ import dataclasses
 import numpy as np
 
 from vidence.common import blob_keys
+from vidence.common.access import caller
 from vidence.common.errors import InvalidInput, NotFound, NotReady
 from vidence.common.records import DESCRIPTOR_WIDTHS, Descriptors, Microshots
 from vidence.gateway import descriptors
-from vidence.gateway.catalog import jobs
+from vidence.gateway.catalog import codebooks, jobs, lookup
 from vidence.gateway.catalog.database import AnyRow
-from vidence.gateway.catalog.schema import videos
 from vidence.gateway.library import Library
 from vidence.gateway.search import excerpts
 from vidence.gateway.search.query import Footage, Page, Query, Route
@@ -25,14 +25,19 @@ def route(then: Route) -> Route:
     def page(query: Query, after: Rank | None, size: int) -> Page:
         if DESCRIPTOR_WIDTHS.keys().isdisjoint(query.settings.get("descriptor", "").split("+")):
             return then(query, after, size)
-        if not (version := query.library.catalog.head().codebooks):
+        with query.library.catalog.reading() as connection:
+            version = codebooks.current(connection)
+            described, lacking = codebooks.coverage(connection, lookup.tagged(caller.get().confined_to))
+        if not described:
             raise NotReady("The library has no hand-made descriptors: add them with 'vidence describe'.")
         most = max(1, _MAX_MICROSHOTS // (len(query.like) + len(query.unlike)))
         like, unlike = (
             [_described(query.library, it, version, most) for it in side]
             for side in (query.like, query.unlike)
         )
-        return then(dataclasses.replace(query, like=like, unlike=unlike), after, size)
+        found = then(dataclasses.replace(query, like=like, unlike=unlike), after, size)
+        note = f"{lacking:,} videos lack the hand-made descriptors: run 'vidence describe'."
+        return dataclasses.replace(found, notes=[note, *found.notes]) if lacking else found
 
     return page
 
@@ -42,9 +47,7 @@ def _described(library: Library, footage: Footage, version: str, max_microshots:
     source, found = Source(blob=blob_keys.upload(footage.source)), None
     if footage.video_key:
         with library.catalog.reading() as connection:
-            video: AnyRow | None = connection.execute(
-                videos.select().where(videos.c.key == footage.video_key)
-            ).first()
+            video = jobs.find_video(connection, footage.video_key)
             if video is None or not video.record:
                 raise NotFound(f"The example {footage.label} has just been deleted.")
             source = jobs.source_of(connection, video.key, video.upload)

@@ -10,9 +10,7 @@ from vidence.common.arrays import Array, dump_arrays, view_arrays
 from vidence.common.errors import Damaged, InvalidInput, NotFound, NotReady
 from vidence.common.records import MICROSHOT_SECONDS, KeyFrames, Record, Timeline
 from vidence.gateway.catalog import jobs
-from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.events import Judgment
-from vidence.gateway.catalog.schema import videos
 from vidence.gateway.library import Library
 from vidence.gateway.search import excerpts
 from vidence.gateway.search.query import Footage
@@ -38,7 +36,7 @@ def read_all(library: Library, judgments: Sequence[Judgment]) -> list[Footage]:
 def _read(library: Library, judgment: Judgment, max_microshots: int) -> Footage:
     try:
         if judgment.video_key:
-            record, whole = _of_library_video(library, judgment)
+            record, whole = _of_library_video(library, judgment, judgment.video_key)
         else:
             source = Source(blob=blob_keys.upload(judgment.folder))
             record = decoded(
@@ -57,11 +55,9 @@ def _read(library: Library, judgment: Judgment, max_microshots: int) -> Footage:
     return Footage(judgment.label, judgment.source, judgment.video_key or 0, marked, record, whole)
 
 
-def _of_library_video(library: Library, judgment: Judgment) -> tuple[Record, int]:
+def _of_library_video(library: Library, judgment: Judgment, key: int) -> tuple[Record, int]:
     with library.catalog.reading() as connection:
-        video: AnyRow | None = connection.execute(
-            videos.select().where(videos.c.key == judgment.video_key)
-        ).first()
+        video = jobs.find_video(connection, key)
         if video is None:
             raise NotFound(f"The example {judgment.label} has just been deleted.")
         source = jobs.source_of(connection, video.key, video.upload)
@@ -79,6 +75,7 @@ def _of_library_video(library: Library, judgment: Judgment) -> tuple[Record, int
         return excerpts.one_microshot(record, int(gaps.argmin())), video.microshots
     folder = blob_keys.records_of(video.content_hash)
     part = decoded(library, folder, source, video.quality, judgment.start_seconds, judgment.end_seconds)
+    library.erase_if_deleted(video.content_hash)
     return part, video.microshots
 
 
