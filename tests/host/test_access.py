@@ -8,6 +8,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from tests import media
 from tests.waiting import until
 from vidence.client import Client, Filter
+from vidence.common import limits
 from vidence.common.access import PUBLIC_CALLS, Access
 from vidence.common.channels import bearer
 from vidence.common.errors import (
@@ -25,6 +26,8 @@ from vidence.common.settings import Settings
 from vidence.internal.v1.feed_pb2 import PullRequest
 from vidence.internal.v1.feed_pb2_grpc import FeedServiceStub
 from vidence.v1.library_pb2 import RegisterFilesRequest
+from vidence.v1.search_pb2 import UploadExampleRequest
+from vidence.v1.search_pb2_grpc import SearchServiceStub
 
 TOKENS = {
     "read_token": "reader",
@@ -111,6 +114,34 @@ def test_a_confined_token_sees_and_changes_only_its_own_videos(serving, tmp_path
         with pytest.raises(refusal):
             attempt()
     assert served.client("writer").status().searchable == 2
+
+
+def test_one_file_that_is_uploaded_for_two_customers_is_a_video_for_each(serving, tmp_path):
+    served, [path] = serving(**TOKENS), media.write_patterns(tmp_path, 1)
+    for customer in ("acme", "zenith", "acme"):
+        served.client("writer").upload(path, name=f"{customer}.mp4", tags={"customer": customer})
+    for customer in ("acme", "zenith"):
+        assert [video.name for video in served.client(customer).videos()] == [f"{customer}.mp4"]
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres_url"])
+def test_a_read_token_has_a_quota_of_example_files(serving, library, monkeypatch, request, database):
+    monkeypatch.setattr(limits, "READER_EXAMPLE_BYTES", 1000)
+    monkeypatch.setattr(limits, "READER_QUOTA_BYTES", 2 * (2**20 + 1000))
+    url = None if database == "sqlite" else request.getfixturevalue(database)
+    served = serving(**TOKENS, catalog_url=url)
+
+    def send(token, content):
+        with grpc.insecure_channel(served.address) as channel:
+            chunks = iter([UploadExampleRequest(chunk=content)])
+            SearchServiceStub(channel).UploadExample(chunks, metadata=bearer(token))
+
+    with pytest.raises(grpc.RpcError, match="limit of 1,000 bytes"):
+        send("reader", b"x" * 1001)
+    send("writer", b"w" * 1001)
+    for content in (b"a", b"b", b"c", b"b", b"d"):
+        send("reader", content)
+    assert sorted(it.read_bytes()[:1] for it in library.glob("blobs/examples/*/video")) == [b"b", b"d", b"w"]
 
 
 def test_a_server_reads_only_under_its_source_roots(serving, tmp_path):

@@ -70,7 +70,7 @@ class LibraryService(LibraryServiceServicer):
         caller.get().check_keeps_own_tags(header.tags)
         header.tags.update(caller.get().confined_to)
         self._start_indexing()
-        return upload.receive(self._library, header, request_iterator, caller.get().confined_to)
+        return upload.receive(self._library, header, request_iterator)
 
     def GetVideo(self, request: api.GetVideoRequest, context: grpc.ServicerContext) -> api.GetVideoResponse:
         validation.check_reference("video", request.video)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import IO
 
 from vidence.common import blob_keys, limits
+from vidence.common.access import caller
 from vidence.common.errors import Exhausted, InvalidInput
 from vidence.gateway import validation
 from vidence.gateway.catalog import garbage, uploads
@@ -44,11 +45,9 @@ def read_header(requests: Iterator[UploadVideoRequest], max_bytes: int) -> Uploa
 
 
 def receive(
-    library: Library,
-    header: UploadHeader,
-    requests: Iterator[UploadVideoRequest],
-    confined_to: Mapping[str, str],
+    library: Library, header: UploadHeader, requests: Iterator[UploadVideoRequest]
 ) -> UploadVideoResponse:
+    confined_to = _customer(library, header)
     catalog, blobs, folder = library.catalog, library.runtime.blobs, f"uploads/{uuid.uuid4().hex}"
     content = Content(1, header.content_hash, header.size_bytes, header.name or header.video_id or "upload")
     with catalog.writing() as connection:
@@ -69,6 +68,17 @@ def receive(
         raise
     assert response is not None
     return response
+
+
+def _customer(library: Library, header: UploadHeader) -> Mapping[str, str]:
+    """An upload with no id that is tagged for a customer is treated as that customer's own.
+
+    Otherwise the same file for a second customer would take the video away from the first.
+    """
+    if caller.get().confined_to or header.video_id:
+        return caller.get().confined_to
+    names = {token.tag.partition("=")[0] for token in library.runtime.settings.confined_tokens}
+    return {name: header.tags[name] for name in sorted(names) if name in header.tags}
 
 
 def _copy(requests: Iterator[UploadVideoRequest], file: IO[bytes], header: UploadHeader) -> str:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, exists, or_, select
+from sqlalchemy import Connection, exists, func, or_, select
 
 from vidence.common import blob_keys
 from vidence.common.blobs import Blobs
@@ -60,6 +60,18 @@ def _folders_in_use(connection: Connection) -> set[str]:
 def hasten(connection: Connection, folder: str) -> None:
     """If the folder is on the list, make it due now."""
     connection.execute(garbage.update().where(garbage.c.folder == folder).values(not_before=0))
+
+
+def charge(connection: Connection, folder: str, holder: str, size_bytes: int, quota_bytes: int) -> None:
+    """Count a folder that is on the list against a quota, and make the oldest that no longer fit due."""
+    own = garbage.c.holder == holder
+    connection.execute(
+        garbage.update().where(garbage.c.folder == folder).values(holder=holder, size_bytes=size_bytes)
+    )
+    with_newer = func.sum(garbage.c.size_bytes).over(order_by=garbage.c.not_before.desc())
+    held = select(garbage.c.folder, with_newer.label("bytes")).where(own).subquery()
+    beyond = select(held.c.folder).where(held.c.bytes > quota_bytes)
+    connection.execute(garbage.update().where(garbage.c.folder.in_(beyond)).values(not_before=0))
 
 
 def keep(connection: Connection, folder: str) -> bool:

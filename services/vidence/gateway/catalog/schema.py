@@ -274,4 +274,7 @@ garbage = Table(
     Column("not_before", Double, nullable=False),
     Column("content_hash", Text),  # keep the folder if a video or a job has this content
     Column("cache_keys", JSON, nullable=False),
+    # Of an example file that counts against a quota: whose, and for how much.
+    Column("holder", Text, index=True),
+    Column("size_bytes", BigInteger),
 )

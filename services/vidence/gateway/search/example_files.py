@@ -7,23 +7,31 @@ import shutil
 import tempfile
 from collections.abc import Iterable
 
-from vidence.common import blob_keys
+from vidence.common import blob_keys, limits
+from vidence.common.access import Access, caller
 from vidence.common.blobs import MissingBlob
 from vidence.common.errors import Exhausted, InvalidInput, NotFound
-from vidence.gateway.catalog import events
+from vidence.gateway.catalog import events, garbage
 from vidence.gateway.library import Library
+
+# A file counts for this much more than its size, for the record that is made of it.
+_RECORD_BYTES = 2**20
 
 
 def store(library: Library, chunks: Iterable[bytes]) -> str:
     """Return the file's id. The same bytes get the same id, and so are decoded only once."""
     digest, max_bytes = hashlib.sha256(), library.runtime.settings.max_upload_bytes
+    # A token that may not add videos must not be able to fill the disk with examples instead.
+    is_reader = caller.get().access == Access.READ
+    if is_reader:
+        max_bytes = min(max_bytes, limits.READER_EXAMPLE_BYTES)
     with tempfile.TemporaryFile(dir=library.runtime.settings.library) as spool:
         for chunk in chunks:
             if spool.tell() + len(chunk) > max_bytes:
                 raise Exhausted(f"The example is larger than the limit of {max_bytes:,} bytes.")
             digest.update(chunk)
             spool.write(chunk)
-        if not spool.tell():
+        if not (size_bytes := spool.tell()):
             raise InvalidInput("The example is an empty file.")
         file_id = digest.hexdigest()
         library.collect_garbage()
@@ -33,7 +41,15 @@ def store(library: Library, chunks: Iterable[bytes]) -> str:
         with library.runtime.blobs.writer(blob_keys.upload(folder(file_id))) as file:
             shutil.copyfileobj(spool, file)
         library.runtime.blobs.put(f"{folder(file_id)}/whole", b"")
+    if is_reader:
+        _charge(library, file_id, size_bytes + _RECORD_BYTES)
     return file_id
+
+
+def _charge(library: Library, file_id: str, size_bytes: int) -> None:
+    with library.catalog.writing() as connection:
+        garbage.charge(connection, folder(file_id), events.owner(), size_bytes, limits.READER_QUOTA_BYTES)
+    library.collect_garbage()
 
 
 def folder(file_id: str) -> str:
