@@ -1,3 +1,5 @@
+import gc
+import itertools
 import json
 import re
 import ssl
@@ -10,6 +12,7 @@ from tests.waiting import until
 from tests.web.serving import serving
 from vidence.common.access import PUBLIC_CALLS
 from vidence.common.errors import InvalidInput
+from vidence.gateway.maintenance import backups
 
 
 def upload(served, path, headers=None, **header):
@@ -57,6 +60,18 @@ def test_a_follower_that_leaves_gives_up_its_place(sample_library):
     with serving(sample_library, max_followers=1) as served:
         assert follows()
         until(follows, 10)
+
+
+def test_a_download_that_is_broken_off_gives_up_its_place(library, monkeypatch):
+    monkeypatch.setattr(backups, "back_up", lambda _: itertools.repeat(bytes(1000)))
+    gc.disable()  # which would free the place too, but only some time later
+    try:
+        with serving(library, max_concurrent_requests=1) as served:
+            with served.http.stream("POST", "/api/v1/Backup") as response:
+                assert "chunk" in next(response.iter_lines())
+            until(lambda: served.http.post("/api/v1/GetStatus").status_code == 200, seconds=10)
+    finally:
+        gc.enable()
 
 
 def test_videos_are_listed_newest_first_and_by_name(served):

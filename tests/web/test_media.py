@@ -112,6 +112,8 @@ def test_an_upload_in_s3_is_shown_without_being_downloaded(library, s3_url, tmp_
         monkeypatch.setattr(served.runtime.blobs, "local_file", None)
         assert colour_of(thumbnail(served, "kept.mp4", 6.5)) == "red"
         assert served.media("GetOriginal", video="kept.mp4").content == path.read_bytes()
+        assert client.search(like=["kept.mp4@2-5", "kept.mp4@8.8"])
+        assert list(client.look_closer("a red circle"))[-1].looked_at_seconds > 0
 
 
 def test_renditions_are_cached_until_the_video_is_removed(served, tmp_path):

@@ -100,8 +100,9 @@ class Decoder(DecoderServiceServicer):
     def _decode(self, request: DecodeRequest, workers: Workers) -> Iterator[DecodeResponse]:
         with ExitStack() as stack:
             blobs_url = self._runtime.settings.blobs_url or ""
-            if request.source.blob and request.HasField("rendition") and blobs_url.startswith(S3.decode()):
-                # A rendition needs a small part of an upload, so it is read where it lies.
+            is_part = any(request.HasField(it) for it in ("rendition", "span", "mark_seconds"))
+            if request.source.blob and is_part and blobs_url.startswith(S3.decode()):
+                # A small part of an upload is read where it lies.
                 path_in_store = S3 + f"blobs/{request.source.blob}".encode()
                 request.source.file.path, request.source.file.bucket_url = path_in_store, blobs_url
             elif request.source.blob:

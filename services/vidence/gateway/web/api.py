@@ -107,6 +107,8 @@ def _upload(
 
 async def _response(http: Request, method: Method, argument: object, call: Call) -> Response:
     first = await call.next()  # a call that fails at once still gets its own status
+    if first is None and not call.is_active():
+        raise Cancelled("The caller went away.")
     if method.gives_media:
         offset = getattr(argument, "offset_bytes", 0)
         return media.response(http, method, first.media, call, offset, keep=_VERSION in http.query_params)

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextvars
-from collections.abc import Generator
-from concurrent.futures import Executor
+import threading
+from collections.abc import Callable, Generator
+from concurrent.futures import Executor, Future
 from typing import Any
 
 from starlette.requests import Request
@@ -25,8 +26,10 @@ class Call:
     ) -> None:
         self._http = http
         self._threads = threads
+        self._gives_stream = method.gives_stream
         self._variables = contextvars.copy_context()
         self._responses = self._run(method, argument, gate)
+        self._running = threading.Lock()
         self._watcher: asyncio.Task[None] | None = None
 
     def _run(self, method: Method, argument: object, gate: Gate) -> Generator[Any, None, None]:
@@ -43,10 +46,14 @@ class Call:
 
     async def next(self) -> Any:
         """The next response, or None after the last. Raises the call's VidenceError."""
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(
-            self._threads, self._variables.run, lambda: next(self._responses, None)
-        )
+        return await asyncio.wrap_future(self._in_thread(lambda: next(self._responses, None)))
+
+    def _in_thread(self, step: Callable[[], Any]) -> Future[Any]:
+        def run() -> Any:
+            with self._running:
+                return self._variables.run(step)
+
+        return self._threads.submit(run)
 
     def watch_caller(self) -> None:
         """From now on, `is_active` turns false when the caller goes. The body must have been read."""
@@ -54,6 +61,9 @@ class Call:
         async def wait() -> None:
             while (await self._http.receive())["type"] != "http.disconnect":
                 pass
+            if self._gives_stream:
+                # One that is left between two responses would keep its place at the gate.
+                self._in_thread(self._responses.close)
 
         self._watcher = asyncio.create_task(wait())
 
