@@ -31,6 +31,44 @@ def test_the_async_client_indexes_searches_and_follows(library, tmp_path):
     assert (counts, change.kind) == ([2, 2, 2], "queued")
 
 
+def test_the_async_client_has_events_moments_and_maintenance(sample_library, tmp_path):
+    async def use():
+        async with AsyncClient(sample_library) as client:
+            await client.save_event("red", "a red circle")
+            assert (await client.judge("red", unlike="car.mp4")).unlike == (await client.event("red")).unlike
+            assert await client.negative_clusters("red")
+            new = media.write_video(tmp_path / "new.mp4", [(media.shape("red"), 1)])
+            await client.upload(new, wait=True)
+            assert [await anext(client.follow(cursor=0))] == [match async for match in client.matches()]
+            [moment] = await client.moments("a red circle", video="shapes.mp4")
+            await client.clip("shapes.mp4", moment.start_seconds, moment.end_seconds, tmp_path / "clip.mp4")
+            assert [hits async for hits in client.look_closer("a red circle", budget_seconds=0.01)]
+            await client.add_concepts(["my kite"])
+            await client.backup(tmp_path / "backup.zip")
+            await client.remove_concepts("my kite")
+            await client.delete_event("red")
+            assert await client.restore(tmp_path / "backup.zip", replace=True) == 5
+            assert [it.name for it in await client.concepts() if it.own] == ["my kite"]
+            return [event.name for event in await client.events()], (await client.doctor()).findings
+
+    assert asyncio.run(use()) == (["red"], ())
+
+
+def test_a_script_that_gives_up_on_an_async_stream_ends(serving):
+    program = f"""
+import asyncio
+from vidence.client import AsyncClient
+
+async def main():
+    await asyncio.wait([asyncio.ensure_future(anext(client.follow()))], timeout=0.5)
+
+client = AsyncClient(server={serving().address!r})
+asyncio.run(main())
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    assert (result.stderr, result.returncode) == ("", 0)
+
+
 def test_remote_use_imports_nothing_heavier_than_grpc(sample_library, serving):
     program = f"""
 import sys

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -45,6 +46,8 @@ class AsyncClient:
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self._client = Client(*args, **kwargs)
         self._threads = ThreadPoolExecutor(_THREADS, "vidence-client")
+        # Python waits for the pool at exit, where a stream that nobody reads any more would hold it for ever.
+        threading._register_atexit(self._client._finalizer)  # type: ignore[attr-defined]
 
     async def _run(self, call: Callable[[], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._threads, call)
