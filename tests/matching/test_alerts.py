@@ -7,8 +7,10 @@ from tests import media
 from tests.host.test_access import TOKENS
 from tests.waiting import until
 from vidence.client import Client
+from vidence.common import rpc
 from vidence.common.errors import InvalidInput, NotFound, OutOfRange
 from vidence.gateway.catalog import matches
+from vidence.gateway.search import footage
 from vidence.v1.alerts_pb2 import FollowMatchesRequest
 from vidence.v1.alerts_pb2_grpc import AlertServiceStub
 
@@ -82,6 +84,20 @@ def test_an_example_that_passes_to_another_customer_no_longer_finds_matches(serv
     acme.upload(circles[2], wait=True)
     until(lambda: len(list(acme.matches("red"))) == 2)
     assert names(acme.matches("mine")) == ["circle-1.mp4"]
+
+
+def test_a_standing_event_outlasts_a_change_of_concepts_however_long_its_example(
+    client, circles, monkeypatch
+):
+    client.save_event("mine", like=f"{circles[0]}@1.5")
+    client.add_concepts(["a kite"])
+    evenly_kept, allowed_seconds = footage._evenly_kept, []
+    monkeypatch.setattr(
+        footage, "_evenly_kept", lambda it: (allowed_seconds.append(rpc.seconds_left()), evenly_kept(it))[1]
+    )
+    client.index(circles[1])
+    assert names(client.matches()) == ["circle-1.mp4"]
+    assert min(allowed_seconds) > 10 * rpc.DEFAULT_DEADLINE_SECONDS
 
 
 def test_an_event_whose_only_example_is_gone_holds_up_no_other(client, circles):

@@ -49,6 +49,16 @@ def seconds_left() -> float:
 
 
 @contextmanager
+def allowing(seconds: float) -> Iterator[None]:
+    """For background work whose calls take longer than most."""
+    earlier = _deadline.set(time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(earlier)
+
+
+@contextmanager
 def serving(gate: Gate, method: str, headers: Mapping[str, str], seconds: float) -> Iterator[None]:
     """Answer one call, over gRPC or HTTP, inside this. Whatever goes wrong comes out as a VidenceError."""
     given_id = headers.get("x-request-id", "")

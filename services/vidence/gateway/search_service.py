@@ -87,6 +87,9 @@ class SearchService(SearchServiceServicer):
         methods.check_fit(method, has_words=bool(text), has_examples=any(it.relevant for it in judgments))
 
         head = library.head()
+        if request.page_token and token.vocabulary != head.vocabulary:
+            raise NotReady("The library has been reindexed since the first page: search again.")
+        token.vocabulary = head.vocabulary
         with library.catalog.reading() as connection:
             indexed = (videos.c.microshots > 0) & lookup.tagged(caller.get().confined_to)
             if not lookup.keys_where(connection, indexed, limit=1):

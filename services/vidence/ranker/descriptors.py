@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse, special
 
+from vidence.common import limits
 from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.index.segment import Segment
@@ -46,13 +47,15 @@ def _pooled(pool: Callable[[Array, Array], Array]) -> Descriptor:
 
 
 def _pyramid(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:
-    vectors = stored(segment, videos, "pyramid_bins", "pyramid_weights", REGIONS * len(vocabulary))
+    # The pyramid is not scored again, so it may hold own concepts that have since been removed.
+    widest = REGIONS * (len(vocabulary) + limits.OWN_CONCEPTS)
+    vectors = stored(segment, videos, "pyramid_bins", "pyramid_weights", widest)
     if not np.diff(vectors.indptr).all():
         raise NotReady(
             "The pyramid needs the regions of every video and example: set VIDENCE_REGIONS=1, index into "
             "a new library, and give whole videos, spans or images as examples."
         )
-    return vectors
+    return Vectors(vectors[:, : REGIONS * len(vocabulary)])
 
 
 def _deep(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from tests import media
+from vidence.client import Client
 from vidence.client.concept_files import read_vocabulary
 from vidence.common.errors import InvalidInput, NotFound
 
@@ -74,3 +75,13 @@ def test_a_vocabulary_that_contradicts_itself_is_refused(tmp_path):
     (tmp_path / "a.csv").write_text("name,description\nbat,an animal\nBat,a club\n")
     with pytest.raises(InvalidInput, match=r"Line 3 .* second description"):
         read_vocabulary(tmp_path / "a.csv")
+
+
+def test_the_pyramid_outlasts_a_concept_that_its_regions_showed(library, shapes, monkeypatch):
+    monkeypatch.setenv("VIDENCE_REGIONS", "1")
+    with Client(library) as client:
+        client.add_concepts({"my sky": "a blue circle"})
+        client.index(shapes)
+        client.remove_concepts("my sky")
+        for method in ("svm", "svm-rank"):
+            assert client.search(like="blue.mp4", method=f"{method}:descriptor=pyramid")[0].name == "blue.mp4"

@@ -106,6 +106,16 @@ def test_a_video_that_is_removed_while_it_is_an_example_leaves_nothing(client, l
     assert not list((library / "blobs" / "records").iterdir())
 
 
+def test_the_indexes_of_shards_that_no_longer_exist_are_erased(sample_library, monkeypatch):
+    def indexes(shards):
+        monkeypatch.setenv("VIDENCE_SHARDS", str(shards))
+        ranking(sample_library)
+        return sorted(path.name for path in (sample_library / "indexes").glob("ranker-*"))
+
+    assert indexes(3) == ["ranker-0", "ranker-1", "ranker-2"]
+    assert indexes(2) == ["ranker-0", "ranker-1"]
+
+
 def test_a_full_disk_fails_the_write_clearly_and_damages_nothing(samples, tmp_path, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -3,6 +3,7 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
 
 from tests import media, own_models
@@ -10,6 +11,8 @@ from tests.waiting import until
 from vidence.client import Client
 from vidence.common.errors import Conflict, Denied, InvalidInput, NotReady
 from vidence.common.record_store import RecordStore
+from vidence.v1.search_pb2 import SearchRequest
+from vidence.v1.search_pb2_grpc import SearchServiceStub
 
 
 def best(client, *words, **options):
@@ -155,3 +158,15 @@ def test_a_remote_caller_cannot_name_a_path_and_a_customer_cannot_touch_the_whol
     ):
         with pytest.raises(Denied):
             call()
+
+
+def test_the_next_page_of_a_search_is_refused_after_a_reindex(serving, colour_model, shapes):
+    served = serving(source_roots=[str(colour_model)])
+    client = served.client()
+    client.index(shapes)
+    with grpc.insecure_channel(served.address) as channel:
+        search, request = SearchServiceStub(channel).Search, SearchRequest(text="red", page_size=1)
+        request.page_token = search(request).next_page_token
+        client.reindex(model=colour_model)
+        with pytest.raises(grpc.RpcError, match="reindexed since the first page"):
+            search(request)

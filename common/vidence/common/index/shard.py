@@ -2,10 +2,12 @@
 
 import hashlib
 import logging
+import shutil
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -50,6 +52,7 @@ class Shard:
         self._position = (runtime.shard, runtime.settings.shards)
         self._feed = runtime.peers.replicas("gateway", FeedServiceStub)
         folder = runtime.settings.library / "indexes" / f"{name}-{runtime.shard}"
+        _remove_surplus(folder.parent, name, runtime.settings.shards)
         layout = f"{version}:{self._position}:{neighbour_columns}"
         self._checkpoints = Checkpoints(folder, layout)
         self._successor = Successor(folder.with_name(f"{folder.name}-next"), layout)
@@ -210,3 +213,11 @@ class Shard:
             self._save()
         except OSError as error:
             log.warning("The %s index could not be saved: %s.", self._name, error.strerror)
+
+
+def _remove_surplus(indexes: Path, name: str, shards: int) -> None:
+    """Nothing keeps the folders of shards that no longer exist up to date, so removed videos would stay."""
+    for folder in indexes.glob(f"{name}-[0-9]*"):
+        number = folder.name.split("-")[1]
+        if number.isdecimal() and int(number) >= shards:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
+from vidence.common import rpc
 from vidence.common.access import Access, Caller, caller
 from vidence.common.errors import Damaged, InvalidInput, NotFound, NotReady, TimedOut, Unavailable
 from vidence.gateway.catalog import events, schema
@@ -23,6 +24,8 @@ from vidence.gateway.matching.probes import Probes
 from vidence.gateway.search import footage
 
 _RETRY_SECONDS = 60
+# After a reindex an event's outside videos are decoded again, and no video is matched until they are.
+_READING_SECONDS = 3600
 # They fall when an example's video is deleted or replaced, which does not touch the event's own row.
 _CURRENT_JUDGMENTS = (
     select(func.count())
@@ -129,7 +132,8 @@ def _made(library: Library, event: AnyRow, lift: float) -> Probes:
             judged = events.read_judgments(connection, event.key)
     finally:
         caller.reset(earlier)
-    read = list(zip(judged, footage.read_all(library, judged), strict=True))
+    with rpc.allowing(_READING_SECONDS):
+        read = list(zip(judged, footage.read_all(library, judged), strict=True))
     like, unlike = (
         [it.record for judgment, it in read if judgment.relevant is side] for side in (True, False)
     )
