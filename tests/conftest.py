@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+# Servers are forked while gRPC streams are open, and its fork handlers can crash the child before it execs.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+
 import hypothesis
 import pytest
 
