@@ -7,7 +7,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from tests import media
 from tests.waiting import until
-from vidence.client import Client, Filter
+from vidence.client import Client, Filter, Step
 from vidence.common import limits
 from vidence.common.access import PUBLIC_CALLS, Access
 from vidence.common.channels import bearer
@@ -114,6 +114,28 @@ def test_a_confined_token_sees_and_changes_only_its_own_videos(serving, tmp_path
         with pytest.raises(refusal):
             attempt()
     assert served.client("writer").status().searchable == 2
+
+
+def test_a_confined_token_reaches_no_picture_or_moment_of_others_and_no_upkeep(
+    sample_library, serving, tmp_path
+):
+    served = serving(**TOKENS)
+    served.client("writer").tag("bikes.mp4", tags={"customer": "acme"})
+    acme = served.client("acme")
+    assert {it.name for it in acme.moments("a red circle", min_probability=0)} == {"bikes.mp4"}
+    assert [it.name for it in next(acme.look_closer("a red circle"))] == ["bikes.mp4"]
+    assert [it.name for it in acme.search("a man", then=["a car"])] == ["bikes.mp4"]
+    for attempt, refusal in [
+        (lambda: acme.moments("a red circle", video="shapes.mp4"), NotFound),
+        (lambda: acme.search("a man", then=[Step(like="shapes.mp4")]), NotFound),
+        (lambda: acme.clip("shapes.mp4", 0, 1, tmp_path / "clip.mp4"), NotFound),
+        (lambda: acme.backup(tmp_path / "backup.zip"), Denied),
+        (lambda: list(acme.add_descriptors()), Denied),
+        (lambda: acme.add_concepts(["a kite"]), Denied),
+        *((call, Denied) for call in (acme.doctor, acme.reindex, acme.reindexing, acme.cancel_reindex)),
+    ]:
+        with pytest.raises(refusal):
+            attempt()
 
 
 def test_one_file_that_is_uploaded_for_two_customers_is_a_video_for_each(serving, tmp_path):

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests import media
 from tests.web.serving import serving
+from vidence.client import Client
 from vidence.gateway.quiz import rules
 
 QRELS = "cars 0 car.mp4 1\ncars 0 bikes.mp4 0\ncars 0 gone.mp4 0\ntoons 0 bunny.mp4 1\ntoons 0 shapes.mp4 0\n"
@@ -126,6 +128,18 @@ def test_a_round_holds_only_what_its_player_may_see(sample_library):
         served.call("GetRound", 404, acme, round_id=rounds[0]["round_id"])
         served.call("DeleteVideos", 200, owner, selection={"videos": ["car.mp4"]})
         assert not served.call("SubmitRound", 200, acme, round_id=rounds[1]["round_id"])["round"]["questions"]
+
+
+def test_a_round_passes_over_a_video_that_cannot_be_repaired(library, tmp_path):
+    with Client(library) as client:
+        for path in media.write_patterns(tmp_path, 3):
+            client.index(path)
+        client.save_event("cars", like=tmp_path.glob("*[01].mp4"), unlike=path)
+        next(library.glob(f"blobs/records/{client.get(path).content_hash}/microshots*")).unlink()
+        path.unlink()
+        client.doctor()
+    with serving(library) as served:
+        assert len(served.call("StartRound", event="cars")["round"]["questions"]) == 2
 
 
 def test_offers_go_deeper_only_while_yeses_outnumber_noes():

@@ -76,6 +76,10 @@ class Caller:
     # The caller sees only videos with these tags, and all that it adds gets them.
     confined_to: Mapping[str, str] = field(default_factory=dict)
 
+    def check_unconfined(self) -> None:
+        if self.confined_to:
+            raise Denied("This concerns the whole library, and the token is confined to a tag.")
+
     def check_keeps_own_tags(self, set_tags: Mapping[str, str], remove_tags: list[str] | None = None) -> None:
         for name, value in self.confined_to.items():
             if set_tags.get(name, value) != value or name in (remove_tags or ()):

@@ -25,12 +25,8 @@ from vidence.v1.video_pb2 import Moment
 _DEFAULT_PAGE_SIZE = 100
 
 
-def visible() -> lookup.Condition:
-    return lookup.tagged(caller.get().confined_to)
-
-
 def _listing(request: api.ListVideosRequest, after_key: int) -> Select[int]:
-    keys = select(videos.c.key).where(visible(), lookup.passing(request.filter))
+    keys = select(videos.c.key).where(lookup.visible(), lookup.passing(request.filter))
     if request.name_contains:
         keys = keys.where(videos.c.name.icontains(request.name_contains, autoescape=True))
     if not request.newest_first:
@@ -75,7 +71,7 @@ class LibraryService(LibraryServiceServicer):
     def GetVideo(self, request: api.GetVideoRequest, context: grpc.ServicerContext) -> api.GetVideoResponse:
         validation.check_reference("video", request.video)
         with self._catalog.reading() as connection:
-            key = lookup.resolve(connection, request.video, visible())
+            key = lookup.resolve(connection, request.video)
             video, layers = lookup.read_videos(connection, [key])[key], jobs.video_row(connection, key).record
         return api.GetVideoResponse(
             video=video, microshots=self._microshots(layers) if request.with_microshots and layers else []
@@ -121,7 +117,7 @@ class LibraryService(LibraryServiceServicer):
         validation.check_tags("set_tags", request.set_tags)
         caller.get().check_keeps_own_tags(request.set_tags, list(request.remove_tags))
         with self._catalog.writing() as connection:
-            keys = lookup.keys_where(connection, lookup.selected(connection, request.selection, visible()))
+            keys = lookup.keys_where(connection, lookup.selected(connection, request.selection))
             for key in keys:
                 edits.tag_video(connection, key, request.set_tags, request.remove_tags)
         return api.TagVideosResponse(count=len(keys))
@@ -132,7 +128,7 @@ class LibraryService(LibraryServiceServicer):
         validation.check_selection(request.selection, may_be_everything=True)
         with self._catalog.writing() as connection:
             chosen, cursor = (
-                lookup.selected(connection, request.selection, visible()),
+                lookup.selected(connection, request.selection),
                 changes.head(connection),
             )
             keys = jobs.retry(connection, chosen)
@@ -148,7 +144,7 @@ class LibraryService(LibraryServiceServicer):
     ) -> api.DeleteVideosResponse:
         validation.check_selection(request.selection, may_be_everything=False)
         with self._catalog.writing() as connection:
-            keys = lookup.keys_where(connection, lookup.selected(connection, request.selection, visible()))
+            keys = lookup.keys_where(connection, lookup.selected(connection, request.selection))
             for key in keys:
                 edits.delete_video(connection, key)
         self._library.collect_garbage()
@@ -166,7 +162,7 @@ class LibraryService(LibraryServiceServicer):
         key = f"totals/{head.library_id}/{head.cursor}/{hashlib.sha256(asked.encode()).hexdigest()}"
         if (totals := cache.get(key)) is None:
             with self._catalog.reading() as connection:
-                counted = lookup.totals(connection, visible() & lookup.passing(request.filter))
+                counted = lookup.totals(connection, lookup.visible() & lookup.passing(request.filter))
             cache.put(key, totals := counted.SerializeToString())
         status = api.GetStatusResponse.FromString(totals)
         status.model, status.cursor = head.model, head.cursor

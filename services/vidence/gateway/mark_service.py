@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 import grpc
 
 from vidence.common.access import caller
-from vidence.common.errors import Denied
 from vidence.gateway import descriptors
 from vidence.gateway.catalog import events
 from vidence.gateway.library import Library
@@ -47,8 +46,7 @@ class MarkService(MarkServiceServicer):
     def AddDescriptors(
         self, request: api.AddDescriptorsRequest, context: grpc.ServicerContext
     ) -> Iterator[api.AddDescriptorsResponse]:
-        if caller.get().confined_to:
-            raise Denied("Descriptors are added to the whole library, which a confined token may not do.")
+        caller.get().check_unconfined()
         yield from descriptors.add_all(self._library, relearn=request.relearn)
 
 

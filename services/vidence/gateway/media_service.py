@@ -9,7 +9,6 @@ from vidence.common.errors import InvalidInput, OutOfRange
 from vidence.gateway import validation
 from vidence.gateway.catalog import lookup
 from vidence.gateway.library import Library
-from vidence.gateway.library_service import visible
 from vidence.gateway.renditions import Footage, Renditions
 from vidence.internal.v1.rendition_pb2 import Rendition
 from vidence.v1 import media_pb2 as api
@@ -102,7 +101,7 @@ class MediaService(MediaServiceServicer):
     def _footage(self, reference: str) -> Footage:
         validation.check_reference("video", reference)
         with self._library.catalog.reading() as connection:
-            return Footage.of(connection, lookup.resolve(connection, reference, visible()))
+            return Footage.of(connection, lookup.resolve(connection, reference))
 
     def _small(self, reference: str, kind: Rendition.Kind.ValueType, seconds: float, length: float) -> bytes:
         footage = self._footage(reference)

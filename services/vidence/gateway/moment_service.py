@@ -12,7 +12,6 @@ from vidence.common.likely import LIKELY
 from vidence.gateway import validation
 from vidence.gateway.catalog import lookup
 from vidence.gateway.library import Library
-from vidence.gateway.library_service import visible
 from vidence.gateway.matching import pages, reading, spans
 from vidence.gateway.matching.second_look import SecondLook
 from vidence.gateway.search.query import Page
@@ -92,7 +91,7 @@ class MomentService(MomentServiceServicer):
     def _key_of(self, reference: str) -> int:
         validation.check_reference("video", reference)
         with self._library.catalog.reading() as connection:
-            key = lookup.resolve(connection, reference, visible())
+            key = lookup.resolve(connection, reference)
             if not lookup.read_videos(connection, [key])[key].microshots:
                 raise NotReady(f"{reference} is not indexed, so it has no moments.")
         return key

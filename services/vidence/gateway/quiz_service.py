@@ -9,7 +9,6 @@ from vidence.gateway import validation
 from vidence.gateway.catalog import events, lookup, rounds
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.library import Library
-from vidence.gateway.library_service import visible
 from vidence.gateway.media_service import whole
 from vidence.gateway.quiz import labels, offers, rules
 from vidence.gateway.quiz.report import evidence_report
@@ -41,7 +40,7 @@ class QuizService(QuizServiceServicer):
         with self._catalog.writing() as connection:
             event_key, found = (
                 events.key_of(connection, request.event),
-                labels.find_videos(connection, given, visible()),
+                labels.find_videos(connection, given, lookup.visible()),
             )
             if not found:
                 raise InvalidInput(f"{name} labels no video of this library: give file names or ids.")

@@ -11,7 +11,6 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from vidence.common import limits
-from vidence.common.access import caller
 from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.likely import LIKELY
 from vidence.gateway import validation
@@ -56,9 +55,7 @@ class SearchService(SearchServiceServicer):
         with self._library.catalog.reading() as connection:
             # The candidates may be cached from an earlier page, and tags may have changed since.
             wanted = videos.c.key.in_([candidate.video_key for candidate in page.candidates])
-            keys = lookup.keys_where(
-                connection, wanted & lookup.tagged(caller.get().confined_to, of_few=True)
-            )
+            keys = lookup.keys_where(connection, wanted & lookup.visible(of_few=True))
             found = lookup.read_videos(connection, keys)
         names = self._library.model().concepts
         hits = [
@@ -91,7 +88,7 @@ class SearchService(SearchServiceServicer):
             raise NotReady("The library has been reindexed since the first page: search again.")
         token.vocabulary = head.vocabulary
         with library.catalog.reading() as connection:
-            indexed = (videos.c.microshots > 0) & lookup.tagged(caller.get().confined_to)
+            indexed = (videos.c.microshots > 0) & lookup.visible()
             if not lookup.keys_where(connection, indexed, limit=1):
                 raise NotReady(
                     "The library has no searchable video yet: add some with 'vidence index FOLDER'."

@@ -7,10 +7,8 @@ import numpy as np
 from vidence.common.arrays import Array, dump_arrays
 from vidence.common.errors import InvalidInput
 from vidence.common.fan_out import FanOut
-from vidence.common.peers import Replicas
 from vidence.common.records import Record
 from vidence.internal.v1 import microshot_pb2 as messages
-from vidence.internal.v1.feed_pb2 import Scope
 from vidence.internal.v1.microshot_pb2_grpc import MicroshotServiceStub
 from vidence.internal.v1.ranker_pb2 import Candidate, ExampleRecord
 from vidence.microshot import hits, marks, quick_rejection, voting
@@ -91,13 +89,7 @@ class Election:
             rejector=self._rejector,
             unvoted=unvoted,
         )
-
-        def ask(shard: Replicas[MicroshotServiceStub], scope: Scope) -> messages.MatchResponse:
-            own = messages.MatchRequest(scope=scope)
-            own.MergeFrom(request)
-            return shard.call(lambda stub: stub.Match, own)
-
-        answers = self._shards.ask(ask)
+        answers = self._shards.send(lambda stub: stub.Match, request)
         self._videos, self._rejected = sum(it.videos for it in answers), sum(it.rejected for it in answers)
         self._unsampled.update(shard for answer in answers for shard in answer.missing_shards)
         return [Matches.from_bytes(answer.matches) for answer in answers]

@@ -102,12 +102,8 @@ class Microshot(rpc.MicroshotServiceServicer):
         sample: Sample | None = self._samples.get(key)
         if sample is None:
             shards = self._shards(around.library, around, self._sample_pool)
-            answers = shards.ask(
-                lambda shard, scope: shard.call(
-                    lambda stub: stub.SampleMicroshots,
-                    messages.SampleMicroshotsRequest(scope=scope, descriptor_name=descriptor),
-                )
-            )
+            request = messages.SampleMicroshotsRequest(descriptor_name=descriptor)
+            answers = shards.send(lambda stub: stub.SampleMicroshots, request)
             if not (parts := [Sample.from_bytes(answer.sample) for answer in answers if answer.sample]):
                 raise NotReady(
                     f"No searchable video has the descriptor '{descriptor}': run 'vidence describe'."

@@ -6,7 +6,6 @@ import grpc
 from sqlalchemy import Connection
 
 from vidence.common import limits
-from vidence.common.access import caller
 from vidence.common.bus import Topic
 from vidence.common.errors import InvalidInput, Unavailable
 from vidence.common.likely import LIKELY, POSSIBLE
@@ -83,4 +82,4 @@ def _wanted(connection: Connection, asked: api.MatchFilter) -> lookup.Condition:
     if asked.events:
         wanted &= schema.events.c.name.in_([events.get(connection, name).name for name in asked.events])
     # A video may have lost the caller's tags since it matched.
-    return wanted & lookup.tagged(caller.get().confined_to, of_few=True)
+    return wanted & lookup.visible(of_few=True)

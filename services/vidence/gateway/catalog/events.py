@@ -100,7 +100,7 @@ def delete(connection: Connection, key: int) -> None:
 
 def read_judgments(connection: Connection, key: int) -> list[Judgment]:
     """In order, without those of videos that have been replaced or that the caller no longer sees."""
-    current = (videos.c.generation == judgments.c.generation) & lookup.tagged(caller.get().confined_to)
+    current = (videos.c.generation == judgments.c.generation) & lookup.visible()
     rows = connection.execute(
         select(judgments, videos.c.video_id, videos.c.name.label("video_name"))
         .outerjoin(videos)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from sqlalchemy import ColumnElement, Connection, Table, and_, case, func, or_, select, true
 
 from vidence.common import limits
+from vidence.common.access import caller
 from vidence.common.errors import InvalidInput, NotFound
 from vidence.common.typed_files import spellings
 from vidence.common.walk import printable
@@ -52,6 +53,11 @@ def tagged(wanted: Mapping[str, str], *, of_few: bool = False) -> Condition:
     return and_(true(), *(_has_row(tags, condition, of_few) for condition in each))
 
 
+def visible(*, of_few: bool = False) -> Condition:
+    """The videos that the caller may see."""
+    return tagged(caller.get().confined_to, of_few=of_few)
+
+
 def path_under(folder: bytes) -> Condition:
     # A range, unlike LIKE, uses the index and gives no byte a special meaning. "0" follows "/".
     folder = folder.rstrip(b"/")
@@ -83,8 +89,9 @@ def keys_where(connection: Connection, condition: Condition, limit: int | None =
     return list(connection.scalars(select(videos.c.key).where(condition).order_by(videos.c.key).limit(limit)))
 
 
-def resolve(connection: Connection, reference: str, among: Condition) -> int:
-    """The key of the one video with this id or, failing that, with this file name or path."""
+def resolve(connection: Connection, reference: str, passing_too: Condition | None = None) -> int:
+    """The key of the one visible video with this id or, failing that, with this file name or path."""
+    among = visible() if passing_too is None else visible() & passing_too
     by_file = select(files.c.video_key).where(
         or_(files.c.name.in_(spellings(reference)), files.c.path == os.fsencode(reference))
     )
@@ -105,10 +112,10 @@ def resolve(connection: Connection, reference: str, among: Condition) -> int:
     return keys[0]
 
 
-def selected(connection: Connection, selection: Selection, visible: Condition) -> Condition:
-    condition = and_(visible, passing(selection.filter))
+def selected(connection: Connection, selection: Selection) -> Condition:
+    condition = passing(selection.filter)
     if not selection.videos:
-        return condition
+        return visible() & condition
     return videos.c.key.in_([resolve(connection, reference, condition) for reference in selection.videos])
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, select
 
-from vidence.common.access import caller
 from vidence.common.errors import NotFound
 from vidence.gateway.catalog import events as saved_events
 from vidence.gateway.catalog import lookup
@@ -46,7 +45,7 @@ def update(connection: Connection, round_id: str, **values: bool) -> None:
 
 def _current_questions() -> Select[*tuple[Any, ...]]:
     """Without those whose videos have been replaced, or that the caller no longer sees."""
-    current = (videos.c.generation == questions.c.generation) & lookup.tagged(caller.get().confined_to)
+    current = (videos.c.generation == questions.c.generation) & lookup.visible()
     return select(questions, videos.c.duration_seconds).join(videos).where(current)
 
 
@@ -88,7 +87,7 @@ def known_answers(connection: Connection, event_key: int, among: lookup.Conditio
     for judgment in saved_events.read_judgments(connection, event_key):
         if judgment.video_key is not None:
             judged[judgment.video_key] = judged.get(judgment.video_key, False) or judgment.relevant
-    among &= (videos.c.microshots > 0) & lookup.tagged(caller.get().confined_to)
+    among &= (videos.c.microshots > 0) & lookup.visible()
     imported = (
         select(labels.c.video_key, labels.c.relevant)
         .join(videos)

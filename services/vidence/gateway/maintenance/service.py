@@ -27,7 +27,7 @@ class MaintenanceService(MaintenanceServiceServicer):
         self._ingest = ingest
 
     def Reindex(self, request: api.ReindexRequest, context: grpc.ServicerContext) -> api.ReindexResponse:
-        _check_unconfined()
+        caller.get().check_unconfined()
         validation.quality_or_default("quality", request.quality)
         with self._catalog.reading() as connection:
             is_new = request.model or request.quality or not moves.current(connection)
@@ -49,14 +49,14 @@ class MaintenanceService(MaintenanceServiceServicer):
     def GetReindex(
         self, request: api.GetReindexRequest, context: grpc.ServicerContext
     ) -> api.GetReindexResponse:
-        _check_unconfined()
+        caller.get().check_unconfined()
         with self._catalog.reading() as connection:
             return moves.progress(connection)
 
     def CancelReindex(
         self, request: api.CancelReindexRequest, context: grpc.ServicerContext
     ) -> api.CancelReindexResponse:
-        _check_unconfined()
+        caller.get().check_unconfined()
         with self._catalog.writing() as connection:
             cancelled = moves.cancel(connection)
         self._library.collect_garbage()
@@ -65,7 +65,7 @@ class MaintenanceService(MaintenanceServiceServicer):
     def ChangeConcepts(
         self, request: api.ChangeConceptsRequest, context: grpc.ServicerContext
     ) -> api.ChangeConceptsResponse:
-        _check_unconfined()
+        caller.get().check_unconfined()
         _check_concepts(request)
         with self._catalog.reading() as connection:
             moves.check_none(connection)
@@ -102,7 +102,7 @@ class MaintenanceService(MaintenanceServiceServicer):
     def Backup(
         self, request: api.BackupRequest, context: grpc.ServicerContext
     ) -> Iterator[api.BackupResponse]:
-        _check_unconfined()
+        caller.get().check_unconfined()
         yield from (api.BackupResponse(chunk=chunk) for chunk in backups.back_up(self._library))
         self._library.collect_garbage()
 
@@ -119,15 +119,10 @@ class MaintenanceService(MaintenanceServiceServicer):
     def Doctor(
         self, request: api.DoctorRequest, context: grpc.ServicerContext
     ) -> Iterator[api.DoctorResponse]:
-        _check_unconfined()
+        caller.get().check_unconfined()
         yield from Doctor(self._library, repair=not request.check_only).examine(
             rebuild_indexes=request.rebuild_indexes
         )
-
-
-def _check_unconfined() -> None:
-    if caller.get().confined_to:
-        raise Denied("This concerns the whole library, and the token is confined to a tag.")
 
 
 def _check_concepts(request: api.ChangeConceptsRequest) -> None:

@@ -82,7 +82,9 @@ def _most_instructive(
 
 def _questions(library: Library, evidence: _Evidence, truths: dict[int, bool]) -> list[dict[str, Any]]:
     with library.catalog.reading() as connection:
-        rows = list(connection.execute(videos.select().where(videos.c.key.in_(evidence))))
+        # A video that is being repaired has no record for a while.
+        indexed = videos.c.key.in_(evidence) & videos.c.record.is_not(None)
+        rows = list(connection.execute(videos.select().where(indexed)))
     random.shuffle(rows)
     asked = []
     for row in rows:

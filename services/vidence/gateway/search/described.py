@@ -5,7 +5,6 @@ import dataclasses
 import numpy as np
 
 from vidence.common import blob_keys
-from vidence.common.access import caller
 from vidence.common.errors import InvalidInput, NotFound, NotReady
 from vidence.common.records import DESCRIPTOR_WIDTHS, Descriptors, Microshots
 from vidence.gateway import descriptors
@@ -27,7 +26,7 @@ def route(then: Route) -> Route:
             return then(query, after, size)
         with query.library.catalog.reading() as connection:
             version = codebooks.current(connection)
-            described, lacking = codebooks.coverage(connection, lookup.tagged(caller.get().confined_to))
+            described, lacking = codebooks.coverage(connection, lookup.visible())
         if not described:
             raise NotReady("The library has no hand-made descriptors: add them with 'vidence describe'.")
         most = max(1, _MAX_MICROSHOTS // (len(query.like) + len(query.unlike)))

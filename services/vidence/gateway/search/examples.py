@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 from vidence.common import limits
-from vidence.common.access import caller
 from vidence.common.errors import InvalidInput
 from vidence.gateway import validation
 from vidence.gateway.catalog import jobs, lookup
@@ -54,7 +53,7 @@ def _judgment(library: Library, example: Example, relevant: bool) -> Judgment:
         case "video":
             validation.check_reference("An example", example.video)
             with library.catalog.reading() as connection:
-                key = lookup.resolve(connection, example.video, lookup.tagged(caller.get().confined_to))
+                key = lookup.resolve(connection, example.video)
                 video = jobs.video_row(connection, key)
             return Judgment(relevant, start, end, video.name, key, video.video_id, video.generation)
         case "file_id":
