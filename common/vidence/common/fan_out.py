@@ -27,15 +27,21 @@ class FanOut(Generic[Stub]):
     pool: Executor
     missing: set[int] = field(default_factory=set)
 
-    def ask(self, call: Callable[[Replicas[Stub], Scope], Answer]) -> list[Answer]:
-        """The answers of the shards that are up. One that has failed is not asked again."""
+    def send(
+        self, method: "Callable[[Stub], grpc.UnaryUnaryMultiCallable[Any, Answer]]", request: Any
+    ) -> list[Answer]:
+        """Give each shard a copy of a request, with its own `scope` filled in.
+
+        Returns the answers of the shards that are up. One that has failed is not asked again.
+        """
+
+        def call(number: int) -> Answer:
+            own = type(request)(scope=self._scope(number))
+            own.MergeFrom(request)
+            return self.shards[number].call(method, own)
+
         up = [number for number in range(len(self.shards)) if number not in self.missing]
-        futures = {
-            number: self.pool.submit(
-                contextvars.copy_context().run, call, self.shards[number], self._scope(number)
-            )
-            for number in up
-        }
+        futures = {number: self.pool.submit(contextvars.copy_context().run, call, number) for number in up}
         answers = []
         for number, future in futures.items():
             try:
@@ -47,18 +53,6 @@ class FanOut(Generic[Stub]):
                 if not self.allow_partial:
                     raise Unavailable(f"{error} Allow partial results to search the other shards.") from error
         return answers
-
-    def send(
-        self, method: "Callable[[Stub], grpc.UnaryUnaryMultiCallable[Any, Answer]]", request: Any
-    ) -> list[Answer]:
-        """Give each shard a copy of a request, with its own `scope` filled in."""
-
-        def call(shard: Replicas[Stub], scope: Scope) -> Answer:
-            own = type(request)(scope=scope)
-            own.MergeFrom(request)
-            return shard.call(method, own)
-
-        return self.ask(call)
 
     def ask_any(self, call: Callable[[Replicas[Stub]], Answer]) -> Answer:
         """For work that needs no index, and so any shard that is up."""
