@@ -146,6 +146,19 @@ def test_one_file_that_is_uploaded_for_two_customers_is_a_video_for_each(serving
         assert [video.name for video in served.client(customer).videos()] == [f"{customer}.mp4"]
 
 
+def test_copies_in_the_folders_of_two_customers_stay_a_video_for_each(serving, tmp_path):
+    served = serving(**TOKENS, source_roots=str(tmp_path / "root"))
+    paths = {name: media.write_patterns(tmp_path / "root" / name, 1)[0] for name in ("acme", "zenith")}
+    for customer, path in paths.items():
+        served.client("writer").index(path.parent, tags={"customer": customer})
+    served.client("writer").index(tmp_path / "root", tags={"seen": "again"})
+    videos = {customer: list(served.client(customer).videos()) for customer in paths}
+    for customer, [video] in videos.items():
+        assert (list(video.paths), video.tags["seen"]) == ([str(paths[customer])], "again")
+    served.client("acme").remove(videos["acme"][0].video_id)
+    assert served.client("zenith").search("a pattern")[0].moments
+
+
 @pytest.mark.parametrize("database", ["sqlite", "postgres_url"])
 def test_a_read_token_has_a_quota_of_example_files(serving, library, monkeypatch, request, database):
     monkeypatch.setattr(limits, "READER_EXAMPLE_BYTES", 1000)

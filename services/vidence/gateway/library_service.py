@@ -51,9 +51,9 @@ class LibraryService(LibraryServiceServicer):
         validation.check_tags("tags", request.tags)
         quality = validation.quality_or_default("quality", request.quality)
         sources = permitted_sources(self._library.runtime, request.paths)
-        yield from Scan(self._catalog, sources, request.tags, quality, request.watching).run(
-            self._start_indexing
-        )
+        customer = self._library.runtime.settings.customer_of(request.tags)
+        scan = Scan(self._catalog, sources, request.tags, customer, quality, request.watching)
+        yield from scan.run(self._start_indexing)
 
     def _start_indexing(self) -> None:
         self._library.pin_model()

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -32,6 +33,7 @@ class Scan:
     catalog: Catalog
     sources: Sources
     tags: Mapping[str, str]
+    customer: Mapping[str, str]  # those of the tags that say whose videos these are
     quality: int
     watching: bool
 
@@ -126,13 +128,9 @@ class Scan:
         return self.watching and bool(file.error) and known is not None and known.error == file.error
 
     def _register(self, connection: Connection, group: list[SeenFile]) -> RegisterFilesResponse:
-        by_content: dict[str, list[SeenFile]] = {}
-        for seen in group:
-            by_content.setdefault(seen.content_hash, []).append(seen)
-        counts = {
-            files.register(connection, copies, self.tags, self.quality): len(copies)
-            for copies in by_content.values()
-        }
+        counts: Counter[int] = Counter()
+        for key, copies in files.by_video(connection, group, self.customer):
+            counts[files.register(connection, key, copies, self.tags, self.quality)] += len(copies)
         unfinished = files.unfinished(connection, counts)
         return RegisterFilesResponse(
             videos=read_videos(connection, unfinished).values(),

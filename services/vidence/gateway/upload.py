@@ -77,8 +77,7 @@ def _customer(library: Library, header: UploadHeader) -> Mapping[str, str]:
     """
     if caller.get().confined_to or header.video_id:
         return caller.get().confined_to
-    names = {token.tag.partition("=")[0] for token in library.runtime.settings.confined_tokens}
-    return {name: header.tags[name] for name in sorted(names) if name in header.tags}
+    return library.runtime.settings.customer_of(header.tags)
 
 
 def _copy(requests: Iterator[UploadVideoRequest], file: IO[bytes], header: UploadHeader) -> str:

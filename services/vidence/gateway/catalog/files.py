@@ -94,13 +94,31 @@ def _at_or_under(path: bytes) -> Condition:
     return (files.c.path == path) | path_under(path)
 
 
+def by_video(
+    connection: Connection, group: Sequence[SeenFile], customer: Mapping[str, str]
+) -> list[tuple[int | None, list[SeenFile]]]:
+    """The files of each video, after its key if it has one. Two customers never share a video."""
+    known = known_files(connection, [seen.path for seen in group])
+    same_content = select(videos.c.content_hash, videos.c.key).where(
+        videos.c.content_hash.in_({seen.content_hash for seen in group}),
+        videos.c.upload.is_(None),
+        tagged(customer, of_few=True),
+    )
+    keys = {row.content_hash: row.key for row in connection.execute(same_content)}
+    copies: dict[tuple[int | None, str], list[SeenFile]] = {}
+    for seen in group:
+        before = known.get(seen.path)
+        is_same = before is not None and before.content_hash == seen.content_hash
+        key = known[seen.path].video_key if is_same else keys.get(seen.content_hash)
+        copies.setdefault((key, seen.content_hash), []).append(seen)
+    return [(key, own) for (key, _), own in copies.items()]
+
+
 def register(
-    connection: Connection, copies: Sequence[SeenFile], tags: Mapping[str, str], quality: int
+    connection: Connection, key: int | None, copies: Sequence[SeenFile], tags: Mapping[str, str], quality: int
 ) -> int:
     """Return the key of the video that these files of one content are. It is queued if it needs indexing."""
     seen = copies[0]
-    same_content = (videos.c.content_hash == seen.content_hash) & videos.c.upload.is_(None)
-    key: int | None = connection.scalar(select(videos.c.key).where(same_content))
     is_new, source = key is None, None
     if key is None:
         content = jobs.Content(1, seen.content_hash, seen.size_bytes, name_of(seen.path))
