@@ -19,6 +19,7 @@ from vidence.cli.output import print_table
 from vidence.client import Client
 from vidence.common.arrays import map_arrays
 
+_WARM_UP = 20
 _QUERIES = 60
 _RECALL_QUERIES = 15
 _CLIENTS = 8
@@ -53,7 +54,9 @@ def baseline_times(library: Path, queries: Queries) -> list[float]:
     for path in library.glob("indexes/ranker-0/*.segment"):
         for block in np.array_split(map_arrays(path)["mean"], 20):
             index.add(block.astype(np.float32))
-    return milliseconds(lambda: index.search(tower.embed(queries.text())[None], 10), _QUERIES + 3)[3:]
+    return milliseconds(lambda: index.search(tower.embed(queries.text())[None], 10), _WARM_UP + _QUERIES)[
+        _WARM_UP:
+    ]
 
 
 def recall(client: Client, queries: Queries) -> float:
@@ -84,7 +87,7 @@ def measure(library: Path, scratch: Path) -> dict[str, str]:
         for service, names in [("microshot", ["two marks, by voting"]), ("ranker", list(kinds))]:
             read_into_memory(indexes.glob(f"{service}-0/*"))
             for name in names:
-                times[name] = times.get(name) or milliseconds(kinds[name], _QUERIES + 3)[3:]
+                times[name] = times.get(name) or milliseconds(kinds[name], _WARM_UP + _QUERIES)[_WARM_UP:]
         rows |= {f"{name}, p50 / p95 ms": percentiles(times[name]) for name in kinds}
         rows["of its exact top 100"] = f"{recall(client, queries):.1f}"
         alone, together = (queries_per_second(client, queries, clients) for clients in (1, _CLIENTS))

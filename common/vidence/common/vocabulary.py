@@ -52,6 +52,8 @@ def embed_texts(detector: Replicas[DetectorServiceStub], fingerprint: str, texts
         )
         return TextEmbedding.from_bytes(response.embedding).vector
 
+    if len(texts) == 1:
+        return embed(texts[0])[None]
     with ThreadPoolExecutor(_TEXTS_AT_ONCE, "text") as pool:
         futures = [pool.submit(contextvars.copy_context().run, embed, text) for text in texts]
         return np.array([future.result() for future in futures])

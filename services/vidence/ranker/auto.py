@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from vidence.common.arrays import Array
-from vidence.common.index.neighbours import nearest
+from vidence.common.index.neighbours import nearest, scores_of, take
 from vidence.common.index.segment import Segment
 from vidence.common.similarity import dot, unit
 from vidence.common.vocabulary import Vocabulary
@@ -26,6 +26,8 @@ Positive = Annotated[float, Field(ge=0.001, le=1_000)]
 
 _BACKGROUND_VIDEOS = 2_000
 _CONCEPTS = 10
+# Few people read past the first hundred of the candidates, so the last ones need not all be found.
+_EFFORT = 0.65
 _NEIGHBOURS = 10
 _RIDGE = 1
 # Past this length a mean hides a brief event, and soon counts for little.
@@ -86,10 +88,19 @@ class Auto(Method):
         return np.maximum.reduceat(products, segment.offsets("embeddings")[:-1]) + _NOT_A_CANDIDATE
 
     def shortlist(
-        self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary, count: int
+        self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary, count: int, share: float
     ) -> tuple[Array, Array]:
-        query = plan["direction"][0]
-        found = nearest([segment], [wanted], "embeddings", query, count, exact=self.exact, one_per_video=True)
+        query, effort = plan["direction"][0], _EFFORT * share**0.5
+        found = nearest(
+            [segment],
+            [wanted],
+            "embeddings",
+            query,
+            count,
+            exact=self.exact,
+            one_per_video=True,
+            effort=effort,
+        )
         return found.videos, found.scores + _NOT_A_CANDIDATE
 
     def features(self, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Plan:
@@ -118,7 +129,9 @@ class Auto(Method):
 
 
 def _scenes(plan: Plan, segment: Segment, rows: Array) -> Array:
-    products = dot(segment["embeddings"][rows], plan["direction"])[:, 0]
+    products = scores_of(
+        segment, rows, lambda _, block: dot(take(segment["embeddings"], block), plan["direction"])[:, 0]
+    )
     return scene_scores(segment["scene_members"][rows], segment["scene_weights"][rows], products)
 
 

@@ -56,9 +56,12 @@ class Method(MethodOptions):
         """(videos,), of which only the `wanted` are read."""
 
     def shortlist(
-        self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary, count: int
+        self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary, count: int, share: float
     ) -> tuple[Array, Array]:
-        """Wanted videos and their scores, for `rerank`. Only the best `count` need be among them."""
+        """Wanted videos and their scores, for `rerank`. Only the best `count` need be among them.
+
+        `share` is the part of the shard's wanted videos that this segment holds.
+        """
         return np.flatnonzero(wanted), self.score(plan, segment, wanted, vocabulary)[wanted]
 
     @abstractmethod
@@ -73,7 +76,7 @@ class Method(MethodOptions):
         return {name: segment[name][videos]}
 
     def features(self, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Plan:
-        """What `rerank` needs, with one row for each of the videos."""
+        """What `rerank` needs, with one row for each of the videos, which ascend."""
         return {}
 
     def rerank(self, plan: Plan, features: Plan) -> Array:

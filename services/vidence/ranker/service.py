@@ -37,6 +37,7 @@ class Ranker(RankerServiceServicer):
         self._vocabulary = functools.lru_cache(2)(functools.partial(vocabulary.fetch, self._detector))
         self._memory = Memory()
         self._pool = runtime.on_close.enter_context(ThreadPoolExecutor(64 * runtime.settings.shards, "peer"))
+        self._segment_pool = runtime.on_close.enter_context(ThreadPoolExecutor(64, "segment"))
 
     def Prepare(
         self, request: messages.PrepareRequest, context: grpc.ServicerContext
@@ -69,11 +70,14 @@ class Ranker(RankerServiceServicer):
 
     def Score(self, request: messages.ScoreRequest, context: grpc.ServicerContext) -> messages.ScoreResponse:
         (method, plan), concepts = _unpacked(request.plan), self._vocabulary(request.plan.vocabulary)
-        segments: list[Segment] = []
-        parts = []
-        for segment, wanted in self._segments(request.scope):
+        searched = list(self._segments(request.scope))
+        segments, counts = [it for it, _ in searched], [np.count_nonzero(wanted) for _, wanted in searched]
+
+        def best_in(number: int) -> ranking.Rows:
+            segment, wanted = searched[number]
             if request.with_features:
-                videos, scores = method.shortlist(plan, segment, wanted, concepts, request.limit)
+                share = counts[number] / sum(counts)
+                videos, scores = method.shortlist(plan, segment, wanted, concepts, request.limit, share)
             else:
                 videos = np.flatnonzero(wanted & ~np.isin(segment["keys"], request.except_keys))
                 scores = method.score(plan, segment, wanted, concepts)[videos]
@@ -82,22 +86,25 @@ class Ranker(RankerServiceServicer):
                 lower = ranking.below(request.after, scores, ties)
                 videos, scores, ties = videos[lower], scores[lower], ties[lower]
             kept = ranking.best(scores, ties, request.limit)
-            place = {"segments": np.full(len(kept), len(segments)), "videos": videos[kept]}
-            parts.append(
-                {
-                    "keys": segment["keys"][videos[kept]],
-                    "scores": scores[kept],
-                    "tie_breaks": ties[kept],
-                    **place,
-                }
-            )
-            segments.append(segment)
+            place = {"segments": np.full(len(kept), number), "videos": videos[kept]}
+            return {
+                "keys": segment["keys"][videos[kept]],
+                "scores": scores[kept],
+                "tie_breaks": ties[kept],
+                **place,
+            }
+
+        # Only large segments repay a thread.
+        each = self._segment_pool.map if any(segment.cells for segment in segments) else map
+        parts = list(each(best_in, range(len(segments))))
         best = ranking.merged(parts, request.limit)
         if not request.with_features:
             return messages.ScoreResponse(ranking=ranking.to_message(best))
         featured = []
         for number in np.unique(best.get("segments", [])):
-            own = {name: values[best["segments"] == number] for name, values in best.items()}
+            inside = np.flatnonzero(best["segments"] == number)
+            inside = inside[np.argsort(best["videos"][inside])]
+            own = {name: values[inside] for name, values in best.items()}
             featured.append({**own, **method.features(plan, segments[number], own["videos"], concepts)})
         return messages.ScoreResponse(features=dump_arrays(ranking.merged(featured, request.limit)))
 

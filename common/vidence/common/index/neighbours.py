@@ -1,5 +1,6 @@
 """The rows of a column that are nearest to a query: exact while there are few, and approximate after."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -17,7 +18,8 @@ _SCANNED_POWER = 0.4
 # So many more rows are proposed than are wanted, because the codes are rough.
 _SPARE_ROWS = 2_000
 _PROPOSED_PER_WANTED = 4
-_BLOCK_ROWS = 4_096
+# A block that is copied out of the column stays in the CPU's cache until it has been scored.
+_BLOCK_ROWS = 1_024
 # Above this share of a stretch of rows, reading straight through is quicker than picking them out.
 _DENSE_SHARE = 0.65
 
@@ -45,10 +47,12 @@ def nearest(
     measure: Measure | None = None,
     exact: bool = False,
     one_per_video: bool = False,
+    effort: float = 1,
 ) -> Neighbours:
     """The `count` best rows of the allowed videos, or all if there are fewer.
 
     A row's score is its product with the (D,) query, unless a `measure` that goes with that refines it.
+    With an `effort` under 1, an approximate search scans and proposes fewer rows.
     """
 
     def product(segment: Segment, rows: Array) -> Array:
@@ -56,12 +60,15 @@ def nearest(
 
     parts = [[np.zeros(0, np.int64)] * 5]
     for number, (segment, wanted) in enumerate(zip(segments, allowed, strict=True)):
-        asked = count
-        rows = candidate_rows(segment, wanted, column, query, asked, exact=exact)
+        own_effort = effort
+        rows = candidate_rows(segment, wanted, column, query, count, exact=exact, effort=own_effort)
         # A few long videos may hold all of the proposed rows.
-        while one_per_video and _may_lack_videos(segment, wanted, column, rows, count, asked):
-            asked *= 8
-            rows = candidate_rows(segment, wanted, column, query, asked, exact=exact)
+        while one_per_video and len(rows) == _proposed(count, own_effort) < len(segment[column]):
+            owners = np.count_nonzero(np.diff(segment.videos_of(column, rows), prepend=-1))
+            if owners >= min(2 * count * effort, int(np.count_nonzero(wanted))):
+                break
+            own_effort *= 8
+            rows = candidate_rows(segment, wanted, column, query, count, exact=exact, effort=own_effort)
         scores = scores_of(segment, rows, measure or product)
         if one_per_video:
             rows, scores = best_of_each_video(segment, column, rows, scores)
@@ -76,16 +83,8 @@ def nearest(
     return Neighbours(numbers[order], videos[order], rows[order], scores[order])
 
 
-def _may_lack_videos(
-    segment: Segment, allowed: Array, column: str, rows: Array, count: int, asked: int
-) -> bool:
-    if len(rows) != _proposed(asked) or asked >= len(segment[column]):
-        return False
-    return len(np.unique(segment.videos_of(column, rows))) < min(2 * count, int(allowed.sum()))
-
-
-def _proposed(count: int) -> int:
-    return _SPARE_ROWS + _PROPOSED_PER_WANTED * count
+def _proposed(count: int, effort: float) -> int:
+    return math.ceil(effort * (_SPARE_ROWS + _PROPOSED_PER_WANTED * count))
 
 
 def best_of_each_video(segment: Segment, column: str, rows: Array, scores: Array) -> tuple[Array, Array]:
@@ -99,17 +98,24 @@ def best_of_each_video(segment: Segment, column: str, rows: Array, scores: Array
 
 
 def candidate_rows(
-    segment: Segment, allowed: Array, column: str, query: Array, count: int, *, exact: bool = False
+    segment: Segment,
+    allowed: Array,
+    column: str,
+    query: Array,
+    count: int,
+    *,
+    exact: bool = False,
+    effort: float = 1,
 ) -> Array:
     """Ascending rows of the allowed videos, among which nearly all of the `count` nearest are."""
     total, videos = len(segment[column]), np.count_nonzero(allowed)
     left = total * videos / len(segment)
-    proposed = _proposed(count)
+    proposed = _proposed(count, effort)
     if exact or column not in segment.cells or left <= max(EXACT_ROWS, proposed):
         return np.arange(total) if allowed.all() else segment.row_numbers(column, np.flatnonzero(allowed))
     bitmap = None if videos == len(segment) else _row_bitmap(segment, allowed, column)
     # A row that the filter passes over costs little, so a narrow filter can afford more cells.
-    share = _SCANNED_ROWS * (total / 1e6) ** _SCANNED_POWER / np.sqrt(total * left)
+    share = _SCANNED_ROWS * (total / 1e6) ** _SCANNED_POWER * np.sqrt(effort / (total * left))
     # The allowed videos may all lie far from the query.
     while len(rows := segment.cells[column].propose(query, proposed, min(share, 1), bitmap)) < proposed:
         if share >= 1:
