@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -77,3 +79,10 @@ def test_balancing_two_layers_leaves_their_result_alone(seed):
 def test_asking_for_cuda_without_it_is_an_error():
     with pytest.raises(NotReady, match="CUDA cannot be used"):
         load_model(Settings(device="cuda"))
+
+
+def test_a_text_has_the_same_embedding_alone_and_in_a_crowd(model):
+    alone = model.embed_text("a horse in a field")
+    with ThreadPoolExecutor(4) as pool:
+        for crowded in pool.map(model.embed_text, ["a horse in a field"] * 12):
+            np.testing.assert_array_equal(crowded, alone)

@@ -1,10 +1,12 @@
 """Records in the blob store, with the cache in front."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 
 from vidence.common import metrics
-from vidence.common.blobs import Blobs
+from vidence.common.blobs import Blobs, FolderBlobs
 from vidence.common.cache import Cache
+from vidence.common.errors import Damaged
 from vidence.common.records import Record
 from vidence.common.seals import check_seal, sealed
 
@@ -22,13 +24,34 @@ class RecordStore:
 
     def load(self, keys: Mapping[str, str]) -> Record:
         """Raises Damaged if a layer is gone or unreadable."""
-        return Record.from_layers({layer: self._read(key) for layer, key in keys.items()})
+        (record,) = self.load_all([keys])
+        if isinstance(record, Damaged):
+            raise record
+        return record
 
-    def _read(self, key: str) -> bytes:
-        data = self._cache.get(key)
-        metrics.count_cache_lookup("record", hit=data is not None)
-        if data is None:
-            data = self._blobs.get(key)
-            check_seal(data, key)
-            self._cache.put(key, data)
-        return data
+    def load_all(
+        self, records: Sequence[Mapping[str, str]], pool: Executor | None = None
+    ) -> list[Record | Damaged]:
+        """With one trip to the cache. The pool reads what the cache lacks side by side."""
+        keys = [key for layers in records for key in layers.values()]
+        cached = dict(zip(keys, self._cache.get_many(keys), strict=True))
+        fresh: dict[str, bytes] = {}
+
+        def read(key: str) -> bytes:
+            metrics.count_cache_lookup("record", hit=cached[key] is not None)
+            if (data := cached[key]) is None:
+                check_seal(data := self._blobs.get(key), key)
+                fresh[key] = data
+            return data
+
+        def load(layers: Mapping[str, str]) -> Record | Damaged:
+            try:
+                return Record.from_layers({layer: read(key) for layer, key in layers.items()})
+            except Damaged as error:
+                return error
+
+        # Threads only get in each other's way unless there is a network to wait for.
+        each = pool.map if pool and not isinstance(self._blobs, FolderBlobs) else map
+        loaded = list(each(load, records))
+        self._cache.put_many(fresh)
+        return loaded

@@ -2,12 +2,14 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+
+from vidence.common.cache import Cache
 
 _TIMEOUT_SECONDS = 0.25
 # After an error Redis is left alone for this long, so that a server that hangs costs few timeouts.
@@ -18,7 +20,7 @@ _KEEP_SECONDS = 24 * 3600
 log = logging.getLogger(__name__)
 
 
-class RedisCache:
+class RedisCache(Cache):
     def __init__(self, url: str, namespace: str) -> None:
         self._prefix = f"{namespace}:"
         self._redis = redis.Redis.from_url(
@@ -29,12 +31,15 @@ class RedisCache:
         )
         self._resting_until = 0.0
 
-    def get(self, key: str) -> bytes | None:
-        value: bytes | None = self._try(lambda: self._redis.get(self._prefix + key))
-        return value
+    def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
+        values = self._try(lambda: self._redis.mget([self._prefix + key for key in keys])) if keys else None
+        return values or [None] * len(keys)
 
-    def put(self, key: str, value: bytes) -> None:
-        self._try(lambda: self._redis.set(self._prefix + key, value, ex=_KEEP_SECONDS))
+    def put_many(self, values: Mapping[str, bytes]) -> None:
+        pipeline = self._redis.pipeline(transaction=False)
+        for key, value in values.items():
+            pipeline.set(self._prefix + key, value, ex=_KEEP_SECONDS)
+        self._try(pipeline.execute)
 
     def forget(self, keys: Iterable[str]) -> None:
         if names := [self._prefix + key for key in keys]:

@@ -3,6 +3,7 @@
 import logging
 import shutil
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from vidence.detector.towers import run_image, run_text
 
 # More threads than this do not make one 64-token text any quicker.
 _MAX_TEXT_THREADS = 4
+_CROWDED_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -35,20 +37,24 @@ class Model:
         self.labels = None if (folder / "text.onnx").exists() else Labels(folder / "labels.txt")
         self.folder = folder
         self.cuda = cuda
-        # Frames run side by side, each on one thread, which scales better than sharing one frame out.
-        self._threads = {"image": 1, "regions": 1, "text": min(threads, _MAX_TEXT_THREADS)}
-        self._sessions: dict[str, Any] = {}
+        self._lone_text_threads = 1 if cuda else min(threads, _MAX_TEXT_THREADS)
+        self._sessions: dict[tuple[str, int], Any] = {}
+        self._text_running = threading.Lock()
+        self._crowded_until = 0.0
         self._tokens: Tokens | None = None
         self._loading = threading.Lock()
 
     def session(self, tower: str) -> Any:
+        """Inputs run side by side on one thread each, which wastes least. Only a lone text is shared out."""
+        lone_text = tower == "text" and time.monotonic() > self._crowded_until
+        threads = self._lone_text_threads if lone_text else 1
         with self._loading:
-            if tower not in self._sessions:
+            if (tower, threads) not in self._sessions:
                 path = self.folder / f"{tower}.onnx"
                 if tower == "regions" and not path.exists():
                     regions.write_graph(self.folder)
-                self._sessions[tower] = open_session(path, threads=self._threads[tower], cuda=self.cuda)
-            return self._sessions[tower]
+                self._sessions[tower, threads] = open_session(path, threads=threads, cuda=self.cuda)
+            return self._sessions[tower, threads]
 
     def embed_images(self, pixels: Array) -> Array:
         """(frames, size, size, 3) uint8 to (frames, D)."""
@@ -72,9 +78,14 @@ class Model:
         if self.labels:
             return self.labels.embed_text(text)
         self._tokens = self._tokens or Tokens(self.folder, self.manifest)
-        return unit(
-            run_text(self.session("text"), self.manifest, self._tokens.of(text), self._tokens.count(text))
-        )
+        tokens, count = self._tokens.of(text), self._tokens.count(text)
+        if not (alone := self._text_running.acquire(blocking=False)):
+            self._crowded_until = time.monotonic() + _CROWDED_SECONDS
+        try:
+            return unit(run_text(self.session("text"), self.manifest, tokens, count))
+        finally:
+            if alone:
+                self._text_running.release()
 
 
 def load_model(settings: Settings, own: Path | None = None) -> Model:

@@ -63,19 +63,20 @@ def probe_of(
 
 def view_of(library: Library, layers: dict[str, str] | None, concepts: vocabulary.Vocabulary) -> View | None:
     """None if the record has just been deleted or moved to another model, or is damaged."""
-    try:
-        record = library.runtime.records.load(layers) if layers else None
-    except Damaged:
+    return _view(library.runtime.records.load_all([layers])[0], concepts) if layers else None
+
+
+def _view(record: Record | Damaged, concepts: vocabulary.Vocabulary) -> View | None:
+    if isinstance(record, Damaged) or record.microshots.embeddings.shape[1] != concepts.embeddings.shape[1]:
         return None
-    fits = record and record.microshots.embeddings.shape[1] == concepts.embeddings.shape[1]
-    return View.of(record, concepts) if record and fits else None
+    return View.of(record, concepts)
 
 
 def views_of(library: Library, keys: Collection[int], pool: Executor) -> dict[int, View]:
     with library.catalog.reading() as connection:
         rows = connection.execute(select(videos.c.key, videos.c.record).where(videos.c.key.in_(keys))).all()
-    concepts = vocabulary_of(library)
-    # Threads only get in each other's way unless there is a network to wait for.
-    each = pool.map if library.runtime.settings.redis_url else map
-    views = each(lambda row: view_of(library, row.record, concepts), rows)
+    concepts, rows = vocabulary_of(library), [row for row in rows if row.record]
+    views = (
+        _view(it, concepts) for it in library.runtime.records.load_all([row.record for row in rows], pool)
+    )
     return {row.key: view for row, view in zip(rows, views, strict=True) if view}

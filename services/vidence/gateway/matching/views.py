@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import simsimd
 
 from vidence.common.arrays import Array
 from vidence.common.records import Record, Timeline
+from vidence.common.similarity import paired_dot
 from vidence.common.vocabulary import Vocabulary
 
 # Two decodings of a video put the same bound this far apart at most.
@@ -28,16 +28,15 @@ class View(Timeline):
         microshots, concepts = record.microshots, record.concepts
         # A record that awaits re-indexing may name concepts that are gone.
         numbers = np.minimum(concepts.frame_concepts, len(vocabulary) - 1)
-        cosines = [
-            np.asarray(simsimd.dot(microshots.embeddings, vocabulary.embeddings[it])) for it in numbers.T
-        ]
+        repeated = np.repeat(microshots.embeddings, numbers.shape[1], axis=0)
+        cosines = paired_dot(repeated, vocabulary.embeddings[numbers.ravel()]).reshape(numbers.shape)
         return cls(
             microshots.key_seconds,
             microshots.interestingness,
             microshots.run_bounds_seconds,
             microshots.run_microshots,
             microshots.embeddings,
-            np.median(cosines, axis=0).reshape(-1),
+            np.median(cosines, axis=1),
             numbers,
             concepts.frame_scores,
         )
