@@ -9,6 +9,7 @@ from tests import media
 from vidence.common.errors import NotReady
 from vidence.common.settings import Settings
 from vidence.detector import concepts
+from vidence.detector.detection import Detection
 from vidence.detector.model import Model, built_folder, load_model
 from vidence.detector.sessions import cuda_is_installed
 from vidence.detector.siglip.linear import Affine
@@ -55,7 +56,7 @@ def test_the_shipped_embeddings_are_those_of_the_vocabulary(exact):
 def test_concepts_name_what_is_seen(model, pixels):
     vocabulary = concepts.default_vocabulary()
     embeddings = model.embed_images(pixels).astype(np.float16)
-    scores = concepts.concept_scores(embeddings, concepts.concept_embeddings(model, vocabulary), 100)
+    scores = Detection.built_in(model).of(embeddings).concept_scores
     np.testing.assert_allclose(scores.sum(axis=1), 1, rtol=1e-5)
     assert "rabbit" in [vocabulary.names[number] for number in np.argsort(-scores[0])[:10]]
 

@@ -1,5 +1,7 @@
 """The entry point: the list of commands, and the one place where errors become sentences."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -91,6 +93,10 @@ class _Notices(logging.Handler):
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Sweeping them as they come, and again at exit, is a tenth of
+    # a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(options.with_option_groups(_before_command))
     for name, command in _COMMANDS.items():
