@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vidence.common import typed_files
 from vidence.common.errors import InvalidInput
-from vidence.common.qrels import Judgments, parse_qrels
+from vidence.common.qrels import Judgments, document_id, parse_qrels
 
 
 @dataclass(frozen=True)
@@ -24,19 +24,18 @@ def read_topics(path: Path) -> list[Topic]:
             fields = {name.lower(): value for name, value in json.loads(line).items()}
         except (ValueError, AttributeError, RecursionError):
             raise InvalidInput(
-                f'{where} is not a JSON object such as {{"id": "1", "text": "a dog"}}.'
+                f'{where} is not a JSON object such as {{"id": "1", "text": "a dog"}}: write one to a line.'
             ) from None
         name, text, examples = fields.get("id"), fields.get("text") or "", fields.get("examples") or []
         if not isinstance(name, str | int) or len(str(name).split()) != 1:
             raise InvalidInput(f'{where} needs an "id" with no spaces in it.')
         negatives = fields.get("negatives") or []
-        is_list = all(
-            isinstance(names, list) and all(isinstance(it, str) for it in names)
-            for names in (examples, negatives)
-        )
-        if not (isinstance(text, str) and is_list and (text.strip() or examples)):
+        for field, names in (("examples", examples), ("negatives", negatives)):
+            if not (isinstance(names, list) and all(isinstance(it, str) for it in names)):
+                raise InvalidInput(f'{where} needs a list of names as "{field}", such as ["dog.mp4"].')
+        if not (isinstance(text, str) and (text.strip() or examples)):
             raise InvalidInput(f'{where} needs a "text", or a list of file names as "examples".')
-        topic = Topic(str(name).strip(), text, tuple(examples), tuple(negatives))
+        topic = Topic(document_id(str(name)), text, tuple(examples), tuple(negatives))
         if topics.setdefault(topic.id, topic) != topic:
             raise InvalidInput(f"{where} repeats the topic id '{topic.id}'.")
     if not topics:

@@ -21,7 +21,8 @@ def parse_qrels(text: str, source: str) -> Judgments:
             raise InvalidInput(
                 f"{where} is not 'TOPIC 0 FILE_NAME RELEVANCE', with a whole number as relevance."
             )
-        if judgments.setdefault(topic, {}).setdefault(document_id(" ".join(name)), relevance) != relevance:
+        judged = judgments.setdefault(document_id(topic), {})
+        if judged.setdefault(document_id(" ".join(name)), relevance) != relevance:
             raise InvalidInput(f"{where} contradicts an earlier judgment of {' '.join(name)} for {topic}.")
     return judgments
 

@@ -47,10 +47,10 @@ def _label(cell: str) -> bool | None:
 
 def _of_topic(judgments: qrels.Judgments, name: str, topic: str, event: str) -> dict[str, bool]:
     topic = topic or (next(iter(judgments)) if len(judgments) == 1 else event)
-    if topic not in judgments:
+    if (judged := judgments.get(qrels.document_id(topic))) is None:
         listed = ", ".join(itertools.islice(judgments, 8)) + ", …" * (len(judgments) > 8)
         raise InvalidInput(f"{name} has no topic '{topic}': choose one of {listed}.")
-    return {video: relevance > 0 for video, relevance in judgments[topic].items()}
+    return {video: relevance > 0 for video, relevance in judged.items()}
 
 
 def find_videos(
