@@ -73,6 +73,12 @@ def test_a_mistake_gets_one_sentence(vidence, arguments, words):
     assert words in line
 
 
+def test_an_empty_answer_names_its_likely_cause(vidence, tmp_path):
+    assert f"no library at {tmp_path / 'typo'}" in vidence("list", "--library", tmp_path / "typo").stderr
+    assert "no library" not in vidence("list", "--library", tmp_path / "typo").stderr
+    assert "no recording date" in vidence("list", "--after", "2020-01-01").stderr
+
+
 def test_a_model_that_cannot_be_downloaded_gets_one_sentence(vidence, sample_folder, tmp_path):
     nothing_cached = {"VIDENCE_MODEL_CACHE": str(tmp_path / "models"), "HF_HOME": str(tmp_path / "hub")}
     result = vidence("index", sample_folder, status=1, HF_HUB_OFFLINE="1", **nothing_cached)

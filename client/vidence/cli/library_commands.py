@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from vidence.cli.options import AsJson, Place, parse_tags
+from vidence.cli.options import AsJson, Place, none_passes, parse_tags
 from vidence.cli.output import clock, count, describe_moment, label, print_json, print_table, say, warn
 from vidence.client import Filter, Video
 from vidence.common.errors import InvalidInput
@@ -25,7 +25,7 @@ def list_videos(place: Place, where: Filter, as_json: AsJson = False) -> None:
                 say(f"{video.video_id:16}  {video.state:10}  {length:>7}  {label(video)}{notes}")
     if not listed and not as_json:
         empty = "The library is empty: add videos with 'vidence index FOLDER'."
-        warn(empty if where == Filter() else "No video passes the filters.")
+        warn(empty if where == Filter() else none_passes(where))
 
 
 def show(

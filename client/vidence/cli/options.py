@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from vidence.cli.output import warn
 from vidence.client import Client, Filter
 from vidence.client.values import State
 from vidence.common.errors import InvalidInput
@@ -39,6 +41,8 @@ class Place:
         place = self.or_global()
         if place.library and place.server:
             raise InvalidInput("Give either --library or --server, not both.")
+        if place.library and not os.path.exists(os.path.expanduser(place.library)):
+            warn(f"There is no library at {place.library} yet, so a new one is made there.")
         return Client(place.library, server=place.server)
 
 
@@ -87,6 +91,12 @@ def filters(
         recorded_after=_parse_date(after),
         recorded_before=_parse_date(before),
     )
+
+
+def none_passes(where: Filter, noun: str = "video") -> str:
+    by_date = where.recorded_after or where.recorded_before
+    hint = " A file with no recording date in it passes neither --after nor --before." if by_date else ""
+    return f"No {noun} passes the filters.{hint}"
 
 
 _GROUPS: dict[object, Callable[..., object]] = {Place: Place, Filter: filters}

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from vidence.cli import closer
-from vidence.cli.options import AsJson, Place
+from vidence.cli.options import AsJson, Place, none_passes
 from vidence.cli.output import describe_moment, label, plain, print_json, print_table, say, verdict, warn
 from vidence.cli.query_options import (
     Event,
@@ -91,7 +91,7 @@ def search(
     if not hits and min_probability:
         warn(f"No video matches with a probability of {min_probability:g} or more.")
     elif not hits:
-        warn("No video has a moment for each step." if then else "No searchable video passes the filters.")
+        warn("No video has a moment for each step." if then else none_passes(where, "searchable video"))
     elif hits.no_likely_match:
         warn("No likely match. These are only the nearest guesses.")
     match "json" if as_json else form:
