@@ -1,12 +1,17 @@
 import asyncio
 import subprocess
 import sys
+import threading
+from http.server import HTTPServer
+from socketserver import StreamRequestHandler
+from unittest.mock import Mock
 
 import pytest
 
 from deploy.processes import free_port
 from tests import media
 from vidence.client import AsyncClient, Client
+from vidence.client.connection import _likely_cause
 from vidence.common.errors import Unavailable
 
 
@@ -29,6 +34,42 @@ def test_the_async_client_indexes_searches_and_follows(library, tmp_path):
 
     *counts, change = asyncio.run(use())
     assert (counts, change.kind) == ([2, 2, 2], "queued")
+
+
+def test_a_path_may_start_with_a_tilde(sample_library, tmp_path, monkeypatch):
+    (video,) = media.write_patterns(tmp_path / "home" / "clips", 1)
+    with Client(sample_library) as client:
+        assert client.search("a pattern")  # opens the model, whose cache lies under the real home
+        monkeypatch.setenv("HOME", str(tmp_path / "home"))
+        assert client.search(like=f"~/clips/{video.name}")
+        assert [it.name for it in client.index("~/clips").indexed] == [video.name]
+
+
+def test_one_tag_to_remove_needs_no_list(sample_library):
+    with Client(sample_library) as client:
+        client.tag("car.mp4", tags={"owner": "me", "o": "kept"})
+        client.tag("car.mp4", remove="owner")
+        assert client.get("car.mp4").tags == {"o": "kept"}
+
+
+class _Refusing(StreamRequestHandler):
+    def handle(self):
+        self.wfile.write(b"HTTP/1.1 400 Bad Request\r\nContent-Length: 0\r\n\r\n")
+        self.rfile.read()
+
+
+def test_a_web_server_is_told_from_a_gateway():
+    with HTTPServer(("127.0.0.1", 0), _Refusing) as web:
+        threading.Thread(target=web.serve_forever, daemon=True).start()
+        with Client(server=f"127.0.0.1:{web.server_port}") as client, pytest.raises(Unavailable) as raised:
+            client.status()
+        web.shutdown()
+    assert "web address" in str(raised.value)
+
+
+def test_a_name_that_is_not_found_is_not_blamed_on_tls():
+    error = Mock(**{"details.return_value": "errors resolving typo:50051: [field:hostname lookup error]"})
+    assert "no host has that name" in _likely_cause(error)
 
 
 def test_the_async_client_has_events_moments_and_maintenance(sample_library, tmp_path):

@@ -42,11 +42,15 @@ def _remote_channel(server: str) -> grpc.Channel:
         raise InvalidInput(f"VIDENCE_TLS_CA cannot be read: {error.strerror}.") from error
 
 
-def _tls_hint(error: grpc.RpcError) -> str:
+def _likely_cause(error: grpc.RpcError) -> str:
     details = (error.details() or "").lower()
+    if "errors resolving" in details or "dns resolution" in details:
+        return ": it is not HOST:PORT, or no host has that name"
+    if "http1.x" in details:
+        return ": that is a web address, so give the one that 'vidence serve' prints as VIDENCE_SERVER"
     if "handshake" in details or "hostname" in details:
         return ": its certificate is not trusted for that name (see VIDENCE_TLS_CA), or it does not use TLS"
-    return "" if "refused" in details or "dns" in details else " (if it uses TLS, write grpcs://HOST:PORT)"
+    return "" if "refused" in details else " (if it uses TLS, write grpcs://HOST:PORT)"
 
 
 class Connection:
@@ -132,7 +136,7 @@ class Connection:
             if not was_raised_by_service(error):
                 if error.code() == grpc.StatusCode.UNAVAILABLE:
                     raise Unavailable(
-                        f"The server at {self.server} cannot be reached{_tls_hint(error)}."
+                        f"The server at {self.server} cannot be reached{_likely_cause(error)}."
                     ) from error
                 if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
                     raise TimedOut(f"The server at {self.server} did not answer in time.") from error

@@ -58,7 +58,8 @@ def wire_examples(connection: Connection, examples: Examples) -> list[search_pb2
         else:
             example = given if isinstance(given, Example) else Example(given)
         message = search_pb2.Example(start_seconds=example.start_seconds, end_seconds=example.end_seconds)
-        message.MergeFrom(locate(os.fspath(example.source)))
+        source = example.source
+        message.MergeFrom(locate(source if isinstance(source, bytes) else os.path.expanduser(source)))
         messages.append(message)
     return messages
 

@@ -52,7 +52,8 @@ class LibraryCalls(Connected):
         where: Filter = Filter(),
     ) -> int:
         """Set and remove tags on the named videos, or on all that pass the filter. Return how many."""
-        request = api.TagVideosRequest(selection=selection(videos, where), set_tags=tags, remove_tags=remove)
+        names = [remove] if isinstance(remove, str) else remove
+        request = api.TagVideosRequest(selection=selection(videos, where), set_tags=tags, remove_tags=names)
         return self._connection.call(self._connection.library.TagVideos, request).count
 
     def remove(self, *videos: AnyPath, where: Filter = Filter()) -> int:

@@ -48,7 +48,7 @@ def printable(path: bytes) -> str:
 
 def canonical(path: str | bytes | os.PathLike[str]) -> bytes:
     """The absolute path that the library knows this by. A link to a file keeps the link's own name."""
-    path = os.fsencode(path)
+    path = os.path.expanduser(os.fsencode(path))
     if path.startswith(S3):
         return path.rstrip(b"/")
     folder, name = os.path.split(path)
