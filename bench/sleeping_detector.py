@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from vidence.cli.main import main
+from vidence.cli.entry import main
 from vidence.common.arrays import Array
 from vidence.detector.model import Model
 

@@ -1,17 +1,10 @@
-"""The entry point: the list of commands, and the one place where errors become sentences."""
+"""The list of commands, and the one place where errors become sentences."""
 
-import atexit
-import gc
 import logging
 import os
 import sys
 from collections.abc import Callable
 from typing import Annotated
-
-# gRPC's own log lines mean nothing to a user. It reads this when it is imported.
-os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-# Queries run side by side. The idle threads of NumPy and FAISS would spin on the cores that the others need.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import typer
 
@@ -92,11 +85,7 @@ class _Notices(logging.Handler):
             warn(record.getMessage())
 
 
-def main() -> None:
-    # Imports make many objects and no garbage. Sweeping them as they come, and again at exit, is a tenth of
-    # a short command's time.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+def run() -> None:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(options.with_option_groups(_before_command))
     for name, command in _COMMANDS.items():
