@@ -36,8 +36,12 @@ class Catalog:
         self._folder = folder
         self._on_change = on_change
         self._engine = _postgresql(url) if url else _sqlite(folder)
-        with self._explained():
-            self._migrate(folder)
+        try:
+            with self._explained():
+                self._migrate(folder)
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
