@@ -129,7 +129,7 @@ def test_an_interrupted_index_is_searchable_and_resumes_to_the_same_library(
     vidence, library, clean_run, stop
 ):
     folder, expected = clean_run
-    indexing = vidence.start("index", folder)
+    indexing = vidence.start("index", folder, VIDENCE_WORKERS="1")
     with Client(library) as other_terminal:
         until(lambda: other_terminal.status().searchable >= 3)
         assert other_terminal.search("a pattern")
