@@ -15,6 +15,7 @@ import psutil
 from bench import processes
 from bench.queries import Queries, milliseconds
 from deploy.cluster import Cluster
+from deploy.processes import Server
 from vidence.cli.output import print_table
 from vidence.client import Client
 from vidence.common.arrays import map_arrays
@@ -25,11 +26,9 @@ _RECALL_QUERIES = 15
 _CLIENTS = 8
 
 
-def anonymous_bytes(cluster: Cluster) -> int:
-    """Of every process, NATS and Redis included. Mapped files, which the kernel can drop, do not count."""
-    family = [
-        it for server in cluster.servers.values() for it in (server.process, *server.process.children())
-    ]
+def anonymous_bytes(servers: Iterable[Server]) -> int:
+    """Of these processes and their children. Mapped files, which the kernel can drop, do not count."""
+    family = [it for server in servers for it in (server.process, *server.process.children())]
     return sum(memory.rss - memory.shared for memory in map(psutil.Process.memory_info, family))
 
 
@@ -92,7 +91,7 @@ def measure(library: Path, scratch: Path) -> dict[str, str]:
         rows["of its exact top 100"] = f"{recall(client, queries):.1f}"
         alone, together = (queries_per_second(client, queries, clients) for clients in (1, _CLIENTS))
         rows[f"queries a second, 1 / {_CLIENTS} clients"] = f"{alone:.1f} / {together:.1f}"
-        rows["anonymous memory, MB"] = f"{anonymous_bytes(cluster) / 1e6:,.0f}"
+        rows["anonymous memory, MB"] = f"{anonymous_bytes(cluster.servers.values()) / 1e6:,.0f}"
         rows["mapped indexes, MB"] = f"{sum(path.stat().st_size for path in indexes.glob('*/*')) / 1e6:,.0f}"
     one_shots = [
         processes.run(processes.VIDENCE, "search", queries.text(), "--library", library) for _ in range(3)

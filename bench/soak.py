@@ -79,7 +79,9 @@ def main() -> None:
         for reading in range(1, _READINGS + 1):
             time.sleep(60 * arguments.minutes / _READINGS)
             minutes = reading * arguments.minutes / _READINGS
-            print(f"{minutes:4.1f} min: {anonymous_bytes(cluster) / 1e6:,.0f} MB", flush=True)
+            cache = anonymous_bytes([cluster.servers["redis"]]) / 1e6
+            rest = anonymous_bytes(cluster.servers.values()) / 1e6 - cache
+            print(f"{minutes:4.1f} min: {rest:,.0f} MB, and {cache:,.0f} MB in Redis", flush=True)
         print(f"{sum(load.result() for load in loads):,} calls, with no error")
 
 

@@ -7,6 +7,8 @@ RUN pip install --no-cache-dir --constraint /source/requirements.txt /source \
     && install -d -o vidence /data
 USER 1000
 ENV VIDENCE_LIBRARY=/data/library VIDENCE_MODEL_CACHE=/data/models HF_HOME=/data/downloads
+# glibc would otherwise keep a heap, at its largest size so far, for each of many threads.
+ENV MALLOC_ARENA_MAX=2
 VOLUME /data
 ENTRYPOINT ["vidence"]
 CMD ["serve"]

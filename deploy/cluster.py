@@ -47,6 +47,8 @@ class Cluster:
             "VIDENCE_REDIS_URL": self.redis_url,
             "VIDENCE_SERVICE_TOKEN": secrets.token_hex(16),
             "VIDENCE_SHARDS": str(shards),
+            # glibc would otherwise keep a heap, at its largest size so far, for each of many threads.
+            "MALLOC_ARENA_MAX": "2",
             **{
                 f"VIDENCE_{service.upper()}_ADDRESSES": ";".join(map(",".join, addresses))
                 for service, addresses in self.addresses.items()
