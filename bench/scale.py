@@ -4,7 +4,7 @@ import argparse
 import statistics
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,10 +20,13 @@ from vidence.cli.output import print_table
 from vidence.client import Client
 from vidence.common.arrays import map_arrays
 
+# A new process has yet to map the pages of its index, and the system may have dropped some again.
+_FIRST_QUERIES = 200
 _WARM_UP = 20
 _QUERIES = 60
 _RECALL_QUERIES = 15
 _CLIENTS = 8
+_VOTING = "two marks, by voting"
 
 
 def anonymous_bytes(servers: Iterable[Server]) -> int:
@@ -41,6 +44,10 @@ def read_into_memory(paths: Iterable[Path]) -> None:
                 pass
 
 
+def warm_milliseconds(call: Callable[[], object]) -> list[float]:
+    return milliseconds(call, _WARM_UP + _QUERIES)[_WARM_UP:]
+
+
 def percentiles(times: list[float]) -> str:
     return "{:.0f} / {:.0f}".format(*np.percentile(times, [50, 95]))
 
@@ -53,9 +60,7 @@ def baseline_times(library: Path, queries: Queries) -> list[float]:
     for path in library.glob("indexes/ranker-0/*.segment"):
         for block in np.array_split(map_arrays(path)["mean"], 20):
             index.add(block.astype(np.float32))
-    return milliseconds(lambda: index.search(tower.embed(queries.text())[None], 10), _WARM_UP + _QUERIES)[
-        _WARM_UP:
-    ]
+    return warm_milliseconds(lambda: index.search(tower.embed(queries.text())[None], 10))
 
 
 def recall(client: Client, queries: Queries) -> float:
@@ -81,15 +86,19 @@ def measure(library: Path, scratch: Path) -> dict[str, str]:
     ):
         up_seconds, videos = time.perf_counter() - started, client.status().searchable
         queries, rows = Queries(videos), {"videos": f"{videos:,}", "cluster start, s": f"{up_seconds:.1f}"}
-        kinds, times = queries.kinds(client), {}
+        kinds = queries.kinds(client)
         # The two indexes of a million videos do not both fit in 24 GB, so each is timed after it is read.
-        for service, names in [("microshot", ["two marks, by voting"]), ("ranker", list(kinds))]:
-            read_into_memory(indexes.glob(f"{service}-0/*"))
-            for name in names:
-                times[name] = times.get(name) or milliseconds(kinds[name], _WARM_UP + _QUERIES)[_WARM_UP:]
-        rows |= {f"{name}, p50 / p95 ms": percentiles(times[name]) for name in kinds}
-        rows["of its exact top 100"] = f"{recall(client, queries):.1f}"
+        read_into_memory(indexes.glob("ranker-0/*"))
+        rows["words, the first queries, p50 / p95 ms"] = percentiles(
+            milliseconds(kinds["words"], _FIRST_QUERIES)
+        )
+        times = {name: warm_milliseconds(call) for name, call in kinds.items() if name != _VOTING}
         alone, together = (queries_per_second(client, queries, clients) for clients in (1, _CLIENTS))
+        found = recall(client, queries)
+        read_into_memory(indexes.glob("microshot-0/*"))
+        times[_VOTING] = warm_milliseconds(kinds[_VOTING])
+        rows |= {f"{name}, p50 / p95 ms": percentiles(times[name]) for name in kinds}
+        rows["of its exact top 100"] = f"{found:.1f}"
         rows[f"queries a second, 1 / {_CLIENTS} clients"] = f"{alone:.1f} / {together:.1f}"
         rows["anonymous memory, MB"] = f"{anonymous_bytes(cluster.servers.values()) / 1e6:,.0f}"
         rows["mapped indexes, MB"] = f"{sum(path.stat().st_size for path in indexes.glob('*/*')) / 1e6:,.0f}"
