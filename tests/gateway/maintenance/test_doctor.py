@@ -1,13 +1,18 @@
 import errno
+import json
 import os
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from tests import media
+from tests.waiting import until
 from vidence.client import Client
-from vidence.common.records import Record
+from vidence.common.index import compaction, shard, successor
+from vidence.common.records import Microshots, Record
+from vidence.gateway.catalog import moves
 from vidence.gateway.search import footage
 
 
@@ -73,6 +78,60 @@ def test_removing_a_video_erases_every_trace_of_it_and_not_its_file(client, libr
     with Client(library) as client:
         client.remove("red.mp4")
     assert (any(left()), folder.exists(), (shapes / "red.mp4").exists()) == (False, False, True)
+
+
+def indexes_with(library, video):
+    """A function that names the index folders which hold one of the video's embeddings."""
+    path = next((library / "blobs" / "records" / video.content_hash).glob("microshots*"))
+    trace = Microshots.from_bytes(path.read_bytes()).embeddings[0].tobytes()
+    return lambda: {it.parent.name for it in library.glob("indexes/*/*.segment") if trace in it.read_bytes()}
+
+
+@pytest.mark.parametrize("leaves_at_once", [True, False])
+def test_removing_a_video_erases_it_from_a_compacted_index(sample_library, monkeypatch, leaves_at_once):
+    def manifests():
+        return [json.loads(path.read_text()) for path in sample_library.glob("indexes/*/manifest.json")]
+
+    monkeypatch.setattr(compaction, "_MAX_DELETED_SHARE", 1)
+    monkeypatch.setattr(shard, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(shard, "_COMPACTION_SECONDS", 0.05)
+    with monkeypatch.context() as patch, Client(sample_library) as client:
+        patch.setattr(compaction, "MIN_BYTES", 1)
+        holders = indexes_with(sample_library, client.get("car.mp4"))
+        until(lambda: all(it["compactions"] for it in manifests()))
+    assert holders() == {"ranker-0", "microshot-0"}
+    if leaves_at_once:
+        monkeypatch.setattr(shard, "_COMPACTION_SECONDS", 60)
+    with Client(sample_library) as client:
+        client.remove("car.mp4")
+        until(lambda: leaves_at_once or not holders())
+    assert (holders(), [it["compactions"] for it in manifests()]) == (set(), [1, 1])
+
+    def rankings():
+        with Client(sample_library) as client:
+            assert client.doctor().findings == ()
+            found = {it: client.search("a bicycle", method=it) for it in ("auto", "mrf")}
+            for method in ("auto", "svm", "svm:descriptor=average", "microshot"):
+                found[method, "like"] = client.search(like="bikes.mp4", method=method)
+            return {it: [(hit.name, round(hit.score, 4)) for hit in hits] for it, hits in found.items()}
+
+    beside_the_blanks = rankings()
+    shutil.rmtree(sample_library / "indexes")
+    assert beside_the_blanks == rankings()
+
+
+def test_removing_a_video_erases_it_from_the_index_of_an_unfinished_reindex(library, shapes, monkeypatch):
+    monkeypatch.setattr(moves, "_is_whole", lambda *_: False)
+    with monkeypatch.context() as patch, Client(library) as client:
+        patch.setattr(successor, "_CHECKPOINT_SECONDS", 0)
+        client.index(shapes)
+        holders = indexes_with(library, client.get("red.mp4"))
+        client.reindex(wait=False)
+        until(lambda: client.reindexing().done == 3)
+    assert "ranker-0-next" in holders()
+    with Client(library) as client:
+        client.remove("red.mp4")
+    assert not holders()
 
 
 def test_removing_a_video_erases_its_share_of_events_and_its_earlier_records(serving, library, shapes):

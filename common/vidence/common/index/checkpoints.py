@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 from vidence.common.arrays import map_arrays
 from vidence.common.atomic import atomic_file
 from vidence.common.errors import Damaged
+from vidence.common.index import erasure
 from vidence.common.index.cells import Cells
 from vidence.common.index.segment import Segment, merged_file
 from vidence.common.index.view import View
@@ -82,7 +83,7 @@ class Checkpoints:
     def save(self, view: View, compacted: Segment | None = None) -> View:
         """Return the same view or a later one, mapped from disk. `compacted` joins it from the workshop.
 
-        Deleted videos are erased, except from compacted segments, which are too large to rewrite each time.
+        Deleted videos are left out, except from compacted segments, where `erase_deleted` overwrites them.
         """
         with self._lock:
             saved = self._read()
@@ -131,6 +132,18 @@ class Checkpoints:
             with atomic_file(self._folder / f"{name}.segment") as file:
                 file.writelines(sealed(merged_file([segment])))
         return {"name": name}
+
+    def erase_deleted(self, view: View) -> None:
+        """From the compacted segments, as far as they are saved. `view` tells if there can be any to erase.
+
+        A process that is compacting has copies of its own, so this is left to it.
+        """
+        if self._workshop.exists() or any(len(erasure.unerased(it, view.segments)) for it in view.segments):
+            with self.workshop() as workshop, self._lock:
+                segments = self._read().segments if workshop else ()
+                for segment in segments:
+                    if len(videos := erasure.unerased(segment, segments)):
+                        erasure.erase(self._folder, segment, videos)
 
     def discard(self) -> None:
         with self._lock:

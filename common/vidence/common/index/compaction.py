@@ -16,9 +16,8 @@ from vidence.common.seals import sealed
 # Less than this is scanned in a few milliseconds.
 MIN_BYTES = 64 * 2**20
 MIN_ROWS_FOR_CELLS = 2_000
-# A deleted video is hidden at once. Its rows go when this share of a segment is deleted, or within a day.
+# Deleted videos are overwritten where they lie. Their room is won back when they are this share of a segment.
 _MAX_DELETED_SHARE = 0.2
-_ERASE_SECONDS = 24 * 3600
 
 
 def due(segments: Sequence[Segment]) -> list[Segment]:
@@ -26,15 +25,10 @@ def due(segments: Sequence[Segment]) -> list[Segment]:
     chosen = [segment for segment in segments if not segment.compacted_at]
     compacted = sorted((it for it in segments if it.compacted_at), key=lambda segment: segment.nbytes)
     if sum(segment.nbytes for segment in chosen) < MIN_BYTES:
-        return [segment for segment in compacted if _needs_erasing(segment)][:1]
+        return [segment for segment in compacted if segment.live.mean() < 1 - _MAX_DELETED_SHARE][:1]
     while compacted and compacted[0].nbytes < 2 * sum(segment.nbytes for segment in chosen):
         chosen.append(compacted.pop(0))
     return chosen
-
-
-def _needs_erasing(segment: Segment) -> bool:
-    old = time.time() - segment.compacted_at > _ERASE_SECONDS
-    return len(segment) - int(segment.live.sum()) > (0 if old else _MAX_DELETED_SHARE * len(segment))
 
 
 def compact(

@@ -1,4 +1,4 @@
-"""A segment: some videos' rows of an index, which never change."""
+"""A segment: some videos' rows of an index, which never change until they are deleted and erased."""
 
 import dataclasses
 import uuid

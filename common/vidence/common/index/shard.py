@@ -61,7 +61,7 @@ class Shard:
         self._previous, self._previous_until = View(), 0.0
         self._view = self._checkpoints.load()
         self._saved_cursor, self._saved_at = self._view.cursor, time.monotonic()
-        self._updating = threading.Lock()
+        self._updating, self._advancing = threading.Lock(), threading.Lock()
         self.caught_up = threading.Event()
 
     def follow(self) -> None:
@@ -71,7 +71,7 @@ class Shard:
         self._runtime.repeat(f"{self._name} compaction", self._compact)
         if self._runtime.embedded:
             self._runtime.on_stop.callback(self._catch_up_before_leaving)
-        self._runtime.on_close.callback(self._save_if_possible)
+        self._runtime.on_close.callback(self._save_if_possible, leaving=True)
         self._runtime.readiness.append(self.caught_up.is_set)
 
     def view(self, scope: Scope) -> View:
@@ -113,19 +113,25 @@ class Shard:
         if time.monotonic() > self._previous_until:
             self._previous = View()
         if self._next_library_id:
-            return self._successor.advance(
-                self._next_library_id, lambda view: self._applied(view, self._page(view, view.library_id))
-            )
+            return self._advance_successor()
         if self._successor.exists:
             self._save()
             self._successor.discard()
         return False
+
+    def _advance_successor(self) -> bool:
+        with self._advancing:
+            return self._successor.advance(
+                self._next_library_id, lambda view: self._applied(view, self._page(view, view.library_id))
+            )
 
     def _catch_up_before_leaving(self) -> None:
         """So that a command that removes a video also erases it from the index on disk."""
         deadline = time.monotonic() + _LEAVING_SECONDS
         with suppress(VidenceError, OSError), self._updating:
             while not self._pull() and time.monotonic() < deadline:
+                pass
+            while self._next_library_id and self._advance_successor() and time.monotonic() < deadline:
                 pass
 
     def _pull(self) -> bool:
@@ -181,7 +187,10 @@ class Shard:
 
     def _compact(self) -> None:
         # Waiting first spares a command that is over in a moment.
-        if self._runtime.stopping.wait(_COMPACTION_SECONDS) or not compaction.due(self._view.segments):
+        if self._runtime.stopping.wait(_COMPACTION_SECONDS):
+            return
+        self._checkpoints.erase_deleted(self._view)
+        if not compaction.due(self._view.segments):
             return
         with self._checkpoints.workshop() as workshop:
             if workshop is None:
@@ -207,10 +216,13 @@ class Shard:
                 self._view = self._checkpoints.save(self._view)
                 self._saved_cursor = self._view.cursor
 
-    def _save_if_possible(self) -> None:
+    def _save_if_possible(self, *, leaving: bool = False) -> None:
         """An index can always be rebuilt, so a full disk must not turn a search that worked into an error."""
         try:
             self._save()
+            if leaving:
+                self._successor.save()
+                self._checkpoints.erase_deleted(self._view)
         except OSError as error:
             log.warning("The %s index could not be saved: %s.", self._name, error.strerror)
 

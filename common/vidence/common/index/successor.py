@@ -16,7 +16,7 @@ class Successor:
         self._folder = folder
         self._checkpoints = Checkpoints(folder, layout)
         self._view = View()
-        self._saved_at = time.monotonic()
+        self._saved_at, self._is_saved = time.monotonic(), True
 
     def view(self, library_id: str) -> View:
         """As far as this process or another has built it."""
@@ -29,14 +29,20 @@ class Successor:
         """Apply one page of changes, and say whether there were any."""
         before = self.view(library_id)
         self._view = pull(before)
-        if self._view.cursor > before.cursor and time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
-            self._view, self._saved_at = self._checkpoints.save(self._view), time.monotonic()
+        self._is_saved &= self._view.cursor == before.cursor
+        if time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
+            self.save()
         return self._view.cursor > before.cursor
+
+    def save(self) -> None:
+        if not self._is_saved:
+            self._view = self._checkpoints.save(self._view)
+            self._saved_at, self._is_saved = time.monotonic(), True
 
     @property
     def exists(self) -> bool:
         return bool(self._view.library_id) or self._folder.exists()
 
     def discard(self) -> None:
-        self._view = View()
+        self._view, self._is_saved = View(), True
         shutil.rmtree(self._folder, ignore_errors=True)

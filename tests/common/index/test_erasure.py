@@ -1,0 +1,106 @@
+import faiss
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.common.index.test_neighbours import contents, found, video
+from vidence.common import seals
+from vidence.common.errors import Damaged
+from vidence.common.index import compaction
+from vidence.common.index.checkpoints import Checkpoints
+from vidence.common.index.view import View
+
+GONE = 17
+
+
+@pytest.fixture
+def checkpoints(tmp_path):
+    """Of one compacted segment, with cells."""
+    checkpoints = Checkpoints(tmp_path, "test")
+    view = View("a").updated(1, [], [video(key) for key in range(1, 500)])
+    with checkpoints.workshop() as workshop:
+        checkpoints.save(view, compaction.compact(view.segments, ["vectors"], workshop))
+    return checkpoints
+
+
+def change(checkpoints, keys, videos=()):
+    view = checkpoints.load()
+    view = checkpoints.save(view.updated(view.cursor + 1, keys, videos))
+    checkpoints.erase_deleted(view)
+    return checkpoints.load()
+
+
+def is_stored(folder, key):
+    return any(video(key)["vectors"][0].tobytes() in path.read_bytes() for path in folder.glob("*.segment"))
+
+
+def cells(folder):
+    """Each row's code, and the centres."""
+    whole = faiss.read_index(str(next(folder.glob("*.cells"))))
+    index, codes = faiss.extract_index_ivf(whole), {}
+    for cell in filter(index.invlists.list_size, range(index.nlist)):
+        size = index.invlists.list_size(cell)
+        own = faiss.rev_swig_ptr(index.invlists.get_codes(cell), size * index.code_size).reshape(size, -1)
+        ids = faiss.rev_swig_ptr(index.invlists.get_ids(cell), size).tolist()
+        codes |= {row: (cell, code.tobytes()) for row, code in zip(ids, own, strict=True) if row >= 0}
+    return codes, index.quantizer.reconstruct_n(0, index.nlist)
+
+
+def test_a_deleted_video_is_overwritten_and_nothing_else_changes(checkpoints, tmp_path):
+    before, (codes, _) = checkpoints.load(), cells(tmp_path)
+    kept = {key: rows for key, rows in contents(before).items() if key != GONE}
+    rows = before.segments[0].row_numbers("vectors", np.array([GONE - 1]))
+    assert is_stored(tmp_path, GONE)
+    after = change(checkpoints, [GONE])
+    assert not is_stored(tmp_path, GONE)
+    assert not any(codes[row][1] in next(tmp_path.glob("*.cells")).read_bytes() for row in rows)
+    assert cells(tmp_path)[0] == {row: code for row, code in codes.items() if row not in rows}
+    assert (contents(after), after.segments[0].name) == (kept, before.segments[0].name)
+    assert (checkpoints.damage(), compaction.due(after.segments)) == ("", [])
+    assert found(after.segments, video(8)["vectors"][0].astype(np.float32), 1) == [(8, 0)]
+
+
+def test_a_centre_goes_with_the_last_row_of_its_cell(checkpoints, tmp_path):
+    before = {cell for cell, _ in cells(tmp_path)[0].values()}
+    change(checkpoints, range(1, 200))
+    change(checkpoints, range(200, 400))
+    codes, centres = cells(tmp_path)
+    emptied = before - {cell for cell, _ in codes.values()}
+    assert set(np.flatnonzero(~centres.any(axis=1))) == emptied != set()
+
+
+def test_rows_that_only_moved_are_spared_until_their_video_goes(checkpoints, tmp_path):
+    behind = checkpoints.load()
+    change(checkpoints, [GONE], [video(GONE)])
+    assert contents(behind)[GONE] == video(GONE)["vectors"].tobytes()
+    change(checkpoints, [GONE])
+    assert not is_stored(tmp_path, GONE)
+
+
+def test_a_video_that_is_repaired_during_a_compaction_is_whole_after_it(checkpoints, tmp_path):
+    with checkpoints.workshop() as workshop:
+        segments = checkpoints.load().segments
+        change(Checkpoints(tmp_path, "test"), [GONE])
+        assert is_stored(tmp_path, GONE)
+        compacted = compaction.compact(segments, [], workshop)
+        view = checkpoints.save(change(checkpoints, [GONE, 3], [video(GONE)]), compacted)
+    checkpoints.erase_deleted(view)
+    assert (contents(view)[GONE], is_stored(tmp_path, 3)) == (video(GONE)["vectors"].tobytes(), False)
+
+
+@given(st.sets(st.integers(0, 99_000)))
+def test_blanking_keeps_a_seal_true_and_hides_no_damage(tmp_path_factory, cuts):
+    path, bounds = tmp_path_factory.getbasetemp() / "sealed", sorted(cuts)
+    spans = [(start, end - start) for start, end in zip(bounds[::2], bounds[1::2], strict=False)]
+    data = bytearray(b"".join(seals.sealed([np.random.default_rng(0).bytes(100_000)])))
+    data[99_500] ^= 1
+    path.write_bytes(data)
+    with path.open("r+b") as file:
+        seals.blank(file.fileno(), spans)
+    data = bytearray(path.read_bytes())
+    assert not any(any(data[start : start + length]) for start, length in spans)
+    with pytest.raises(Damaged):
+        seals.check_seal(data, "it")
+    data[99_500] ^= 1
+    seals.check_seal(data, "it")
