@@ -10,7 +10,7 @@ from vidence.client import Client
 from vidence.common import blob_keys
 from vidence.common.blobs import FolderBlobs
 from vidence.common.bus import Topic
-from vidence.common.errors import Conflict, NotReady, VidenceError
+from vidence.common.errors import Conflict, NotReady, TimedOut, VidenceError
 from vidence.gateway.catalog import moves
 from vidence.gateway.maintenance import backups
 
@@ -97,6 +97,39 @@ def test_a_video_that_is_removed_during_a_backup_is_whole_in_it(samples, library
     assert len(list((library / "blobs" / "records").iterdir())) == 3
     with Client(tmp_path / "restored") as restored:
         assert (restored.restore(tmp_path / "backup.zip"), restored.doctor().findings) == (4, ())
+
+
+@pytest.mark.parametrize("other", ["backup", "restore"])
+def test_a_backup_keeps_its_blobs_when_another_ends(samples, library, tmp_path, monkeypatch, other):
+    samples.backup(tmp_path / "earlier.zip")
+    members = backups._members
+
+    def overlap(*arguments):
+        monkeypatch.setattr(backups, "_members", members)
+        getattr(samples, other)(tmp_path / "earlier.zip", replace=True)
+        samples.remove("car.mp4")
+        yield from members(*arguments)
+
+    monkeypatch.setattr(backups, "_members", overlap)
+    samples.backup(tmp_path / "backup.zip")
+    with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
+        assert sum("/microshots." in name for name in archive.namelist()) == 4
+    assert len(list((library / "blobs" / "records").iterdir())) == 3
+
+
+def test_a_backup_that_stalls_until_blobs_are_erased_fails(samples, tmp_path, monkeypatch):
+    members = backups._members
+
+    def remove_meanwhile(*arguments):
+        samples.remove("car.mp4")
+        yield from members(*arguments)
+
+    monkeypatch.setattr(backups, "_HOLD_SECONDS", 0)
+    samples.backup(tmp_path / "undisturbed.zip")
+    monkeypatch.setattr(backups, "_members", remove_meanwhile)
+    with pytest.raises(TimedOut, match="stood still"):
+        samples.backup(tmp_path / "backup.zip")
+    assert not (tmp_path / "backup.zip").exists()
 
 
 @pytest.mark.parametrize(

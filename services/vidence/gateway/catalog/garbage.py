@@ -10,7 +10,7 @@ from vidence.common import blob_keys
 from vidence.common.blobs import Blobs
 from vidence.common.cache import Cache
 from vidence.gateway.catalog.database import AnyRow, Catalog
-from vidence.gateway.catalog.schema import garbage, jobs, judgments, library, moves, staged, videos
+from vidence.gateway.catalog.schema import garbage, holds, jobs, judgments, library, moves, staged, videos
 
 _BATCH = 200
 
@@ -88,14 +88,17 @@ def collect(catalog: Catalog, blobs: Blobs, cache: Cache) -> None:
     while True:
         due = garbage.c.not_before <= time.time()
         with catalog.reading() as connection:
-            if connection.execute(select(library.c.keep_blobs_until)).scalar_one() > time.time():
-                return
             rows = connection.execute(select(garbage, in_use.label("in_use")).where(due).limit(_BATCH)).all()
-            if not rows:
+            held_until = connection.scalar(select(func.max(holds.c.until)))
+            if not rows or (held_until or 0) > time.time():
                 return
             needed = _folders_in_use(connection)
             layers = [row for row in rows if row.cache_keys == [row.folder]]
             unused_layers = [row.folder for row in layers if not _layer_in_use(connection, row)]
+        if held_until is not None:
+            with catalog.writing() as connection:  # so that a holder who is only slow finds out
+                connection.execute(holds.delete().where(holds.c.until <= time.time()))
+            continue
         for key in unused_layers:
             blobs.delete(key)
         cache.forget(unused_layers)

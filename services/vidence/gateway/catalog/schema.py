@@ -40,7 +40,6 @@ library = Table(
     Column("vocabulary", Text, nullable=False, server_default=""),
     # Those of the blob store that hold a model or concepts of the library's own.
     Column("folders", JSON(none_as_null=True)),
-    Column("keep_blobs_until", Double, nullable=False, server_default="0"),  # for a backup or a restore
 )
 
 # At most one row: what the library's row is to become when its reindex is whole.
@@ -277,4 +276,12 @@ garbage = Table(
     # Of an example file that counts against a quota: whose, and for how much.
     Column("holder", Text, index=True),
     Column("size_bytes", BigInteger),
+)
+
+# One for each backup or restore that is running. No garbage is erased until all have ended or lapsed.
+holds = Table(
+    "holds",
+    metadata,
+    Column("hold_id", Text, primary_key=True),
+    Column("until", Double, nullable=False),
 )

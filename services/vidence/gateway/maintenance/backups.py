@@ -4,6 +4,7 @@ import io
 import shutil
 import tempfile
 import time
+import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from sqlalchemy import Connection, exists, func, select, true
 
 from vidence.common import blob_keys
 from vidence.common.blobs import MissingBlob
-from vidence.common.errors import Conflict, Damaged, InvalidInput
+from vidence.common.errors import Conflict, Damaged, InvalidInput, TimedOut
 from vidence.gateway.catalog import changes, copies, garbage, jobs, schema
 from vidence.gateway.catalog.database import Catalog
 from vidence.gateway.library import Library
@@ -55,6 +56,7 @@ def back_up(library: Library) -> Iterator[bytes]:
                     hold()
                     if len(sink.data) >= _CHUNK_BYTES:
                         yield sink.take()
+        hold()
     rest = sink.take()
     yield from (rest[start : start + _CHUNK_BYTES] for start in range(0, len(rest), _CHUNK_BYTES))
 
@@ -142,23 +144,27 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
 @contextmanager
 def _holding_blobs(library: Library) -> Iterator[Callable[[], None]]:
     """No blob is erased while the function that this gives keeps being called. A crash ends the hold."""
-    until, head = 0.0, schema.library
+    holds, hold_id, renewed_at = schema.holds, uuid.uuid4().hex, time.time()
+    own = holds.c.hold_id == hold_id
 
     def hold() -> None:
-        nonlocal until
-        if time.time() > until - _HOLD_SECONDS + 30:
-            until = time.time() + _HOLD_SECONDS
+        nonlocal renewed_at
+        if time.time() - renewed_at > _HOLD_SECONDS / 20:
+            renewed_at = time.time()
             with library.catalog.writing() as connection:
-                connection.execute(head.update().values(keep_blobs_until=until))
+                renewal = holds.update().where(own).values(until=renewed_at + _HOLD_SECONDS)
+                if not connection.execute(renewal).rowcount:
+                    raise TimedOut(
+                        "The copying stood still until some of its files were erased: start again."
+                    )
 
-    hold()
+    with library.catalog.writing() as connection:
+        connection.execute(holds.insert(), {"hold_id": hold_id, "until": renewed_at + _HOLD_SECONDS})
     try:
         yield hold
     finally:
         with library.catalog.writing() as connection:
-            connection.execute(
-                head.update().where(head.c.keep_blobs_until == until).values(keep_blobs_until=0)
-            )
+            connection.execute(holds.delete().where(own))
 
 
 @contextmanager
