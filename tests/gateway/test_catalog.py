@@ -1,12 +1,14 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from vidence.common.errors import Damaged, NotReady
-from vidence.gateway.catalog import changes, edits, jobs
+from vidence.gateway.catalog import changes, edits, jobs, schema
 from vidence.gateway.catalog.database import Catalog
 from vidence.gateway.catalog.schema import metadata
 from vidence.v1.video_pb2 import QUALITY_DEFAULT, STATE_PENDING, STATE_SEARCHABLE
@@ -84,3 +86,24 @@ def test_a_catalog_that_is_no_database_is_reported(library):
     (library / "catalog.sqlite").write_text("not a database " * 100)
     with pytest.raises(Damaged, match="catalog is damaged"):
         Catalog(library, None, lambda: None)
+
+
+def test_an_upgrade_forgets_what_removed_videos_left(library, url, monkeypatch):
+    monkeypatch.setenv("VIDENCE_CONFINED_TOKENS", '[{"token": "t", "tag": "customer=acme"}]')
+    upgrade = command.upgrade
+
+    def from_an_older_library(settings, head):
+        upgrade(settings, "0009")
+        connection = settings.attributes["connection"]
+        removal = {"cursor": 1, "kind": 1, "video_key": 1, "video_id": "a", "generation": 1}
+        connection.execute(
+            schema.changes.insert(), removal | {"last_tags": {"customer": "acme", "who": "me"}}
+        )
+        receipt = {"idempotency_key": "k", "video_key": 1, "video_id": "a", "content_hash": "f", "cursor": 0}
+        connection.execute(schema.receipts.insert(), receipt)
+        upgrade(settings, head)
+
+    monkeypatch.setattr(command, "upgrade", from_an_older_library)
+    with closing(Catalog(library, url, lambda: None)) as catalog, catalog.reading() as connection:
+        assert changes.changes_after(connection, 0)[0].last_tags == {"customer": "acme"}
+        assert connection.execute(schema.receipts.select()).one().content_hash == ""

@@ -12,7 +12,6 @@ from vidence.common import limits
 from vidence.common.access import PUBLIC_CALLS, Access
 from vidence.common.channels import bearer
 from vidence.common.errors import (
-    Conflict,
     Denied,
     Exhausted,
     InvalidInput,
@@ -106,7 +105,6 @@ def test_a_confined_token_sees_and_changes_only_its_own_videos(serving, tmp_path
         (lambda: zenith.get("secret"), NotFound),
         (lambda: zenith.remove("secret"), NotFound),
         (lambda: zenith.tag("secret", tags={"customer": "zenith"}), NotFound),
-        (lambda: zenith.upload(second, video_id="secret"), Conflict),
         (lambda: zenith.upload(second, tags={"customer": "acme"}), Denied),
         (lambda: zenith.tag(own.video_id, tags={"customer": "acme"}), Denied),
         (lambda: zenith.tag(own.video_id, remove=["customer"]), Denied),

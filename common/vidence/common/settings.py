@@ -1,7 +1,6 @@
 """Everything that an operator can set, each as VIDENCE_<NAME> in the environment. See docs/settings.md."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -97,10 +96,10 @@ class Settings(BaseSettings):
     tls_key: FilePath | None = None
     tls_ca: FilePath | None = None
 
-    def customer_of(self, tags: Mapping[str, str]) -> dict[str, str]:
-        """Those of a video's tags to whose names tokens are confined."""
-        names = {token.tag.partition("=")[0] for token in self.confined_tokens}
-        return {name: tags[name] for name in sorted(names) if name in tags}
+    @property
+    def customer_tags(self) -> set[str]:
+        """The names of the tags that tokens are confined to."""
+        return {token.tag.partition("=")[0] for token in self.confined_tokens}
 
     def addresses(self, service: str) -> tuple[tuple[str, ...], ...]:
         shards: tuple[tuple[str, ...], ...] = getattr(self, f"{service}_addresses")

@@ -3,7 +3,7 @@
 import grpc
 from sqlalchemy import select
 
-from vidence.gateway.catalog import changes, jobs, moves, schema
+from vidence.gateway.catalog import changes, customers, jobs, moves, schema
 from vidence.gateway.library import Library
 from vidence.internal.v1 import feed_pb2 as messages
 from vidence.internal.v1.feed_pb2_grpc import FeedServiceServicer
@@ -26,6 +26,8 @@ class FeedService(FeedServiceServicer):
             rows = changes.changes_after(
                 connection, request.cursor, schema.staged if is_next else schema.videos
             )
+            # Ties go by the id and show in page tokens, which must not tell whether another customer has it.
+            marked = customers.marked_ids(connection, {row.video_key for row in rows})
         # Tags and paths are in no index, and the move that is under way is not in the present one.
         move_began = move.cursor if move and not is_next else head.cursor
         latest = {
@@ -37,7 +39,11 @@ class FeedService(FeedServiceServicer):
         }
         return messages.PullResponse(
             entries=[
-                messages.Entry(video_key=key, video_id=row.video_id, record=RecordKeys(layers=row.record))
+                messages.Entry(
+                    video_key=key,
+                    video_id=marked.get(key, row.video_id),
+                    record=RecordKeys(layers=row.record),
+                )
                 for key, row in latest.items()
             ],
             cursor=rows[-1].cursor if rows else request.cursor,

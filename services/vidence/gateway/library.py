@@ -8,7 +8,7 @@ from contextvars import ContextVar
 
 from vidence.common.bus import Topic
 from vidence.common.runtime import Runtime
-from vidence.gateway.catalog import edits, garbage, lookup, schema
+from vidence.gateway.catalog import customers, edits, garbage, lookup, schema
 from vidence.gateway.catalog.database import AnyRow, Catalog
 from vidence.gateway.scopes import Scopes
 from vidence.internal.v1.detector_pb2 import DescribeRequest, DescribeResponse
@@ -30,6 +30,9 @@ class Library:
         self.describe = functools.lru_cache(4)(self._describe)
         self._collecting = threading.Lock()
         runtime.on_close.callback(self.catalog.close)
+        if settings.customer_tags:
+            with self.catalog.writing() as connection:
+                customers.remember(connection, settings.customer_tags)
 
     def head(self) -> AnyRow:
         return _pinned.get() or self.catalog.head()

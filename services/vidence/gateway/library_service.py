@@ -51,8 +51,7 @@ class LibraryService(LibraryServiceServicer):
         validation.check_tags("tags", request.tags)
         quality = validation.quality_or_default("quality", request.quality)
         sources = permitted_sources(self._library.runtime, request.paths)
-        customer = self._library.runtime.settings.customer_of(request.tags)
-        scan = Scan(self._catalog, sources, request.tags, customer, quality, request.watching)
+        scan = Scan(self._catalog, sources, request.tags, quality, request.watching)
         yield from scan.run(self._start_indexing)
 
     def _start_indexing(self) -> None:

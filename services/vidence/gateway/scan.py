@@ -33,7 +33,6 @@ class Scan:
     catalog: Catalog
     sources: Sources
     tags: Mapping[str, str]
-    customer: Mapping[str, str]  # those of the tags that say whose videos these are
     quality: int
     watching: bool
 
@@ -129,7 +128,7 @@ class Scan:
 
     def _register(self, connection: Connection, group: list[SeenFile]) -> RegisterFilesResponse:
         counts: Counter[int] = Counter()
-        for key, copies in files.by_video(connection, group, self.customer):
+        for key, copies in files.by_video(connection, group, self.tags):
             counts[files.register(connection, key, copies, self.tags, self.quality)] += len(copies)
         unfinished = files.unfinished(connection, counts)
         return RegisterFilesResponse(

@@ -4,11 +4,10 @@ import dataclasses
 import hashlib
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import IO
 
 from vidence.common import blob_keys, limits
-from vidence.common.access import caller
 from vidence.common.errors import Exhausted, InvalidInput
 from vidence.gateway import validation
 from vidence.gateway.catalog import garbage, uploads
@@ -47,18 +46,17 @@ def read_header(requests: Iterator[UploadVideoRequest], max_bytes: int) -> Uploa
 def receive(
     library: Library, header: UploadHeader, requests: Iterator[UploadVideoRequest]
 ) -> UploadVideoResponse:
-    confined_to = _customer(library, header)
     catalog, blobs, folder = library.catalog, library.runtime.blobs, f"uploads/{uuid.uuid4().hex}"
     content = Content(1, header.content_hash, header.size_bytes, header.name or header.video_id or "upload")
     with catalog.writing() as connection:
-        if header.content_hash and (response := uploads.enter(connection, header, content, confined_to)):
+        if header.content_hash and (response := uploads.enter(connection, header, content)):
             return response
         garbage.release(connection, folder, after_seconds=_ABANDONED_SECONDS)
     try:
         with blobs.writer(blob_keys.upload(folder)) as file:
             content = dataclasses.replace(content, content_hash=_copy(requests, file, header), upload=folder)
         with catalog.writing() as connection:
-            response = uploads.enter(connection, header, content, confined_to)
+            response = uploads.enter(connection, header, content)
             garbage.hasten(connection, folder)
     except Exception:
         # Only the catalog knows whether a commit that raised went through, so it decides what is erased.
@@ -68,16 +66,6 @@ def receive(
         raise
     assert response is not None
     return response
-
-
-def _customer(library: Library, header: UploadHeader) -> Mapping[str, str]:
-    """An upload with no id that is tagged for a customer is treated as that customer's own.
-
-    Otherwise the same file for a second customer would take the video away from the first.
-    """
-    if caller.get().confined_to or header.video_id:
-        return caller.get().confined_to
-    return library.runtime.settings.customer_of(header.tags)
 
 
 def _copy(requests: Iterator[UploadVideoRequest], file: IO[bytes], header: UploadHeader) -> str:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from vidence.common.bus import Topic
 from vidence.common.errors import OutOfRange, Unavailable
-from vidence.gateway.catalog import changes
+from vidence.gateway.catalog import changes, customers
 from vidence.gateway.catalog.lookup import read_videos
 from vidence.gateway.library import Library
 from vidence.v1.library_pb2 import Change, Progress, WatchChangesRequest, WatchChangesResponse
@@ -88,7 +88,7 @@ def read_changes(
                 Change(
                     cursor=row.cursor,
                     kind=row.kind,
-                    video_id=row.video_id,
+                    video_id=customers.shown_id(row.video_id),
                     generation=row.generation,
                     video=video,
                 )

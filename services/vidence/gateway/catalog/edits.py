@@ -9,9 +9,9 @@ from sqlalchemy import Connection, select
 
 from vidence.common import limits
 from vidence.common.errors import InvalidInput, NotReady
-from vidence.gateway.catalog import events, garbage, jobs
+from vidence.gateway.catalog import customers, events, garbage, jobs
 from vidence.gateway.catalog.changes import log_change
-from vidence.gateway.catalog.schema import changes, library, tags, videos
+from vidence.gateway.catalog.schema import changes, library, receipts, tags, videos
 from vidence.internal.v1.detector_pb2 import DescribeResponse
 from vidence.v1.library_pb2 import CHANGE_KIND_DELETED, CHANGE_KIND_UPDATED
 from vidence.v1.video_pb2 import STATE_PENDING
@@ -41,9 +41,16 @@ def free_id(connection: Connection, content_hash: str) -> str:
     return digest[:_ID_CHARACTERS]
 
 
-def add_video(connection: Connection, video_id: str, content: jobs.Content) -> int:
+def add_video(
+    connection: Connection, video_id: str, content: jobs.Content, uploader: str | None = None
+) -> int:
     """Return its key. The caller queues it."""
-    values = {"video_id": video_id, "state": STATE_PENDING, **dataclasses.asdict(content)}
+    values = {
+        "video_id": video_id,
+        "uploader": uploader,
+        "state": STATE_PENDING,
+        **dataclasses.asdict(content),
+    }
     key: int = connection.execute(videos.insert().returning(videos.c.key), values).scalar_one()
     return key
 
@@ -85,9 +92,9 @@ def tag_video(
 def delete_video(connection: Connection, key: int) -> None:
     video = jobs.video_row(connection, key)
     cursor = log_change(connection, CHANGE_KIND_DELETED, key)
-    connection.execute(
-        changes.update().where(changes.c.cursor == cursor).values(last_tags=tags_of(connection, key))
-    )
+    customer = customers.among(connection, tags_of(connection, key))
+    connection.execute(changes.update().where(changes.c.cursor == cursor).values(last_tags=customer))
+    connection.execute(receipts.update().where(receipts.c.video_key == key).values(content_hash=""))
     jobs.cancel(connection, key)
     events.drop_probes(connection, key)
     connection.execute(videos.delete().where(videos.c.key == key))

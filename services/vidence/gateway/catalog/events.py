@@ -10,7 +10,7 @@ from sqlalchemy import Connection, or_, select
 
 from vidence.common.access import caller
 from vidence.common.errors import NotFound
-from vidence.gateway.catalog import changes, garbage, lookup
+from vidence.gateway.catalog import changes, customers, garbage, lookup
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import events, judgments, probes, videos
 from vidence.v1.search_pb2 import Example
@@ -50,7 +50,7 @@ class Judgment:
 
     def to_example(self) -> Example:
         return Example(
-            **({"video": self.video_id} if self.video_id else {"file_id": self.file_id}),
+            **({"video": customers.shown_id(self.video_id)} if self.video_id else {"file_id": self.file_id}),
             name=self.name,
             start_seconds=self.start_seconds,
             end_seconds=self.end_seconds,

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, case, exists, or_, select, true
 
 from vidence.common import verdicts
 from vidence.common.walk import Stamp, is_gone, printable
-from vidence.gateway.catalog import edits, jobs, schema
+from vidence.gateway.catalog import customers, edits, jobs, schema
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.lookup import Condition, path_under, tagged
@@ -95,16 +95,23 @@ def _at_or_under(path: bytes) -> Condition:
 
 
 def by_video(
-    connection: Connection, group: Sequence[SeenFile], customer: Mapping[str, str]
+    connection: Connection, group: Sequence[SeenFile], tags: Mapping[str, str]
 ) -> list[tuple[int | None, list[SeenFile]]]:
     """The files of each video, after its key if it has one. Two customers never share a video."""
-    known = known_files(connection, [seen.path for seen in group])
+    known, customer = (
+        known_files(connection, [seen.path for seen in group]),
+        customers.among(connection, tags),
+    )
     same_content = select(videos.c.content_hash, videos.c.key).where(
         videos.c.content_hash.in_({seen.content_hash for seen in group}),
         videos.c.upload.is_(None),
         tagged(customer, of_few=True),
     )
-    keys = {row.content_hash: row.key for row in connection.execute(same_content)}
+    keys = {
+        row.content_hash: row.key
+        for row in connection.execute(same_content).all()
+        if customer or _is_free_or_moved(connection, row.key)
+    }
     copies: dict[tuple[int | None, str], list[SeenFile]] = {}
     for seen in group:
         before = known.get(seen.path)
@@ -112,6 +119,14 @@ def by_video(
         key = known[seen.path].video_key if is_same else keys.get(seen.content_hash)
         copies.setdefault((key, seen.content_hash), []).append(seen)
     return [(key, own) for (key, _), own in copies.items()]
+
+
+def _is_free_or_moved(connection: Connection, key: int) -> bool:
+    """A file that is tagged for nobody joins a customer's video only in the place of one that has gone."""
+    if not customers.among(connection, edits.tags_of(connection, key)):
+        return True
+    paths = connection.scalars(select(files.c.path).where(files.c.video_key == key)).all()
+    return not paths or any(map(is_gone, paths)) or jobs.video_row(connection, key).state == STATE_MISSING
 
 
 def register(

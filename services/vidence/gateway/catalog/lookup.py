@@ -12,6 +12,7 @@ from vidence.common.access import caller
 from vidence.common.errors import InvalidInput, NotFound
 from vidence.common.typed_files import spellings
 from vidence.common.walk import printable
+from vidence.gateway.catalog import customers
 from vidence.gateway.catalog.schema import files, jobs, tags, videos
 from vidence.v1.library_pb2 import GetStatusResponse, Selection
 from vidence.v1.video_pb2 import STATE_FAILED, STATE_MISSING, STATE_PENDING, STATE_SEARCHABLE, Filter, Video
@@ -19,7 +20,6 @@ from vidence.v1.video_pb2 import STATE_FAILED, STATE_MISSING, STATE_PENDING, STA
 _KEYS_PER_QUERY = 1_000
 _CANDIDATES_SHOWN = 5
 _AS_STORED = [
-    "video_id",
     "name",
     "state",
     "error",
@@ -95,7 +95,8 @@ def resolve(connection: Connection, reference: str, passing_too: Condition | Non
     by_file = select(files.c.video_key).where(
         or_(files.c.name.in_(spellings(reference)), files.c.path == os.fsencode(reference))
     )
-    keys = keys_where(connection, and_(among, videos.c.video_id == reference)) or keys_where(
+    by_id = videos.c.video_id.in_(customers.stored_ids(reference))
+    keys = keys_where(connection, and_(among, by_id)) or keys_where(
         connection, and_(among, or_(videos.c.name.in_(spellings(reference)), videos.c.key.in_(by_file)))
     )
     if not keys:
@@ -132,7 +133,9 @@ def read_videos(connection: Connection, keys: Iterable[int]) -> dict[int, Video]
         )
         for row in connection.execute(rows):
             found[row.key] = Video(
-                **{name: getattr(row, name) for name in _AS_STORED}, indexing=row.failed is False
+                video_id=customers.shown_id(row.video_id),
+                **{name: getattr(row, name) for name in _AS_STORED},
+                indexing=row.failed is False,
             )
             if row.recorded_at is not None:
                 found[row.key].recorded_at.FromDatetime(datetime.fromtimestamp(row.recorded_at, UTC))

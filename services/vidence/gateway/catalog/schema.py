@@ -67,6 +67,7 @@ videos = Table(
     Column("size_bytes", BigInteger, nullable=False),
     Column("name", Text, nullable=False, index=True),
     Column("upload", Text),  # the blob folder, or null for a file that is indexed in place
+    Column("uploader", Text),  # the mark of the customer who uploaded it, or null for the operator
     Column("state", Integer, nullable=False, index=True),  # a vidence.v1.State
     Column("error", Text, nullable=False, default=""),
     Column("warning", Text, nullable=False, default=""),
@@ -101,6 +102,9 @@ tags = Table(
     Column("value", Text, nullable=False),
     Index("ix_tags_name_value", "name", "value", "video_key"),
 )
+
+# The names of the tags that tokens have ever been confined to.
+customer_tags = Table("customer_tags", metadata, Column("name", Text, primary_key=True))
 
 # The content that a video is to have once it is indexed. The video keeps what it has until then.
 jobs = Table(
@@ -170,9 +174,9 @@ receipts = Table(
     "receipts",
     metadata,
     Column("idempotency_key", Text, primary_key=True),
-    Column("video_key", Integer, nullable=False),
+    Column("video_key", Integer, nullable=False, index=True),
     Column("video_id", Text, nullable=False),
-    Column("content_hash", Text, nullable=False),
+    Column("content_hash", Text, nullable=False),  # empty once the video is deleted
     Column("cursor", BigInteger, nullable=False),
 )
 

@@ -17,7 +17,7 @@ from sqlalchemy import Connection, exists, func, select, true
 from vidence.common import blob_keys
 from vidence.common.blobs import MissingBlob
 from vidence.common.errors import Conflict, Damaged, InvalidInput, TimedOut
-from vidence.gateway.catalog import changes, copies, garbage, jobs, schema
+from vidence.gateway.catalog import changes, copies, customers, garbage, jobs, schema
 from vidence.gateway.catalog.database import Catalog
 from vidence.gateway.library import Library
 
@@ -105,7 +105,9 @@ def restore(library: Library, path: Path, *, replace: bool) -> int:
                 released = connection.scalars(select(schema.garbage.c.folder))  # some are single layers
                 before = set(map(_folder_of, released)) | _needed_folders(connection)
                 readers = connection.scalars(select(schema.readers.c.name)).all()
+                customer_tags = customers.tag_names(connection)
                 copies.copy(source, connection)
+                customers.remember(connection, customer_tags)
                 for reader in readers:  # a running gateway may have one that the backup's library had not
                     changes.start_reader(connection, reader)
                 for left_behind in before - _needed_folders(connection):

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from vidence.common import qrels, typed_files
 from vidence.common.errors import InvalidInput
-from vidence.gateway.catalog import lookup
+from vidence.gateway.catalog import customers, lookup
 from vidence.gateway.catalog.schema import files, videos
 
 _COLUMNS = {
@@ -66,9 +66,10 @@ def find_videos(
     found: dict[str, set[tuple[int, int]]] = {}
     for start in range(0, len(spelt), _NAMES_PER_QUERY):
         batch = dict(spelt[start : start + _NAMES_PER_QUERY])
-        for column in (videos.c.video_id, videos.c.name, files.c.name):
+        ids = {stored: name for spelling, name in batch.items() for stored in customers.stored_ids(spelling)}
+        for column, wanted in ((videos.c.video_id, ids), (videos.c.name, batch), (files.c.name, batch)):
             tables = videos.join(files) if column is files.c.name else videos
             rows = select(column, videos.c.key, videos.c.generation).select_from(tables)
-            for spelling, key, generation in connection.execute(rows.where(among, column.in_(batch))):
-                found.setdefault(batch[spelling], set()).add((key, generation))
+            for spelling, key, generation in connection.execute(rows.where(among, column.in_(wanted))):
+                found.setdefault(wanted[spelling], set()).add((key, generation))
     return {name: matches.pop() for name, matches in found.items() if len(matches) == 1}

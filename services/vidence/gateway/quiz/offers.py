@@ -7,7 +7,7 @@ import grpc
 
 from vidence.common import limits
 from vidence.common.errors import InvalidInput, NotReady
-from vidence.gateway.catalog import events, lookup, rounds
+from vidence.gateway.catalog import customers, events, lookup, rounds
 from vidence.gateway.catalog.schema import videos
 from vidence.gateway.library import Library
 from vidence.gateway.quiz import rules
@@ -66,8 +66,11 @@ def _most_instructive(
         SearchRequest(event=request.event, filter=request.filter, page_size=depth), context
     ).hits
     with library.catalog.reading() as connection:
-        ranked = videos.select().where(videos.c.video_id.in_([hit.video.video_id for hit in hits]))
-        keys = {row.video_id: row.key for row in connection.execute(ranked) if row.key not in settled}
+        ids = [stored for hit in hits for stored in customers.stored_ids(hit.video.video_id)]
+        ranked = connection.execute(
+            videos.select().where(videos.c.video_id.in_(ids), lookup.visible(of_few=True))
+        )
+        keys = {customers.shown_id(row.video_id): row.key for row in ranked if row.key not in settled}
     fresh = [hit for hit in hits if hit.video.video_id in keys]
     if not fresh:
         raise NotReady("Every video that this event finds has been judged or skipped already.")
