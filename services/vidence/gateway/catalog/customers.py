@@ -1,7 +1,7 @@
 """Whose a video is, and what each caller calls it.
 
-A customer is a tag that tokens are confined to, and chooses its ids with no knowledge of the others. If one is
-taken, the catalog adds that customer's mark to it, which only the customer itself never sees.
+A customer is a tag that tokens are confined to, and chooses its ids with no knowledge of the others. If one
+is taken, the catalog adds that customer's mark to it, which only the customer itself never sees.
 """
 
 import hashlib
