@@ -4,56 +4,23 @@ The thesis counts evenly spaced frames. Here a run counts for its seconds, and t
 pairs of instants, one in each, that follow within the window. That is the limit of ever finer sampling.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.index.segment import Segment
-from vidence.common.similarity import dot, paired_dot
-from vidence.common.vocabulary import Vocabulary
+from vidence.common.arrays import Array, ArraySet
+from vidence.common.index.segment import Segment, row_numbers
 from vidence.ranker.columns import rows_of
 
 
 @dataclass(frozen=True)
-class InvertedIndex:
-    """For each concept, the microshots that have it among their top k."""
+class Terms(ArraySet):
+    """A (videos, terms) table without its zeros. All three are (non-zeros,)."""
 
-    concepts: Array  # ascending, with repeats
-    microshots: Array
-
-
-_inverted: WeakKeyDictionary[Segment, InvertedIndex] = WeakKeyDictionary()
-
-
-def videos_with(segment: Segment, concepts: Array) -> Array:
-    """(videos,) bool. A segment is inverted when it is first asked, so that only the MRF pays for it."""
-    if (index := _inverted.get(segment)) is None:
-        top = segment["frame_concepts"]
-        order = np.argsort(top, axis=None, kind="stable")
-        index = _inverted[segment] = InvertedIndex(
-            top.ravel()[order], (order // top.shape[1]).astype(np.int32)
-        )
-    found = np.zeros(len(segment), bool)
-    for start, end in np.searchsorted(index.concepts, np.stack([concepts, concepts + 1], axis=1)):
-        found[segment.videos_of("frame_concepts", index.microshots[start:end])] = True
-
-    return found
-
-
-def presence(segment: Segment, rows: Array, concepts: Array) -> Array:
-    """Boolean concepts: (microshots, m) ones and zeros."""
-    present: Array = (segment["frame_concepts"][rows][:, :, None] == concepts).any(axis=1).astype(np.float64)
-    return present
-
-
-def confidence(segment: Segment, rows: Array, concepts: Array, vocabulary: Vocabulary) -> Array:
-    """Scored concepts: (microshots, m) of the softmax, whose divisor the top concept's score gives."""
-    embeddings, top = segment["embeddings"][rows], vocabulary.embeddings[segment["frame_concepts"][rows, 0]]
-    below_top = dot(embeddings, vocabulary.embeddings[concepts]) - paired_dot(embeddings, top)[:, None]
-    scores: Array = segment["frame_scores"][rows, :1] * np.exp(vocabulary.logit_scale * below_top)
-    return scores
+    videos: Array
+    terms: Array
+    values: Array
 
 
 def frequencies(
@@ -64,44 +31,87 @@ def frequencies(
     floor: float,
     window_seconds: float,
     pairs: Array,
-) -> tuple[Array, Array, Array]:
+) -> Terms:
     """f, f_S and f_T of Eq. 5.8 to 5.12, from the videos' (microshots, m) values.
 
-    `pairs` is (2, p), each pair once, and counts only where both values are above `floor`. The shapes are
-    (videos, m), (videos, p) and, with the pairs first in their order and then reversed, (videos, 2p).
+    `pairs` is (2, p), each pair once, and counts only where both values are above `floor`. The terms are
+    the m concepts, the p pairs in one frame, the p pairs in their order, and the p pairs reversed.
     """
     rows, starts = rows_of(segment, "seconds", videos)
-    seconds = segment["seconds"][rows, None].astype(np.float64)
-    alone = np.add.reduceat(seconds * values, starts[:-1])
-    values = values * (values > floor)
-    together = np.add.reduceat(seconds * _paired(pair, values[:, pairs[0]], values[:, pairs[1]]), starts[:-1])
+    seconds, concepts = segment["seconds"][rows], values.shape[1]
+    alone = np.add.reduceat(seconds[:, None] * values, starts[:-1], dtype=np.float64)
+    tables = [_without_zeros(alone, np.arange(concepts))]
+    if pairs.size:
+        shown, terms = _Shown(values, floor, starts, pair), concepts + np.arange(3 * pairs.shape[1])
+        several = np.flatnonzero(shown.counts > 1)
+        together = shown.sum_pairs([(several, several, seconds[several])])
+        following = shown.sum_pairs(_in_window(segment, videos, starts, shown.counts > 0, window_seconds))
+        # By first and second concept. Other cells, such as that of a concept with itself, are no term.
+        cells = np.full((2, concepts, concepts), -1)
+        cells[0, *pairs], cells[1, *pairs], cells[1, *pairs[::-1]] = np.split(terms, 3)
+        tables += [_without_zeros(together, cells[0].ravel()), _without_zeros(following, cells[1].ravel())]
+    return Terms(*map(np.concatenate, zip(*tables, strict=True)))
 
+
+def _without_zeros(table: Array, terms: Array) -> tuple[Array, Array, Array]:
+    cells = np.flatnonzero((table > 0) & (terms >= 0))
+    videos = cells // len(terms)
+    return videos, terms[cells - videos * len(terms)], table.take(cells)
+
+
+# Earlier microshots, later ones in the same videos, and what each such couple weighs.
+_Couples = tuple[Array, Array, Array]
+
+
+class _Shown:
+    """The values that are above the floor. Few are, so their pairs are listed instead of all being tried."""
+
+    def __init__(self, values: Array, floor: float, video_starts: Array, pair: np.ufunc) -> None:
+        cells, self._width = np.flatnonzero(values > floor), values.shape[1]
+        microshots, self._concepts = np.divmod(cells, self._width)
+        self.counts = np.bincount(microshots, minlength=len(values))  # (microshots,)
+        self._offsets = np.concatenate([[0], np.cumsum(self.counts)])
+        self._values, self._pair, self._videos = values.take(cells), pair, len(video_starts) - 1
+        owners = np.repeat(np.arange(self._videos), np.diff(self._offsets[video_starts]))
+        self._table_rows = (owners * self._width + self._concepts) * self._width
+
+    def sum_pairs(self, batches: Iterable[_Couples]) -> Array:
+        """(videos, m × m) by the concept in the earlier microshot, and then that in the later."""
+        sums = np.zeros(self._videos * self._width**2)
+        for early, late, weights in batches:
+            couples = np.repeat(np.arange(len(early)), self.counts[early])
+            partners = self.counts[late][couples]
+            first = np.repeat(row_numbers(self._offsets, early), partners)
+            second = row_numbers(self._offsets, late[couples])
+            counted = np.repeat(weights[couples].astype(np.float64), partners)
+            counted *= self._pair(self._values[first], self._values[second])
+            np.add.at(sums, self._table_rows[first] + self._concepts[second], counted)
+        return sums.reshape(self._videos, -1)
+
+
+def _in_window(
+    segment: Segment, videos: Array, video_starts: Array, matters: Array, window_seconds: float
+) -> Iterator[_Couples]:
+    """Each run of a microshot that matters with itself, then with the next such run, and so on."""
     runs, run_starts = rows_of(segment, "run_microshots", videos)
     owners = np.repeat(np.arange(len(videos)), np.diff(run_starts))
-    microshots = segment["run_microshots"][runs] + starts[owners]
+    microshots = segment["run_microshots"][runs] + video_starts[owners]
+    kept = np.flatnonzero(matters[microshots])
+    runs, owners, microshots = runs[kept], np.append(owners[kept], -1), microshots[kept]
     begin, end = (
         segment[name][runs].astype(np.float64) for name in ("run_starts_seconds", "run_ends_seconds")
     )
-    firsts, seconds_of_pairs = values[:, pairs.ravel()], values[:, pairs[::-1].ravel()]
-    following = np.zeros((len(runs), pairs.size))
-    early = late = np.arange(len(runs) if pairs.size else 0)
+    early = late = np.arange(len(runs))
     while len(early):
         area = _area(end[late] - begin[early], window_seconds) - _area(end[late] - end[early], window_seconds)
         area += _area(begin[late] - end[early], window_seconds) - _area(
             begin[late] - begin[early], window_seconds
         )
-        counted = _paired(pair, firsts[microshots[early]], seconds_of_pairs[microshots[late]])
-        following[early] += np.maximum(area, 0)[:, None] * counted
-        in_video = late + 1 < run_starts[owners[early] + 1]
+        yield microshots[early], microshots[late], np.maximum(area, 0)
+        in_video = owners[late + 1] == owners[early]
         early, late = early[in_video], late[in_video] + 1
         in_window = begin[late] - end[early] < window_seconds
         early, late = early[in_window], late[in_window]
-    return alone, together, np.add.reduceat(following, run_starts[:-1])
-
-
-def _paired(pair: np.ufunc, first: Array, second: Array) -> Array:
-    counted: Array = pair(first, second) * ((first > 0) & (second > 0))
-    return counted
 
 
 def _area(gap_seconds: Array, window_seconds: float) -> Array:

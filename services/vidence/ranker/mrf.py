@@ -1,17 +1,23 @@
 """The Markov random field over concepts, and the bag of concepts: Can (2015), chapter 5."""
 
-from collections.abc import Iterator
+import hashlib
+import uuid
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from vidence.common.arrays import Array
+from vidence.common.cache import MemoryCache
 from vidence.common.index.segment import Segment
 from vidence.common.vocabulary import Vocabulary
 from vidence.ranker import concept_mapping
+from vidence.ranker.blocks import Result, map_blocks
 from vidence.ranker.columns import rows_of
-from vidence.ranker.frequencies import confidence, frequencies, presence, videos_with
+from vidence.ranker.detections import confidence, presence, videos_with
+from vidence.ranker.frequencies import Terms, frequencies
 from vidence.ranker.method import Cost, Method, Plan, Reasons
 from vidence.ranker.pairwise import rank_weights
 from vidence.ranker.query import Query
@@ -21,8 +27,11 @@ Seconds = Annotated[float, Field(gt=0, le=600)]
 
 # Collection frequencies are summed in whole ticks, so that the order of summing cannot change them.
 _TICKS = 2**26
-_MICROSHOTS_AT_ONCE = 2_048
+_MICROSHOTS_AT_ONCE = 16_384
 _BACKGROUND_VIDEOS = 1_000
+
+# Counting the collection finds each video's shares, and keeping them spares scoring a second reading.
+_counted = MemoryCache(128 * 2**20)
 
 
 class Mrf(Method):
@@ -53,15 +62,19 @@ class Mrf(Method):
 
     def _plan(self, query: Query, concepts: Array) -> dict[str, Array]:
         pairs = np.array(np.triu_indices(len(concepts) if self.spatial or self.temporal else 0, 1))
-        plan = {"concepts": concepts, "pairs": pairs}
-        totals, sizes = query.library.totals(plan), [len(concepts), pairs.shape[1], pairs.size]
-        empty = np.zeros(sum(sizes) + 1)
-        collection = [_shares(totals.get(form, empty)[None], len(concepts))[0] for form in self._forms]
+        kinds = np.repeat([0, 1, 2], [len(concepts), pairs.shape[1], pairs.size])
+        search_id = np.frombuffer(uuid.uuid4().bytes, np.uint8)
+        plan = {"concepts": concepts, "pairs": pairs, "kinds": kinds, "id": search_id}
+        totals, collection = query.library.totals(plan), []
+        for form in self._forms:
+            total = totals.get(form, np.zeros(len(kinds) + 1))
+            as_one_video = Terms(np.zeros_like(kinds), np.arange(len(kinds)), total[:-1])
+            collection.append(_shares(as_one_video, kinds, total[-1:]))
         if not np.any(collection):
             query.notes.append(
                 "No video shows a concept of this query, so all have the same score. Try 'auto'."
             )
-        lambdas = np.repeat([self.independent, self.spatial, self.temporal], sizes) / len(self._forms)
+        lambdas = np.array([self.independent, self.spatial, self.temporal])[kinds] / len(self._forms)
         return plan | {
             "collection": np.concatenate(collection),
             "weights": np.tile(lambdas, len(self._forms)),
@@ -75,44 +88,56 @@ class Mrf(Method):
             return presence(segment, rows, plan["concepts"])
         return confidence(segment, rows, plan["concepts"], vocabulary)
 
-    def _frequencies(
+    def _read(
         self, form: str, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary
-    ) -> Array:
-        """(videos, terms + 1). The last is the sum over the whole vocabulary, which Eq. 5.8 divides by."""
+    ) -> tuple[Terms, Terms]:
+        """The videos' frequencies, and their shares in types that are small enough to keep."""
         boolean, values = form == "boolean", self._values(form, plan, segment, videos, vocabulary)
         pair = np.maximum if self.pair == "max" else np.minimum
         window = self.window_seconds if boolean else self.unit_seconds
         floor = 0 if boolean else self.floor / len(vocabulary)
-        terms = frequencies(segment, videos, values, pair, floor, window, plan["pairs"])
-        return np.column_stack([*terms, _everything(form, segment, videos)])
-
-    def _blocks(self, form: str, plan: Plan, segment: Segment, wanted: Array) -> Iterator[Array]:
-        """The videos in which any frequency is above zero."""
-        videos = np.flatnonzero(
-            wanted & videos_with(segment, plan["concepts"]) if form == "boolean" else wanted
+        found = frequencies(segment, videos, values, pair, floor, window, plan["pairs"])
+        shares = _shares(found, plan["kinds"], _everything(form, segment, videos))
+        return found, Terms(
+            found.videos.astype(np.uint16), found.terms.astype(np.uint16), shares.astype(np.float32)
         )
-        blocks = np.cumsum(np.diff(segment.offsets("seconds"))[videos]) // _MICROSHOTS_AT_ONCE
-        return filter(len, np.split(videos, np.flatnonzero(np.diff(blocks)) + 1))
 
     def count(self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary) -> Plan:
-        totals = {}
-        for form in self._forms:
-            total = totals[form] = np.zeros(len(plan["concepts"]) + 3 * plan["pairs"].shape[1] + 1, np.int64)
-            for videos in self._blocks(form, plan, segment, wanted):
-                total += _ticks(self._frequencies(form, plan, segment, videos, vocabulary))
-            total[-1] = _ticks(_everything(form, segment, np.flatnonzero(wanted)))
-        return totals
+        """Each form's terms, and then the sum over the whole vocabulary, which Eq. 5.8 divides by."""
 
-    def _gains(self, form: str, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Array:
-        """(videos, terms) the log probabilities, less those of a video that has none of the concepts."""
-        shares = _shares(self._frequencies(form, plan, segment, videos, vocabulary), len(plan["concepts"]))
-        gains: Array = np.log1p(
-            (1 - self.alpha) * _ratio(shares, self.alpha * self._of(form, plan["collection"]))
-        )
-        return gains
+        def count_block(form: str, videos: Array) -> Array:
+            found, shares = self._read(form, plan, segment, videos, vocabulary)
+            _counted.put(_key(form, plan, segment, videos), shares.to_bytes())
+            total = np.zeros(len(plan["kinds"]), np.int64)
+            np.add.at(total, found.terms, _ticks(found.values))
+            return total
+
+        return {
+            form: np.append(
+                sum(_map_blocks(count_block, form, plan, segment, wanted), np.zeros_like(plan["kinds"])),
+                _ticks(_everything(form, segment, np.flatnonzero(wanted))).sum(),
+            )
+            for form in self._forms
+        }
+
+    def _gains(self, form: str, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Terms:
+        """The log probabilities, less those of a video that has none of the concepts."""
+        kept = _counted.get(_key(form, plan, segment, videos))
+        shares = Terms.from_bytes(kept) if kept else self._read(form, plan, segment, videos, vocabulary)[1]
+        scales = _ratio(np.array(1 - self.alpha), self.alpha * self._of(form, plan["collection"]))
+        return Terms(shares.videos, shares.terms, np.log1p(shares.values * scales.take(shares.terms)))
 
     def _all_gains(self, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Array:
-        return np.hstack([self._gains(form, plan, segment, videos, vocabulary) for form in self._forms])
+        """(videos, the terms of every form)"""
+
+        def of_block(block: Array) -> Array:
+            table = np.zeros((len(block), len(self._forms), len(plan["kinds"])))
+            for number, form in enumerate(self._forms):
+                gains = self._gains(form, plan, segment, block, vocabulary)
+                table[gains.videos, number, gains.terms] = gains.values
+            return table.reshape(len(block), -1)
+
+        return np.vstack(map_blocks(of_block, segment, "seconds", videos, _MICROSHOTS_AT_ONCE))
 
     def _of(self, form: str, by_term: Array) -> Array:
         own: Array = by_term.reshape(len(self._forms), -1)[self._forms.index(form)]
@@ -124,10 +149,14 @@ class Mrf(Method):
         scores = np.full(
             len(segment), (plan["weights"][seen] * np.log(self.alpha * plan["collection"][seen])).sum()
         )
+
+        def score_block(form: str, videos: Array) -> None:
+            gains = self._gains(form, plan, segment, videos, vocabulary)
+            weighted = gains.values * self._of(form, plan["weights"]).take(gains.terms)
+            scores[videos] += np.bincount(gains.videos, weighted, len(videos))
+
         for form in self._forms:
-            for videos in self._blocks(form, plan, segment, wanted):
-                gains = self._gains(form, plan, segment, videos, vocabulary)
-                scores[videos] += (gains * self._of(form, plan["weights"])).sum(axis=1)
+            _map_blocks(score_block, form, plan, segment, wanted)
         return scores
 
     def explain(self, plan: Plan, segment: Segment, video: int, vocabulary: Vocabulary) -> Reasons:
@@ -173,8 +202,7 @@ class LearnedMrf(Mrf):
         rows, positive = query.training_rows(sample)
         # There are far more pairs than concepts, so each kind of term is scaled to the same total variance.
         gains = np.vstack([examples, *(part["gains"] for part in sample.parts)])[rows]
-        sizes = [len(plan["concepts"]), plan["pairs"].shape[1], plan["pairs"].size] * len(self._forms)
-        kinds = np.repeat(np.arange(len(sizes)), sizes)
+        kinds = np.concatenate([plan["kinds"] + 3 * number for number in range(len(self._forms))])
         scales = _ratio(plan["weights"], np.sqrt(np.bincount(kinds, gains.var(axis=0)))[kinds])
         scaled = gains * scales
         cost = self.cost / max(scaled.var(axis=0).sum(), 1e-12)
@@ -189,6 +217,20 @@ class LearnedBag(LearnedMrf):
     temporal: Weight = 0
 
 
+def _map_blocks(
+    work: Callable[[str, Array], Result], form: str, plan: Plan, segment: Segment, wanted: Array
+) -> list[Result]:
+    """Over the videos in which any frequency is above zero."""
+    videos = np.flatnonzero(wanted & videos_with(segment, plan["concepts"]) if form == "boolean" else wanted)
+    return map_blocks(partial(work, form), segment, "seconds", videos, _MICROSHOTS_AT_ONCE)
+
+
+def _key(form: str, plan: Plan, segment: Segment, videos: Array) -> str:
+    return (
+        f"{plan['id'].tobytes().hex()}/{form}/{segment.name}/{hashlib.sha256(videos.tobytes()).hexdigest()}"
+    )
+
+
 def _everything(form: str, segment: Segment, videos: Array) -> Array:
     """A frame has k Boolean concepts, and its scores sum to 1."""
     rows, starts = rows_of(segment, "seconds", videos)
@@ -196,12 +238,12 @@ def _everything(form: str, segment: Segment, videos: Array) -> Array:
     return seconds * segment["frame_concepts"].shape[1] if form == "boolean" else seconds
 
 
-def _shares(frequencies: Array, concepts: int) -> Array:
+def _shares(found: Terms, kinds: Array, everything: Array) -> Array:
     """Eq. 5.8 divides by the sum over all concepts, and Eq. 5.9 and 5.10 by that over the selected pairs."""
-    pairs = (frequencies.shape[1] - concepts - 1) // 3
-    alone, together, following, everything = np.split(frequencies, [concepts, concepts + pairs, -1], axis=1)
-    of_pairs = (_ratio(it, it.sum(axis=1, keepdims=True, dtype=float)) for it in (together, following))
-    return np.hstack([_ratio(alone, everything), *of_pairs])
+    groups = 3 * found.videos + kinds[found.terms]
+    wholes = np.bincount(groups, found.values, 3 * len(everything))
+    wholes[::3] = everything
+    return _ratio(found.values, wholes[groups])
 
 
 def _ratio(part: Array, whole: Array) -> Array:
@@ -211,5 +253,5 @@ def _ratio(part: Array, whole: Array) -> Array:
 
 
 def _ticks(frequencies: Array) -> Array:
-    total: Array = np.ceil(frequencies * _TICKS).astype(np.int64).sum(axis=0)
-    return total
+    ticks: Array = np.ceil(frequencies * _TICKS).astype(np.int64)
+    return ticks

@@ -84,10 +84,10 @@ class Segment:
 
     def row_numbers(self, column: str, videos: Array) -> Array:
         """Of all the rows of some videos."""
-        starts = self.offsets(column)[videos]
-        counts = self.offsets(column)[videos + 1] - starts
-        numbers: Array = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
-        return numbers
+        offsets = self.offsets(column)
+        if len(videos) and (np.diff(videos) == 1).all():
+            return np.arange(offsets[videos[0]], offsets[videos[-1] + 1])
+        return row_numbers(offsets, videos)
 
     def videos_of(self, column: str, rows: Array) -> Array:
         return np.searchsorted(self.offsets(column), rows, side="right") - 1
@@ -117,6 +117,14 @@ class Segment:
 
     def within(self, scope: Scope) -> Array:
         return self.allowed(scope.allowed_keys if scope.HasField("allowed_keys") else None)
+
+
+def row_numbers(offsets: Array, groups: Array) -> Array:
+    """Of all the rows of some groups, where group g has those from offsets[g] up to offsets[g + 1]."""
+    starts = offsets[groups]
+    counts = offsets[groups + 1] - starts
+    numbers: Array = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+    return numbers
 
 
 def merged_file(segments: Sequence[Segment]) -> Iterator[bytes]:
