@@ -9,10 +9,12 @@ from scipy import sparse, special
 from vidence.common import limits
 from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput, NotReady
+from vidence.common.index.neighbours import take
 from vidence.common.index.segment import Segment
 from vidence.common.records import DESCRIPTOR_WIDTHS, REGIONS
 from vidence.common.similarity import dot
 from vidence.common.vocabulary import Vocabulary
+from vidence.ranker.blocks import widened
 from vidence.ranker.columns import rows_of
 
 Vectors: TypeAlias = sparse.csr_array  # (videos, width) float32
@@ -22,9 +24,9 @@ Descriptor = Callable[[Segment, Array, Vocabulary], Vectors]
 def stored(segment: Segment, videos: Array, indices: str, values: str, width: int) -> Vectors:
     """A descriptor that lies in two columns of the index."""
     rows, starts = rows_of(segment, indices, videos)
-    return Vectors(
-        (segment[values][rows].astype(np.float32), segment[indices][rows], starts), (len(videos), width)
-    )
+    own = take(segment[values], rows).astype(np.float32), take(segment[indices], rows)
+    # With starts of a wider type, SciPy would widen the indices too.
+    return Vectors((*own, starts.astype(np.int32)), (len(videos), width))
 
 
 def _top_k(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:
@@ -60,8 +62,10 @@ def _pyramid(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors
 
 def _deep(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:
     """The mean embedding, with each dimension split into its positive and its negative part."""
-    means = segment["mean"][videos].astype(np.float32)
-    return Vectors(np.maximum(np.hstack([means, -means]), 0))
+    means = widened(segment["mean"][videos])
+    dimensions = 2 * np.arange(means.shape[1], dtype=np.int32) + (means < 0)
+    starts = means.shape[1] * np.arange(len(videos) + 1, dtype=np.int32)
+    return Vectors((np.abs(means).ravel(), dimensions.ravel(), starts), (len(videos), 2 * means.shape[1]))
 
 
 def _hand_made(name: str) -> Descriptor:

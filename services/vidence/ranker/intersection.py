@@ -1,6 +1,7 @@
 """The intersection kernel, and scoring with it at a cost that does not grow with the support vectors."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -8,15 +9,58 @@ import numpy as np
 from vidence.common.arrays import Array
 from vidence.ranker.descriptors import Vectors
 
+_CELLS_PER_STEP = 8
+
 
 def kernel(rows: Vectors, columns: Vectors) -> Array:
     """Can (2015), Eq. 3.4: (rows, columns) sums of the smaller value in each dimension."""
     used, dimensions = np.unique(rows.indices, return_inverse=True)
     by_dimension = columns[:, used].T.toarray(order="C")
-    sums = np.zeros((rows.shape[0], columns.shape[0]))
-    for row, own in zip(sums, map(slice, rows.indptr, rows.indptr[1:]), strict=False):
-        row[:] = np.minimum(by_dimension[dimensions[own]], rows.data[own, None]).sum(axis=0, dtype=np.float64)
+    sums, values = np.zeros((rows.shape[0], columns.shape[0]), by_dimension.dtype), rows.data[:, None]
+    for row, (start, end) in zip(sums, pairwise(rows.indptr.tolist()), strict=True):
+        theirs = by_dimension.take(dimensions[start:end], axis=0)
+        np.add.reduce(np.minimum(theirs, values[start:end], out=theirs), out=row)
     return sums
+
+
+class _Steps:
+    """Each dimension's values among the support vectors, in order, and then one that is above all.
+
+    A binary search for every value of every video is slow. So each dimension is also cut into even cells,
+    which know their first step. Most hold no step below a value in them, and then that one is the answer.
+    """
+
+    def __init__(self, support: Vectors) -> None:
+        width = support.shape[1]
+        dimensions = np.concatenate([support.indices, np.arange(width)])
+        values = np.concatenate([support.data, np.full(width, np.inf)], dtype=np.float32)
+        keys = _keys(dimensions, values)
+        self.order, self.counts = np.argsort(keys), np.bincount(dimensions)
+        self.firsts = np.cumsum(self.counts) - self.counts
+        self._keys, self._values = keys[self.order], values[self.order]
+
+        highest = np.full(width, 1e-12, np.float32)
+        np.maximum.at(highest, support.indices, support.data)
+        self._first_cells = _CELLS_PER_STEP * self.firsts
+        self._last_cells = (_CELLS_PER_STEP * self.counts - 1).astype(np.float32)
+        self._scales = self._last_cells / highest
+        cells = self._cells(dimensions[self.order], self._values)
+        self._steps_of_cells = np.repeat(np.arange(len(keys), dtype=np.int32), np.diff(cells, prepend=-1))
+
+    def find(self, vectors: Vectors) -> Array:
+        """(non-zeros,) the first step that is not below each value."""
+        dimensions, values = vectors.indices.astype(np.intp), vectors.data.astype(np.float32, copy=False)
+        steps: Array = self._steps_of_cells.take(self._cells(dimensions, values))
+        short = np.flatnonzero(self._values.take(steps) < values)
+        steps[short] += 1
+        short = short[self._values.take(steps[short]) < values[short]]
+        steps[short] = np.searchsorted(self._keys, _keys(dimensions[short], values[short]))
+        return steps
+
+    def _cells(self, dimensions: Array, values: Array) -> Array:
+        within = np.minimum(values * self._scales.take(dimensions), self._last_cells.take(dimensions))
+        cells: Array = self._first_cells.take(dimensions) + within.astype(np.intp)
+        return cells
 
 
 @dataclass(frozen=True)
@@ -27,44 +71,32 @@ class Tables:
     below x, plus x times the sum of α over the rest. Both sums are looked up.
     """
 
-    steps: Array  # (entries,) each dimension's values in order, and then one that is above all
-    below: Array  # (entries, models)
-    above: Array  # (entries, models)
+    steps: _Steps
+    below: Array  # (steps, models)
+    above: Array  # (steps, models)
     biases: Array  # (models,)
 
     @classmethod
     def of(cls, support: Vectors, alphas: Array, biases: Array) -> Self:
         """`alphas` is (support vectors, models), with the labels' signs."""
-        dimensions = np.unique(support.indices)
-        steps = np.concatenate(
-            [_keys(support.indices, support.data), _keys(dimensions, np.full(len(dimensions), np.inf))]
-        )
-        steps, entries = np.unique(steps, return_inverse=True)
-        owners = np.repeat(np.arange(support.shape[0]), np.diff(support.indptr))
-        at_step = (
-            Vectors((np.ones(support.nnz), (entries[: support.nnz], owners)), (len(steps), len(alphas)))
-            @ alphas
-        )
-        values = np.nan_to_num((steps & 0xFFFFFFFF).astype(np.uint32).view(np.float32), posinf=0)[:, None]
-        first, last = (np.searchsorted(steps >> 32, steps >> 32, side) for side in ("left", "right"))
-        before, weighted_before = (np.cumsum(it, axis=0) - it for it in (at_step, at_step * values))
-        below, above = weighted_before - weighted_before[first], before[last - 1] - before
-        # The last entry is for dimensions that no support vector has.
-        below, above = (np.pad(table, [(0, 1), (0, 0)]) for table in (below, above))
-        return cls(np.append(steps, np.iinfo(np.int64).max), below, above, biases)
+        steps, at_step = _Steps(support), np.repeat(alphas, np.diff(support.indptr), axis=0)
+        sums = []
+        for terms in (at_step * support.data[:, None], at_step):
+            terms = np.pad(terms, [(0, support.shape[1]), (0, 0)])[steps.order]
+            sums.append(np.cumsum(terms, axis=0) - terms)
+        weighted_before, before = sums
+        below = weighted_before - np.repeat(weighted_before[steps.firsts], steps.counts, axis=0)
+        above = np.repeat(before[steps.firsts + steps.counts - 1], steps.counts, axis=0) - before
+        return cls(steps, below, above, biases)
 
     def decide(self, vectors: Vectors) -> Array:
         """(videos, models) decision values."""
-        entries, shape = self._entries(vectors), (vectors.shape[0], len(self.steps))
+        entries, shape = self.steps.find(vectors), (vectors.shape[0], len(self.below))
         ones, values = (
             Vectors((it, entries, vectors.indptr), shape) for it in (np.ones(vectors.nnz), vectors.data)
         )
         decisions: Array = ones @ self.below + values @ self.above + self.biases
         return decisions
-
-    def _entries(self, vectors: Vectors) -> Array:
-        entries = np.searchsorted(self.steps, _keys(vectors.indices, vectors.data))
-        return np.where(self.steps[entries] >> 32 == vectors.indices, entries, len(self.steps) - 1)
 
 
 def _keys(dimensions: Array, values: Array) -> Array:

@@ -1,7 +1,9 @@
 """The thesis's methods that train on examples: Can (2015), chapters 3 and 4."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -14,6 +16,7 @@ from vidence.common.index.segment import Segment
 from vidence.common.similarity import dot, unit
 from vidence.common.vocabulary import Vocabulary
 from vidence.ranker import concept_mapping, descriptors, evidence, svm_training
+from vidence.ranker.blocks import map_blocks
 from vidence.ranker.descriptors import Vectors
 from vidence.ranker.intersection import Tables
 from vidence.ranker.method import Cost, Method, Plan, Reasons
@@ -25,8 +28,13 @@ SHARED_AMONG = 400
 _SHARED_AMONG_FOR_ONE = 100
 _DENSE_BACKGROUND = 1_000
 _MAX_EXEMPLARS = 100
-_VIDEOS_AT_ONCE = 32_768
+# So that the values of a block stay in the CPU's cache.
+_VIDEOS_AT_ONCE = 4_096
+_DENSE_VIDEOS_AT_ONCE = 256
 _CONCEPTS_SHOWN = 10
+
+# From vectors to (videos,) scores, on a scale that suits averaging.
+Decide = Callable[[Vectors], Array]
 
 
 @dataclass(frozen=True)
@@ -50,8 +58,7 @@ class Trained(Method):
     def train(self, training: TrainingSet) -> Plan: ...
 
     @abstractmethod
-    def decide(self, model: Plan, vectors: Vectors) -> Array:
-        """(videos,) on a scale that suits averaging."""
+    def decider(self, model: Plan) -> Decide: ...
 
     @abstractmethod
     def contributions(self, model: Plan, vectors: Vectors) -> Array:
@@ -96,10 +103,18 @@ class Trained(Method):
 
     def score(self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary) -> Array:
         scores, videos = np.zeros(len(segment)), np.flatnonzero(wanted)
-        for block in np.split(videos, range(_VIDEOS_AT_ONCE, len(videos), _VIDEOS_AT_ONCE)):
-            for name in self._descriptors:
-                vectors = _chosen(name, plan, descriptors.describe(name, segment, block, vocabulary))
-                scores[block] += self.decide(_model(name, plan), vectors) / len(self._descriptors)
+
+        def score_block(name: str, decide: Decide, block: Array) -> None:
+            vectors = _chosen(name, plan, descriptors.describe(name, segment, block, vocabulary))
+            scores[block] += decide(vectors) / len(self._descriptors)
+
+        for name in self._descriptors:
+            at_once = (
+                _VIDEOS_AT_ONCE if descriptors.DENSE.isdisjoint(name.split("+")) else _DENSE_VIDEOS_AT_ONCE
+            )
+            map_blocks(
+                partial(score_block, name, self.decider(_model(name, plan))), segment, "keys", videos, at_once
+            )
         return scores
 
     def explain(self, plan: Plan, segment: Segment, video: int, vocabulary: Vocabulary) -> Reasons:
@@ -145,10 +160,14 @@ class Svm(Trained):
             training.vectors, training.positive, training.judged, self.cost, SHARED_AMONG
         )[:, None]
 
-    def decide(self, model: Plan, vectors: Vectors) -> Array:
-        decisions, (slopes, offsets) = _tables(model).decide(vectors)[:, 0], model["sigmoids"]
+    def decider(self, model: Plan) -> Decide:
+        tables = Tables.of(descriptors.from_arrays(model), model["alphas"], model["biases"])
+        return lambda vectors: self._scores(tables.decide(vectors), *model["sigmoids"])
+
+    def _scores(self, decisions: Array, slopes: Array, offsets: Array) -> Array:
+        """(videos,) from (videos, models) decision values."""
         scores: Array = special.expit(slopes * decisions + offsets) if self._descriptors[1:] else decisions
-        return scores
+        return scores[:, 0]
 
 
 class Fusion(Svm):
@@ -173,9 +192,8 @@ class OneExemplar(Svm):
         own[exemplars] *= np.eye(len(exemplars)) * len(exemplars)
         return np.hstack([costs, own])
 
-    def decide(self, model: Plan, vectors: Vectors) -> Array:
-        slopes, offsets = model["sigmoids"]
-        logs = special.log_expit(slopes * _tables(model).decide(vectors) + offsets)
+    def _scores(self, decisions: Array, slopes: Array, offsets: Array) -> Array:
+        logs = special.log_expit(slopes * decisions + offsets)
         scores: Array = logs[:, 0] + np.logaddexp.reduce(logs[:, 1:], axis=1)
         return scores
 
@@ -188,9 +206,8 @@ class SvmRank(Trained):
         mean_square = max(float(vectors.power(2).sum()) / len(positive), 1e-12)
         return {"weights": rank_weights(vectors[positive], vectors[~positive], self.cost / mean_square)}
 
-    def decide(self, model: Plan, vectors: Vectors) -> Array:
-        scores: Array = vectors @ model["weights"]
-        return scores
+    def decider(self, model: Plan) -> Decide:
+        return lambda vectors: vectors @ model["weights"]
 
     def contributions(self, model: Plan, vectors: Vectors) -> Array:
         added: Array = vectors.data * model["weights"][vectors.indices]
@@ -209,7 +226,3 @@ def _chosen(name: str, plan: Plan, vectors: Vectors) -> Vectors:
 
 def _model(name: str, plan: Plan) -> Plan:
     return {part.removeprefix(f"{name}/"): it for part, it in plan.items() if part.startswith(f"{name}/")}
-
-
-def _tables(model: Plan) -> Tables:
-    return Tables.of(descriptors.from_arrays(model), model["alphas"], model["biases"])
