@@ -3,6 +3,11 @@
 import re
 
 
+def folder_of(key: str) -> str:
+    """The one that the catalog knows it by, and erases it with."""
+    return "/".join(key.split("/")[:2])
+
+
 def records_of(content_hash: str) -> str:
     return f"records/{content_hash}"
 

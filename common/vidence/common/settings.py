@@ -65,6 +65,8 @@ class Settings(BaseSettings):
     lease_seconds: PositiveFloat = 15
     max_jobs_in_flight: PositiveInt = 128
     max_upload_bytes: PositiveInt = 64 * 2**30
+    max_preview_bytes: PositiveInt = 4 * 2**30
+    max_mark_bytes: PositiveInt = 2**30
     max_concurrent_requests: PositiveInt = 64
     max_followers: PositiveInt = 256
 

@@ -30,7 +30,7 @@ class MediaServiceStub:
 
     A field named `video` takes an id, a file name or a path, as in LibraryService. Every call fails with
     FAILED_PRECONDITION for a video that is not indexed, and with INVALID_ARGUMENT if its file cannot be
-    read. Thumbnails, previews and segments are cached until the video is deleted.
+    read. Thumbnails, previews and segments are cached, and erased with the video.
     """
 
     def __init__(self, channel):
@@ -76,7 +76,7 @@ class MediaServiceServicer:
 
     A field named `video` takes an id, a file name or a path, as in LibraryService. Every call fails with
     FAILED_PRECONDITION for a video that is not indexed, and with INVALID_ARGUMENT if its file cannot be
-    read. Thumbnails, previews and segments are cached until the video is deleted.
+    read. Thumbnails, previews and segments are cached, and erased with the video.
     """
 
     def GetThumbnail(self, request, context):
@@ -167,7 +167,7 @@ class MediaService:
 
     A field named `video` takes an id, a file name or a path, as in LibraryService. Every call fails with
     FAILED_PRECONDITION for a video that is not indexed, and with INVALID_ARGUMENT if its file cannot be
-    read. Thumbnails, previews and segments are cached until the video is deleted.
+    read. Thumbnails, previews and segments are cached, and erased with the video.
     """
 
     @staticmethod

@@ -31,7 +31,7 @@ class MediaServiceStub:
 
     A field named `video` takes an id, a file name or a path, as in LibraryService. Every call fails with
     FAILED_PRECONDITION for a video that is not indexed, and with INVALID_ARGUMENT if its file cannot be
-    read. Thumbnails, previews and segments are cached until the video is deleted.
+    read. Thumbnails, previews and segments are cached, and erased with the video.
     """
 
     @_typing.overload
@@ -57,7 +57,7 @@ class MediaServiceAsyncStub(MediaServiceStub):
 
     A field named `video` takes an id, a file name or a path, as in LibraryService. Every call fails with
     FAILED_PRECONDITION for a video that is not indexed, and with INVALID_ARGUMENT if its file cannot be
-    read. Thumbnails, previews and segments are cached until the video is deleted.
+    read. Thumbnails, previews and segments are cached, and erased with the video.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -79,7 +79,7 @@ class MediaServiceServicer(metaclass=_abc_1.ABCMeta):
 
     A field named `video` takes an id, a file name or a path, as in LibraryService. Every call fails with
     FAILED_PRECONDITION for a video that is not indexed, and with INVALID_ARGUMENT if its file cannot be
-    read. Thumbnails, previews and segments are cached until the video is deleted.
+    read. Thumbnails, previews and segments are cached, and erased with the video.
     """
 
     @_abc_1.abstractmethod

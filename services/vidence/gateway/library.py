@@ -3,12 +3,14 @@
 import functools
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 from vidence.common.bus import Topic
+from vidence.common.errors import Unavailable
 from vidence.common.runtime import Runtime
 from vidence.gateway.catalog import customers, edits, garbage, lookup, schema
+from vidence.gateway.catalog.cached import Allowance
 from vidence.gateway.catalog.database import AnyRow, Catalog
 from vidence.gateway.scopes import Scopes
 from vidence.internal.v1.detector_pb2 import DescribeRequest, DescribeResponse
@@ -26,6 +28,9 @@ class Library:
         )
         self.detector = runtime.peers.replicas("detector", DetectorServiceStub)
         self.scopes = Scopes()
+        # Apart, so that watching videos never costs a saved event the marks that it has decoded.
+        self.previews = Allowance("previews", settings.max_preview_bytes)
+        self.marks = Allowance("marks", settings.max_mark_bytes)
         # A fingerprint never changes its meaning.
         self.describe = functools.lru_cache(4)(self._describe)
         self._collecting = threading.Lock()
@@ -67,6 +72,16 @@ class Library:
         """The blob folder is erased after that, unless the library has come to need it."""
         with self.catalog.writing() as connection:
             garbage.release(connection, folder, after_seconds=24 * 3600)
+
+    def keep_within(self, allowance: Allowance, key: str, data: bytes) -> None:
+        """Store a blob that can be made again. A full disk must not stop anyone from looking or searching."""
+        if allowance.admits(len(data)):
+            with suppress(OSError, Unavailable):
+                with self.catalog.writing() as connection:
+                    is_full = allowance.enter(connection, key, len(data))
+                if is_full:
+                    self.collect_garbage()
+                self.runtime.blobs.put(key, data, durable=False)
 
     def erase_if_deleted(self, content_hash: str) -> None:
         """Call this after storing something made of a video, which may have been deleted meanwhile."""

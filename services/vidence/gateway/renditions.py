@@ -57,14 +57,10 @@ class Renditions:
         """Callers round their times, so that a video has a bounded number of these."""
         name = f"{wanted.kind}-{wanted.max_pixels}-{wanted.start_seconds:.2f}-{wanted.end_seconds:.2f}"
         key = blob_keys.rendition(footage.content_hash, name)
-        blobs = self._library.runtime.blobs
         try:
-            return blobs.get(key)
+            return self._library.runtime.blobs.get(key)
         except MissingBlob:
             data = b"".join(self.pieces(footage, wanted))
-        try:
-            blobs.put(key, data, durable=False)
-        except OSError:
-            return data  # a full disk must not stop anyone from looking
+        self._library.keep_within(self._library.previews, key, data)
         self._library.erase_if_deleted(footage.content_hash)
         return data

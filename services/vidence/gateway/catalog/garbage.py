@@ -10,7 +10,17 @@ from vidence.common import blob_keys
 from vidence.common.blobs import Blobs
 from vidence.common.cache import Cache
 from vidence.gateway.catalog.database import AnyRow, Catalog
-from vidence.gateway.catalog.schema import garbage, holds, jobs, judgments, library, moves, staged, videos
+from vidence.gateway.catalog.schema import (
+    cached,
+    garbage,
+    holds,
+    jobs,
+    judgments,
+    library,
+    moves,
+    staged,
+    videos,
+)
 
 _BATCH = 200
 
@@ -102,13 +112,14 @@ def collect(catalog: Catalog, blobs: Blobs, cache: Cache) -> None:
         for key in unused_layers:
             blobs.delete(key)
         cache.forget(unused_layers)
-        for row in rows:
-            if not (row.in_use or row.folder in needed or row in layers):
-                # The cache may also hold the layers of a quality that the video had before.
-                cached = [*row.cache_keys, *(blobs.keys(row.folder) if row.content_hash else ())]
-                blobs.erase(row.folder)
-                cache.forget(cached)
+        unused = [row for row in rows if not (row.in_use or row.folder in needed or row in layers)]
+        for row in unused:
+            # The cache may also hold the layers of a quality that the video had before.
+            cache_keys = [*row.cache_keys, *(blobs.keys(row.folder) if row.content_hash else ())]
+            blobs.erase(row.folder)
+            cache.forget(cache_keys)
         with catalog.writing() as connection:
+            connection.execute(cached.delete().where(cached.c.folder.in_([row.folder for row in unused])))
             connection.execute(
                 garbage.delete().where(due, garbage.c.folder.in_([row.folder for row in rows]))
             )

@@ -289,3 +289,14 @@ holds = Table(
     Column("hold_id", Text, primary_key=True),
     Column("until", Double, nullable=False),
 )
+
+# Blobs that can be made again. Those of one kind lie end to end, in the order of their making.
+cached = Table(
+    "cached",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("start_bytes", BigInteger, primary_key=True, autoincrement=False),
+    Column("size_bytes", BigInteger, nullable=False),
+    Column("key", Text, nullable=False, index=True),
+    Column("folder", Text, nullable=False, index=True),
+)

@@ -66,13 +66,9 @@ def _members(library: Library, folder: Path, needed: set[str]) -> Iterator[tuple
     blobs = library.runtime.blobs
     for key in blobs.keys(""):
         # Renditions are made again on demand, and may be as large as the videos themselves.
-        if _folder_of(key) in needed and not blob_keys.is_rendition(key):
+        if blob_keys.folder_of(key) in needed and not blob_keys.is_rendition(key):
             with suppress(MissingBlob), blobs.local_file(key) as path:
                 yield _BLOBS + key, path
-
-
-def _folder_of(key: str) -> str:
-    return "/".join(key.split("/")[:2])
 
 
 def _needed_folders(connection: Connection) -> set[str]:
@@ -103,7 +99,7 @@ def restore(library: Library, path: Path, *, replace: bool) -> int:
             with library.catalog.writing() as connection:
                 _check_may_replace(connection, replace)
                 released = connection.scalars(select(schema.garbage.c.folder))  # some are single layers
-                before = set(map(_folder_of, released)) | _needed_folders(connection)
+                before = set(map(blob_keys.folder_of, released)) | _needed_folders(connection)
                 readers = connection.scalars(select(schema.readers.c.name)).all()
                 customer_tags = customers.tag_names(connection)
                 copies.copy(source, connection)

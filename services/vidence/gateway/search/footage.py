@@ -101,7 +101,7 @@ def decoded(
     """The record is kept in the footage's folder, and so goes when the footage does."""
     if record := kept(library, folder, quality, start, end):
         return record
-    model, blobs = library.model(), library.runtime.blobs
+    model = library.model()
     key = _key(library, folder, quality, start, end)
     request = DecodeRequest(source=source, quality=quality, image_size=model.image_size)  # type: ignore[arg-type]
     if start is not None and end is not None:
@@ -121,9 +121,8 @@ def decoded(
     layers = encoder.call(
         lambda stub: stub.Encode, EncodeRequest(timeline=timeline.to_bytes(), detections=detections)
     ).layers
-    blobs.put(
-        key, dump_arrays({name: np.frombuffer(it, np.uint8) for name, it in layers.items()}), durable=False
-    )
+    data = dump_arrays({name: np.frombuffer(it, np.uint8) for name, it in layers.items()})
+    library.keep_within(library.marks, key, data)
     return Record.from_layers(layers)
 
 
