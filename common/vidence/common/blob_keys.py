@@ -17,6 +17,10 @@ def record_layer(content_hash: str, layer: str, *makers: str) -> str:
     return f"{records_of(content_hash)}/{_file_name(layer, *makers)}"
 
 
+def last_maker(layer_key: str) -> str:
+    return layer_key.rpartition(".")[2]
+
+
 def rendition(content_hash: str, name: str) -> str:
     return f"{records_of(content_hash)}/renditions/{name}"
 

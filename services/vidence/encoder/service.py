@@ -1,14 +1,23 @@
 """The encoder on gRPC and the bus."""
 
+import dataclasses
+import functools
+from contextlib import suppress
+
 import grpc
 
 from vidence.common import blob_keys
+from vidence.common.arrays import Array
 from vidence.common.bus import Queue
+from vidence.common.errors import Damaged, NotReady
 from vidence.common.records import Detections, Timeline
 from vidence.common.runtime import Runtime
 from vidence.common.stage import run_stage
 from vidence.encoder.encode import encode
+from vidence.encoder.renumbering import new_numbers, renumbered
 from vidence.internal.v1.bus_pb2 import Job
+from vidence.internal.v1.detector_pb2 import DescribeRequest, DescribeResponse
+from vidence.internal.v1.detector_pb2_grpc import DetectorServiceStub
 from vidence.internal.v1.encoder_pb2 import EncodeRequest, EncodeResponse
 from vidence.internal.v1.encoder_pb2_grpc import EncoderServiceServicer, add_EncoderServiceServicer_to_server
 from vidence.v1.video_pb2 import Quality
@@ -17,6 +26,7 @@ from vidence.v1.video_pb2 import Quality
 class Encoder(EncoderServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self._new_numbers = functools.lru_cache(4)(self._compare)
 
     def Encode(self, request: EncodeRequest, context: grpc.ServicerContext) -> EncodeResponse:
         record = encode(Timeline.from_bytes(request.timeline), map(Detections.from_bytes, request.detections))
@@ -29,6 +39,9 @@ class Encoder(EncoderServiceServicer):
         )
         timeline = Timeline.from_bytes(blobs.get(blob_keys.timeline(job.job_id)))
         record = encode(timeline, map(Detections.from_bytes, batches))
+        if "pyramid" in job.reuse.layers and (pyramid := self._runtime.records.load(job.reuse.layers).pyramid):
+            numbers = self._new_numbers(blob_keys.last_maker(job.reuse.layers["pyramid"]), job.vocabulary)
+            record = dataclasses.replace(record, pyramid=renumbered(pyramid, numbers))
         makers = (job.model, Quality.Name(job.quality).removeprefix("QUALITY_").lower())
         keys = {
             "microshots": blob_keys.record_layer(job.content_hash, "microshots", *makers),
@@ -38,6 +51,16 @@ class Encoder(EncoderServiceServicer):
             keys["pyramid"] = blob_keys.record_layer(job.content_hash, "pyramid", *makers, job.vocabulary)
         self._runtime.records.save(keys, record)
         job.record.layers.update(keys)
+
+    def _compare(self, old_vocabulary: str, vocabulary: str) -> Array:
+        old = None
+        with suppress(Damaged, NotReady):
+            old = self._describe(old_vocabulary)
+        return new_numbers(old, self._describe(vocabulary))
+
+    def _describe(self, vocabulary: str) -> DescribeResponse:
+        detector = self._runtime.peers.replicas("detector", DetectorServiceStub)
+        return detector.call(lambda stub: stub.Describe, DescribeRequest(vocabulary=vocabulary))
 
 
 def start(runtime: Runtime, server: grpc.Server) -> None:

@@ -5,9 +5,11 @@ import pytest
 from PIL import Image
 
 from tests import media
+from tests.waiting import until
 from vidence.client import Client
 from vidence.client.concept_files import read_vocabulary
 from vidence.common.errors import InvalidInput, NotFound
+from vidence.common.records import REGIONS, Pyramid
 
 
 def seen_in(client, name):
@@ -75,6 +77,28 @@ def test_a_vocabulary_that_contradicts_itself_is_refused(tmp_path):
     (tmp_path / "a.csv").write_text("name,description\nbat,an animal\nBat,a club\n")
     with pytest.raises(InvalidInput, match=r"Line 3 .* second description"):
         read_vocabulary(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("later", [{}, {"my sky": "a yellow square"}])
+def test_the_pyramid_keeps_its_meaning_when_concepts_go_or_change(library, shapes, monkeypatch, later):
+    def in_pyramid():
+        names = [concept.name for concept in client.concepts()]
+        [path] = (library / "blobs" / "records" / client.get("blue.mp4").content_hash).glob("pyramid*")
+        pyramid = Pyramid.from_bytes(path.read_bytes())
+        assert (np.diff(pyramid.bins) > 0).all()
+        return {
+            (names[n // REGIONS], n % REGIONS): w for n, w in zip(pyramid.bins, pyramid.weights, strict=True)
+        }
+
+    monkeypatch.setenv("VIDENCE_REGIONS", "1")
+    with Client(library) as client:
+        client.add_concepts({"my sky": "a blue circle", "my dot": "a blue dot", "my cow": "a cow in a field"})
+        client.index(shapes / "blue.mp4")
+        before = in_pyramid()
+        assert {name for name, _ in before if name.startswith("my ")} == {"my sky", "my dot"}
+        client.add_concepts(later) if later else client.remove_concepts("my sky")
+        until(lambda: len(list(library.glob("blobs/records/*/pyramid*"))) == 1)
+        assert in_pyramid() == {place: weight for place, weight in before.items() if place[0] != "my sky"}
 
 
 def test_the_pyramid_outlasts_a_concept_that_its_regions_showed(library, shapes, monkeypatch):
