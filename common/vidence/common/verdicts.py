@@ -4,5 +4,8 @@ NOT_A_VIDEO = "The file is not a video in a known format, or its header is damag
 NO_PICTURE = "The file has no video stream."
 ONLY_SOUND = "The file has no video stream: it holds only sound, which is not searched."
 NO_FRAME = "No frame of the video can be decoded: it is damaged or cut short."
+ONLY_DOLBY_VISION = (
+    "The video is Dolby Vision with no ordinary colours, as in profile 5: convert it to HDR10 or SDR first."
+)
 
-FINAL = (NOT_A_VIDEO, NO_PICTURE, ONLY_SOUND, NO_FRAME)
+FINAL = (NOT_A_VIDEO, NO_PICTURE, ONLY_SOUND, NO_FRAME, ONLY_DOLBY_VISION)

@@ -10,6 +10,7 @@ from av.video.stream import VideoStream
 
 from vidence.common import verdicts
 from vidence.common.errors import InvalidInput
+from vidence.decoder.dolby_vision import has_own_colours
 from vidence.decoder.packets import Packets
 from vidence.decoder.skimming import Skimmer
 
@@ -64,11 +65,13 @@ class Playback:
         return ""
 
     def frames(self, from_seconds: float = 0, *, every_frame: bool = False) -> Iterator[Shown]:
-        """Plays once, from this time or sooner. Raises InvalidInput if not one frame can be decoded."""
+        """Plays once, from this time or sooner. Raises InvalidInput if not one frame can be shown."""
         frames = self._decoded(every_frame)
         frame = next(frames, None)
         if frame is None:
             raise InvalidInput(verdicts.NO_FRAME)
+        if has_own_colours(frame):
+            raise InvalidInput(verdicts.ONLY_DOLBY_VISION)
         start = self._lead_in_seconds()
         origin = (self._stamp(frame) or 0) - start
         if from_seconds > start:

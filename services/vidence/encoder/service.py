@@ -39,7 +39,9 @@ class Encoder(EncoderServiceServicer):
         )
         timeline = Timeline.from_bytes(blobs.get(blob_keys.timeline(job.job_id)))
         record = encode(timeline, map(Detections.from_bytes, batches))
-        if "pyramid" in job.reuse.layers and (pyramid := self._runtime.records.load(job.reuse.layers).pyramid):
+        if "pyramid" in job.reuse.layers and (
+            pyramid := self._runtime.records.load(job.reuse.layers).pyramid
+        ):
             numbers = self._new_numbers(blob_keys.last_maker(job.reuse.layers["pyramid"]), job.vocabulary)
             record = dataclasses.replace(record, pyramid=renumbered(pyramid, numbers))
         makers = (job.model, Quality.Name(job.quality).removeprefix("QUALITY_").lower())
