@@ -9,7 +9,6 @@ import pytest
 
 from tests import media
 from tests.waiting import until
-from tests.web.serving import serving
 from vidence.common.access import PUBLIC_CALLS
 from vidence.common.errors import InvalidInput
 from vidence.gateway.maintenance import backups
@@ -52,24 +51,24 @@ def test_an_upload_can_be_followed_until_it_is_searchable(served, tmp_path):
     served.call("DeleteVideos", selection={"videos": [video["video_id"]]})
 
 
-def test_a_follower_that_leaves_gives_up_its_place(sample_library):
+def test_a_follower_that_leaves_gives_up_its_place(serving, sample_library):
     def follows():
         with served.http.stream("POST", "/api/v1/WatchChanges", json={}) as response:
             return response.status_code == 200
 
-    with serving(sample_library, max_followers=1) as served:
-        assert follows()
-        until(follows, 10)
+    served = serving(max_followers=1)
+    assert follows()
+    until(follows, 10)
 
 
-def test_a_download_that_is_broken_off_gives_up_its_place(library, monkeypatch):
+def test_a_download_that_is_broken_off_gives_up_its_place(serving, monkeypatch):
     monkeypatch.setattr(backups, "back_up", lambda _: itertools.repeat(bytes(1000)))
     gc.disable()  # which would free the place too, but only some time later
     try:
-        with serving(library, max_concurrent_requests=1) as served:
-            with served.http.stream("POST", "/api/v1/Backup") as response:
-                assert "chunk" in next(response.iter_lines())
-            until(lambda: served.http.post("/api/v1/GetStatus").status_code == 200, seconds=10)
+        served = serving(max_concurrent_requests=1)
+        with served.http.stream("POST", "/api/v1/Backup") as response:
+            assert "chunk" in next(response.iter_lines())
+        until(lambda: served.http.post("/api/v1/GetStatus").status_code == 200, seconds=10)
     finally:
         gc.enable()
 
@@ -135,49 +134,47 @@ def test_another_website_can_neither_read_nor_change_the_library(served, headers
     assert served.call("GetVideo", headers={"origin": served.url}, video="car.mp4")
 
 
-def test_a_certificate_turns_on_https_and_a_secure_cookie(library, certificate):
-    with serving(library, tls_cert=certificate, tls_key=certificate, read_token=["reader"]) as served:
-        trust = ssl.create_default_context(cafile=certificate)
-        with httpx2.Client(verify=trust, trust_env=False) as http:
-            response = http.post(f"{served.url}/api/session", headers={"authorization": "Bearer reader"})
+def test_a_certificate_turns_on_https_and_a_secure_cookie(serving, certificate):
+    served = serving(tls_cert=certificate, tls_key=certificate, read_token=["reader"])
+    trust = ssl.create_default_context(cafile=certificate)
+    with httpx2.Client(verify=trust, trust_env=False) as http:
+        response = http.post(f"{served.url}/api/session", headers={"authorization": "Bearer reader"})
     assert served.url.startswith("https://") and "Secure" in response.headers["set-cookie"]
 
 
-def test_the_app_is_not_served_to_the_network_without_a_token(library):
-    with pytest.raises(InvalidInput, match="no token"), serving(library, http_listen="0.0.0.0:0"):
-        pass
+def test_the_app_is_not_served_to_the_network_without_a_token(serving):
+    with pytest.raises(InvalidInput, match="no token"):
+        serving(http_listen="0.0.0.0:0")
 
 
 def test_only_the_apps_own_files_are_static(served):
     assert served.http.get("/static/%2e%2e/server.py").status_code == 404
 
 
-def test_tokens_apply_to_calls_media_and_pages(sample_library):
+def test_tokens_apply_to_calls_media_and_pages(serving, sample_library):
     def bearer(token):
         return {"authorization": f"Bearer {token * 16}"}
 
     confined = [{"token": "c" * 16, "tag": "customer=acme"}]
-    with serving(
-        sample_library, write_token=["w" * 16], read_token=["r" * 16], confined_tokens=confined
-    ) as served:
-        acme = {"selection": {"videos": ["car.mp4"]}, "set_tags": {"customer": "acme"}}
-        served.call("TagVideos", 401, **acme)
-        served.call("TagVideos", 403, bearer("r"), **acme)
-        served.call("TagVideos", 200, bearer("w"), **acme)
-        for method in ("GetThumbnail", "GetPreview", "GetSegment", "GetOriginal"):
-            assert served.media(method, video="car.mp4").status_code == 401
-            assert served.media(method, bearer("c"), video="car.mp4").status_code == 200
-            assert served.media(method, bearer("c"), video="bikes.mp4").status_code == 404
+    served = serving(write_token=["w" * 16], read_token=["r" * 16], confined_tokens=confined)
+    acme = {"selection": {"videos": ["car.mp4"]}, "set_tags": {"customer": "acme"}}
+    served.call("TagVideos", 401, **acme)
+    served.call("TagVideos", 403, bearer("r"), **acme)
+    served.call("TagVideos", 200, bearer("w"), **acme)
+    for method in ("GetThumbnail", "GetPreview", "GetSegment", "GetOriginal"):
+        assert served.media(method, video="car.mp4").status_code == 401
+        assert served.media(method, bearer("c"), video="car.mp4").status_code == 200
+        assert served.media(method, bearer("c"), video="bikes.mp4").status_code == 404
 
-        assert served.http.get("/library").status_code == 401
-        assert served.http.post("/api/session", headers=bearer("x")).status_code == 401
-        signed_in = served.http.post("/api/session", headers=bearer("r"))
-        assert signed_in.json() == {"may_write": False, "has_token": True}
-        assert re.search("HttpOnly.*SameSite=lax", signed_in.headers["set-cookie"])
-        assert served.media("GetThumbnail", video="car.mp4").status_code == 200
-        assert (
-            "default-src 'none'"
-            in served.http.get("/library").raise_for_status().headers["content-security-policy"]
-        )
-        served.http.delete("/api/session")
-        assert served.media("GetThumbnail", video="car.mp4").status_code == 401
+    assert served.http.get("/library").status_code == 401
+    assert served.http.post("/api/session", headers=bearer("x")).status_code == 401
+    signed_in = served.http.post("/api/session", headers=bearer("r"))
+    assert signed_in.json() == {"may_write": False, "has_token": True}
+    assert re.search("HttpOnly.*SameSite=lax", signed_in.headers["set-cookie"])
+    assert served.media("GetThumbnail", video="car.mp4").status_code == 200
+    assert (
+        "default-src 'none'"
+        in served.http.get("/library").raise_for_status().headers["content-security-policy"]
+    )
+    served.http.delete("/api/session")
+    assert served.media("GetThumbnail", video="car.mp4").status_code == 401

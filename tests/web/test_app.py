@@ -10,9 +10,7 @@ from playwright.sync_api import expect
 
 from tests import media
 from tests.waiting import until
-from tests.web.serving import serving
-
-HOSTILE = "<img src=x onerror=alert(1)>"
+from tests.web.browsing import HOSTILE, names, search
 
 
 def drop(page, name, content):
@@ -24,17 +22,6 @@ def drop(page, name, content):
         }""",
         [name, base64.b64encode(content).decode()],
     )
-
-
-def names(page):
-    return page.locator(".grid:not([aria-busy]) h3")
-
-
-def search(page, words):
-    page.goto("/")
-    page.get_by_label("Describe what is seen").fill(words)
-    page.keyboard.press("Enter")
-    expect(page.locator(".card .timeline").first).to_be_visible()
 
 
 def first_played(page):
@@ -239,13 +226,24 @@ def test_results_load_as_the_user_scrolls(page, served, tmp_path):
     served.call("DeleteVideos", selection={"filter": {"tags": {"kind": "pattern"}}})
 
 
-def test_a_token_is_asked_for_and_a_reader_is_offered_no_changes(page, sample_library):
-    with serving(sample_library, read_token=["reader-token"]) as guarded:
-        page.goto(f"{guarded.url}/library")
-        page.get_by_label("Token").fill("reader-token")
-        assert ["401" in problem for problem in page.problems] == [True]
-        page.problems.clear()
-        page.keyboard.press("Enter")
-        expect(page.locator(".row .frame.loaded")).to_have_count(4)
-        expect(page.get_by_role("button", name="Add videos")).to_have_count(0)
-        page.goto("about:blank")
+def test_a_token_is_asked_for_and_a_reader_is_offered_no_changes(serving, page, sample_library):
+    guarded = serving(read_token=["reader-token"])
+    page.goto(f"{guarded.url}/library")
+    page.get_by_label("Token").fill("reader-token")
+    assert ["401" in problem for problem in page.problems] == [True]
+    page.problems.clear()
+    page.keyboard.press("Enter")
+    expect(page.locator(".row .frame.loaded")).to_have_count(4)
+    expect(page.get_by_role("button", name="Add videos")).to_have_count(0)
+    page.goto("about:blank")
+
+
+def test_the_library_page_starts_afresh_when_the_server_does_not_know_its_cursor(page, served):
+    def from_a_longer_log(route):
+        route.fulfill(json={"videos": [], "next_page_token": "", "cursor": "999999"})
+
+    page.route("**/ListVideos", from_a_longer_log, times=1)
+    page.goto("/library")
+    expect(page.locator(".row h3")).to_have_count(4)
+    assert ["416" in problem for problem in page.problems] == [True]
+    page.problems.clear()

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from tests import media
-from tests.web.serving import serving
 
 RED_FROM_6_TO_7 = [(media.shape("blue", "square"), 6), (media.shape("red"), 1), (media.shape("green"), 2)]
 
@@ -105,15 +104,16 @@ def test_the_original_is_served_in_ranges(served):
     )
 
 
-def test_an_upload_in_s3_is_shown_without_being_downloaded(library, s3_url, tmp_path, monkeypatch):
+def test_an_upload_in_s3_is_shown_without_being_downloaded(serving, s3_url, tmp_path, monkeypatch):
     path = media.write_video(tmp_path / "kept.mp4", RED_FROM_6_TO_7)
-    with serving(library, blobs_url=s3_url) as served, served.client() as client:
-        client.upload(path, wait=True)
-        monkeypatch.setattr(served.runtime.blobs, "local_file", None)
-        assert colour_of(thumbnail(served, "kept.mp4", 6.5)) == "red"
-        assert served.media("GetOriginal", video="kept.mp4").content == path.read_bytes()
-        assert client.search(like=["kept.mp4@2-5", "kept.mp4@8.8"])
-        assert list(client.look_closer("a red circle"))[-1].looked_at_seconds > 0
+    served = serving(blobs_url=s3_url)
+    client = served.client()
+    client.upload(path, wait=True)
+    monkeypatch.setattr(served.runtime.blobs, "local_file", None)
+    assert colour_of(thumbnail(served, "kept.mp4", 6.5)) == "red"
+    assert served.media("GetOriginal", video="kept.mp4").content == path.read_bytes()
+    assert client.search(like=["kept.mp4@2-5", "kept.mp4@8.8"])
+    assert list(client.look_closer("a red circle"))[-1].looked_at_seconds > 0
 
 
 def test_renditions_are_cached_until_the_video_is_removed(served, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import media
-from tests.web.test_app import HOSTILE, names, search
+from tests.web.browsing import HOSTILE, names, search
 
 
 def test_guesses_are_shown_as_guesses(page):
@@ -58,3 +58,9 @@ def test_an_alert_appears_as_its_video_arrives(page, served, tmp_path):
             expect(page.locator(".moment-list h3")).to_have_text(["new.mp4"])
             expect(page.get_by_role("link", name=HOSTILE)).to_be_visible()
             page.reload()
+
+
+def test_an_empty_list_of_moments_offers_guesses(page):
+    page.goto("/moments?q=a+red+circle&least=100")
+    page.get_by_role("link", name="Show guesses").click()
+    expect(page.locator(".moment-list h3").first).to_have_text("shapes.mp4")

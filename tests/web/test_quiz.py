@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import media
-from tests.web.serving import serving
 from vidence.client import Client
 from vidence.gateway.quiz import rules
 
@@ -115,22 +114,22 @@ def test_bad_labels_are_refused_and_the_earlier_ones_kept(served, event, text, m
     assert served.call("GetEvidenceReport", event=event)["labelled_positives"] == 1
 
 
-def test_a_round_holds_only_what_its_player_may_see(sample_library):
+def test_a_round_holds_only_what_its_player_may_see(serving, sample_library):
     confined = [{"token": "acme", "tag": "customer=acme", "write": True}]
     owner, acme = ({"authorization": f"Bearer {token}"} for token in ("owner", "acme"))
-    with serving(sample_library, write_token=["owner"], confined_tokens=confined) as served:
-        served.call("TagVideos", 200, owner, selection={"videos": ["car.mp4"]}, set_tags={"customer": "acme"})
-        rounds = []
-        for who in (owner, acme):
-            served.call("SaveEvent", 200, who, event={"name": "cars", "text": "a car"})
-            rounds.append(served.call("StartRound", 200, who, event="cars")["round"])
-        assert [len(round_["questions"]) for round_ in rounds] == [4, 1]
-        served.call("GetRound", 404, acme, round_id=rounds[0]["round_id"])
-        served.call("DeleteVideos", 200, owner, selection={"videos": ["car.mp4"]})
-        assert not served.call("SubmitRound", 200, acme, round_id=rounds[1]["round_id"])["round"]["questions"]
+    served = serving(write_token=["owner"], confined_tokens=confined)
+    served.call("TagVideos", 200, owner, selection={"videos": ["car.mp4"]}, set_tags={"customer": "acme"})
+    rounds = []
+    for who in (owner, acme):
+        served.call("SaveEvent", 200, who, event={"name": "cars", "text": "a car"})
+        rounds.append(served.call("StartRound", 200, who, event="cars")["round"])
+    assert [len(round_["questions"]) for round_ in rounds] == [4, 1]
+    served.call("GetRound", 404, acme, round_id=rounds[0]["round_id"])
+    served.call("DeleteVideos", 200, owner, selection={"videos": ["car.mp4"]})
+    assert not served.call("SubmitRound", 200, acme, round_id=rounds[1]["round_id"])["round"]["questions"]
 
 
-def test_a_round_passes_over_a_video_that_cannot_be_repaired(library, tmp_path):
+def test_a_round_passes_over_a_video_that_cannot_be_repaired(serving, library, tmp_path):
     with Client(library) as client:
         for path in media.write_patterns(tmp_path, 3):
             client.index(path)
@@ -138,8 +137,8 @@ def test_a_round_passes_over_a_video_that_cannot_be_repaired(library, tmp_path):
         next(library.glob(f"blobs/records/{client.get(path).content_hash}/microshots*")).unlink()
         path.unlink()
         client.doctor()
-    with serving(library) as served:
-        assert len(served.call("StartRound", event="cars")["round"]["questions"]) == 2
+    served = serving()
+    assert len(served.call("StartRound", event="cars")["round"]["questions"]) == 2
 
 
 def test_offers_go_deeper_only_while_yeses_outnumber_noes():

@@ -20,16 +20,33 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** Fills the element, and gives the focus back to the control with the same label if it had it. */
+/** Fills the element, and keeps the focus in it if it was there. */
 export function refill(element, ...children) {
-  const focused = element.contains(document.activeElement) && document.activeElement;
-  const labelOf = (control) => control.ariaLabel ?? control.textContent;
+  const restore = element.contains(document.activeElement) && rememberFocus();
   fill(element, ...children);
-  if (!focused) return;
-  const controls = [...element.querySelectorAll(":is(button, input, a):not(:disabled)")];
-  (controls.find((control) => labelOf(control) === labelOf(focused)) ?? controls.at(-1))?.focus({
-    preventScroll: true,
-  });
+  if (restore) restore();
+}
+
+const labelOf = (control) => control.ariaLabel ?? control.textContent;
+
+/**
+ * Returns a function that gives the focus back. If its control has gone by then, the focus goes to the nearest
+ * part of the page that is left: to the control there with the same label, or else to the first.
+ */
+export function rememberFocus() {
+  const focused = document.activeElement;
+  const places = [];
+  for (let part = focused; part.closest("main, dialog"); part = part.parentElement)
+    places.push(part, ...(part.matches("li") ? [part.nextElementSibling, part.previousElementSibling] : []));
+  return () => {
+    for (const place of places) {
+      const controls = (place?.isConnected ? [place, ...place.querySelectorAll("*")] : []).filter(
+        (it) => it.tabIndex >= 0 && !it.disabled && it.checkVisibility(),
+      );
+      const control = controls.find((it) => labelOf(it) === labelOf(focused)) ?? controls[0];
+      if (control) return control.focus({ preventScroll: true });
+    }
+  };
 }
 
 const ICONS = {

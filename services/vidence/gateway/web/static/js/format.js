@@ -34,6 +34,10 @@ export function day(timestamp) {
   return new Date(timestamp).toLocaleDateString(undefined, { dateStyle: "medium" });
 }
 
+export function minute(timestamp) {
+  return new Date(timestamp).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
 export function middle(moment) {
   return (moment.start_seconds + moment.end_seconds) / 2;
 }

@@ -5,11 +5,12 @@ export function link(path, fields) {
 }
 
 export function go(url) {
-  history.pushState(null, "", url);
+  if (new URL(url, location).href !== location.href) history.pushState(null, "", url);
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
 export function followLinks() {
+  history.scrollRestoration = "manual"; // a page is drawn afresh, and a closed player has its own place
   document.addEventListener("click", (event) => {
     const anchor = event.target.closest("a[href^='/']");
     if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;

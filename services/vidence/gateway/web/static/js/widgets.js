@@ -41,48 +41,14 @@ export function toast(text, { failed = false } = {}) {
   setTimeout(() => element.remove(), failed ? 8000 : 4000);
 }
 
-/** A modal dialog, which leaves the page when it closes. */
-export function modal(selector, label, ...children) {
-  const dialog = h(`dialog${selector}`, { "aria-label": label }, ...children);
-  dialog.setAttribute("closedby", "any");
-  dialog.addEventListener("close", () => dialog.remove());
-  document.body.append(dialog);
-  dialog.showModal();
-  return dialog;
+/** The top of a page. */
+export function heading(title, { eyebrow, lines }, ...actions) {
+  const words = h("div", {}, eyebrow && h("p.eyebrow", {}, eyebrow), h("h1", {}, title), lines);
+  return h(".heading", {}, words, actions);
 }
 
-/** Asks, and stays open until `action` has taken the form's values with no error. */
-export function ask({ title, text, fields = [], confirm, dangerous = false }, action) {
-  const problem = h("p.problem", { role: "alert" });
-  const submit = h(dangerous ? "button.danger" : "button.primary", {}, confirm);
-  const cancel = button("", {}, () => dialog.close(), "Cancel");
-  const form = h(
-    "form",
-    {},
-    h("h2", {}, title),
-    text && h("p.quiet", {}, text),
-    fields,
-    problem,
-    h(".actions", {}, cancel, submit),
-  );
-  const dialog = modal(".ask", title, form);
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (submit.ariaBusy) return;
-    submit.ariaBusy = "true";
-    try {
-      const done = await action(Object.fromEntries(new FormData(form)));
-      dialog.close();
-      if (done) toast(done);
-    } catch (error) {
-      problem.textContent = error.message;
-    }
-    submit.ariaBusy = null;
-  });
-}
-
-export function field(label, properties, tag = "input") {
-  return h("label.field", {}, label, h(tag, { autocomplete: "off", ...properties }));
+export function note(text) {
+  return h("p.note", {}, icon("alert"), text);
 }
 
 export function notice(iconName, title, text, ...actions) {

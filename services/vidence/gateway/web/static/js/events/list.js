@@ -1,26 +1,18 @@
 // The saved events.
 
 import { call, session } from "../api.js";
+import { ask } from "../dialogs.js";
 import { fill, h, icon } from "../dom.js";
 import { count, day } from "../format.js";
 import { link } from "../router.js";
-import { ask, iconButton, notice, thumbnail } from "../widgets.js";
+import { heading, iconButton, notice, thumbnail } from "../widgets.js";
 
 export async function show(element, signal) {
   const { events } = await call("ListEvents", {}, signal);
   const text = "Search for something, mark a few results with yes or no, and choose “Save as event”.";
   fill(
     element,
-    h(
-      ".heading",
-      {},
-      h(
-        "div",
-        {},
-        h("h1", {}, "Events"),
-        h("p.quiet", {}, "Saved searches, which get better with every answer you give."),
-      ),
-    ),
+    heading("Events", { lines: h("p.quiet", {}, "Saved searches, which get better with every answer you give.") }),
     events.length
       ? h(
           "ul.event-list",

@@ -1,10 +1,11 @@
 // The choice between a scored round and a teaching round.
 
 import { call } from "../api.js";
+import { ask, field } from "../dialogs.js";
 import { fill, h, icon } from "../dom.js";
 import { count } from "../format.js";
 import { go, link } from "../router.js";
-import { ask, button, field } from "../widgets.js";
+import { button, heading } from "../widgets.js";
 
 export async function startRound(event, kind) {
   const { round } = await call("StartRound", { event, kind });
@@ -28,17 +29,10 @@ export async function showLobby(element, event, signal) {
     );
   fill(
     element,
-    h(
-      ".heading",
-      {},
-      h(
-        "div",
-        {},
-        h("p.eyebrow", {}, "Event quiz"),
-        h("h1", {}, event),
-        h("p.quiet", {}, "How little do you need to see to know that it happened?"),
-      ),
-    ),
+    heading(event, {
+      eyebrow: "Event quiz",
+      lines: h("p.quiet", {}, "How little do you need to see to know that it happened?"),
+    }),
     h(
       ".choices",
       {},

@@ -17,7 +17,7 @@ export class QuestionRow {
       return button(".tile", properties, () => this.reveal(number), icon("eye"), h("span.time", {}, time));
     });
     this.timeline = h("div");
-    this.verdict = h(".verdict");
+    this.verdict = h(".answer");
     const move = (step) => () => this.tiles[this.tiles.indexOf(document.activeElement) + step]?.focus();
     const toRow = (sibling) => () => this.element[sibling]?.querySelector(".tile").focus();
     const onkeydown = shortcuts({

@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { fill, h, icon, refill } from "../dom.js";
 import { percent } from "../format.js";
 import { go, link } from "../router.js";
-import { button } from "../widgets.js";
+import { button, heading } from "../widgets.js";
 import { showLobby, startRound } from "./lobby.js";
 import { QuestionRow } from "./question.js";
 
@@ -59,14 +59,11 @@ function showRound(element, round) {
   const rule = scored
     ? `Each reveal costs ${round.points_per_reveal} points, and a wrong answer scores nothing.`
     : "Skip any that you are unsure of.";
-  const heading = h(
-    "div",
-    {},
-    h("p.eyebrow", {}, scored ? "Scored round" : "Teaching round"),
-    h("h1", {}, `Does it show “${event}”?`),
+  const eyebrow = scored ? "Scored round" : "Teaching round";
+  const lines = [
     text !== event && h("p.words", {}, text),
     h("p.quiet", {}, `Reveal as few microshots as you need, then answer. ${rule}`),
-  );
+  ];
   const keys = h(
     "p.keys",
     {},
@@ -80,7 +77,7 @@ function showRound(element, round) {
   showScore();
   fill(
     element,
-    h(".heading", {}, heading, !finished && keys),
+    heading(`Does it show “${event}”?`, { eyebrow, lines }, !finished && keys),
     h(
       "ol.questions",
       {},

@@ -5,7 +5,7 @@ import { fill, h, icon } from "../dom.js";
 import { clock, count, middle, percent } from "../format.js";
 import { playAlone } from "../player/alone.js";
 import { link } from "../router.js";
-import { button, chips, thumbnail, timeline } from "../widgets.js";
+import { button, chips, heading, thumbnail, timeline } from "../widgets.js";
 import { OUTCOMES } from "./outcomes.js";
 
 const REVEALS = ["1 reveal", "2 reveals", "3 reveals", "4 or more"];
@@ -30,7 +30,7 @@ export async function show(element, signal) {
   );
   fill(
     element,
-    h(".heading", {}, h("div", {}, h("p.eyebrow", {}, "Evidence report"), h("h1", {}, event)), actions),
+    heading(event, { eyebrow: "Evidence report" }, actions),
     revealsByOutcome(report),
     whereEvidenceLay(report.evidence),
     negativeClusters(clusters),

@@ -1,8 +1,8 @@
 // Changes to videos. The page learns their results from the stream of changes, as it does anyone else's.
 
 import { call, stream } from "../api.js";
+import { ask, field } from "../dialogs.js";
 import { count, parseTags } from "../format.js";
-import { ask, field } from "../widgets.js";
 
 const selection = (videos) => ({ videos: videos.map((video) => video.video_id) });
 const named = (videos) => (videos.length === 1 ? videos[0].name : count(videos.length, "video"));

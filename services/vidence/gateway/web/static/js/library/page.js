@@ -1,7 +1,8 @@
 // The library page: the newest videos first, kept up to date as they change.
 
 import { call, session, stream } from "../api.js";
-import { fill, h, icon, refill } from "../dom.js";
+import { fill, h, icon, refill, rememberFocus, shortcuts } from "../dom.js";
+import { follow } from "../follow.js";
 import { count, length, parseTags } from "../format.js";
 import {
   acceptDrops,
@@ -10,11 +11,11 @@ import {
   chooseFiles,
   endless,
   failureNotice,
+  heading,
   notice,
   skeletons,
 } from "../widgets.js";
 import { remove, retry, tag } from "./edits.js";
-import { follow } from "./follow.js";
 import { Row } from "./row.js";
 import { addDropped, addFiles, uploadsElement } from "./uploads.js";
 
@@ -51,38 +52,39 @@ class LibraryPage {
       clearTimeout(this.typing);
       this.typing = setTimeout(() => signal.aborted || this.narrow({ find: this.finder.value }), 200);
     });
-    this.offline = h(
-      "p.note",
-      { hidden: true },
-      icon("alert"),
-      "The server cannot be reached, so this list may be out of date.",
-    );
+    this.status = h("div", { role: "status" });
     this.overflow = h(
       "p.note",
       { hidden: true },
       "More videos have arrived.",
       button(".plain", {}, () => this.load(), "Show the newest"),
     );
-    this.list = h("ul.rows", { "aria-label": "Videos" });
+    const toRow = (sibling) => () =>
+      document.activeElement.closest(".row")[sibling]?.querySelector("input, button")?.focus();
+    const onkeydown = shortcuts({
+      ArrowUp: toRow("previousElementSibling"),
+      ArrowDown: toRow("nextElementSibling"),
+    });
+    this.list = h("ul.rows", { "aria-label": "Videos", onkeydown });
     this.foot = h("div");
     this.bulk = h(".bulk", { hidden: true });
     fill(
       element,
-      h(
-        ".heading",
-        {},
-        h("div", {}, h("h1", {}, "Library"), this.summary),
+      heading(
+        "Library",
+        { lines: this.summary },
         session.may_write && button(".primary", {}, choose, icon("upload"), "Add videos"),
       ),
       uploadsElement,
       h(".toolbar", {}, this.tabs, this.finder),
-      this.offline,
+      this.bulk, // Tab would never reach it behind a list that grows
+      this.status,
       this.overflow,
       this.list,
       this.foot,
-      this.bulk,
       session.may_write && acceptDrops("Drop videos or folders to add them", addDropped, signal),
     ).classList.add("narrow");
+    addEventListener("keydown", shortcuts({ "/": () => this.finder.select() }), { signal });
   }
 
   narrow(values) {
@@ -135,17 +137,7 @@ class LibraryPage {
       this.empty = this.nothingHere();
       this.empty.hidden = this.rows.size > 0;
       fill(this.foot, this.empty, page.next_page_token && endless(more));
-      const onProgress = ({ video_id, fraction }) =>
-        this.rows.get(video_id)?.progress.setAttribute("value", fraction);
-      follow(
-        page.cursor,
-        {
-          onChange: (change) => this.apply(change),
-          onProgress,
-          onConnection: (up) => (this.offline.hidden = up),
-        },
-        signal,
-      );
+      this.followChanges(page.cursor, signal);
       // Counting a large library takes a while, so the list does not wait for it.
       attempt(() => this.showTotals());
     } catch (error) {
@@ -156,6 +148,16 @@ class LibraryPage {
         failureNotice(error, () => this.load()),
       );
     }
+  }
+
+  followChanges(cursor, signal) {
+    const request = { cursor, with_progress: true };
+    const receive = ({ change, progress }) => {
+      if (progress) return this.rows.get(progress.video_id)?.progress.setAttribute("value", progress.fraction);
+      request.cursor = change.cursor;
+      this.apply(change);
+    };
+    follow("WatchChanges", request, { receive, status: this.status, restart: () => this.load() }, signal);
   }
 
   newRow(video) {
@@ -175,7 +177,9 @@ class LibraryPage {
   apply({ kind, video_id, video }) {
     const row = this.rows.get(video_id);
     if (!video || !this.belongs(video)) {
+      const restoreFocus = row?.element.contains(document.activeElement) && rememberFocus();
       row?.element.remove();
+      if (restoreFocus) restoreFocus();
       this.rows.delete(video_id);
     } else if (row) {
       row.show(video);
@@ -238,7 +242,7 @@ class LibraryPage {
   }
 
   nothingHere() {
-    if (this.view.find) return notice("search", "No video matches", "Try a shorter part of its name.");
+    if (this.view.find) return notice("search", "No video matches", "Try a part of its name, or a whole tag.");
     if (this.view.state) return notice("yes", "Nothing here", NONE_IN_STATE[this.view.state]);
     if (!session.may_write) return notice("film", "The library is empty", "This token cannot add videos.");
     const text =

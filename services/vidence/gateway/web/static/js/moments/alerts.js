@@ -1,17 +1,18 @@
 // The matches of the saved events, as they come.
 
 import { call } from "../api.js";
-import { fill, h, icon } from "../dom.js";
-import { keepStreaming } from "../library/follow.js";
+import { fill, h } from "../dom.js";
+import { follow } from "../follow.js";
+import { minute } from "../format.js";
 import { link } from "../router.js";
-import { endless, notice } from "../widgets.js";
+import { attempt, endless, heading, notice } from "../widgets.js";
 import { momentRow } from "./list.js";
 
 const PAGE_SIZE = 50;
 
 function row(match) {
   const event = h("a", { href: link("/", { event: match.event }) }, match.event);
-  return momentRow(match, event, h("span.quiet", {}, new Date(match.matched_at).toLocaleString()));
+  return momentRow(match, event, h("span.quiet", {}, minute(match.matched_at)));
 }
 
 export async function show(element, signal) {
@@ -25,11 +26,11 @@ export async function show(element, signal) {
   };
   const hasMore = await more();
   const about = h("p.quiet", {}, "Each new video is checked for every saved event.");
-  const lost = h("p.note", { hidden: true }, icon("alert"), "The server cannot be reached. No alert is lost meanwhile.");
+  const status = h("div", { role: "status" });
   const empty = notice("eye", "No alert yet", "Save a search as an event, and videos that show it will appear here.");
   empty.hidden = page.matches.length > 0;
-  const heading = h(".heading", {}, h("div", {}, h("h1", {}, "Alerts"), about));
-  fill(element, heading, lost, empty, list, hasMore && endless(more)).classList.add("narrow");
+  fill(element, heading("Alerts", { lines: about }), status, empty, list, hasMore && endless(more));
+  element.classList.add("narrow");
 
   const request = { cursor: page.cursor };
   const receive = ({ match, cursor }) => {
@@ -37,5 +38,6 @@ export async function show(element, signal) {
     if (match) list.prepend(row(match));
     empty.hidden = list.children.length > 0;
   };
-  keepStreaming("FollowMatches", request, receive, (connected) => (lost.hidden = connected), signal);
+  const restart = () => attempt(() => show(element, signal));
+  follow("FollowMatches", request, { receive, status, restart }, signal);
 }

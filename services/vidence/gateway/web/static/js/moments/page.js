@@ -3,10 +3,11 @@
 import { call } from "../api.js";
 import { fill, h, icon } from "../dom.js";
 import { Query } from "../search/query.js";
-import { endless, notice } from "../widgets.js";
+import { endless, heading, note, notice } from "../widgets.js";
 import { momentRow } from "./list.js";
 
 const VIDEOS_PER_PAGE = 24;
+const GUESS_PERCENT = 20;
 
 export async function show(element, signal) {
   const query = new Query();
@@ -26,11 +27,20 @@ export async function show(element, signal) {
   const subject = query.get("q") || query.get("event") || "Like the examples";
   fill(
     element,
-    h(".heading", {}, h("div", {}, h("h1", {}, "Moments"), h("p.quiet.words", {}, subject)), back),
-    page.notes.map((note) => h("p.note", {}, icon("alert"), note)),
-    list.children.length
-      ? list
-      : notice("search", "No moment is probable enough", "Lower the least probability in the search's filters."),
+    heading("Moments", { lines: h("p.quiet.words", {}, subject) }, back),
+    page.notes.map(note),
+    list.children.length ? list : noneProbable(query),
     page.next_page_token && endless(more),
   ).classList.add("narrow");
+}
+
+function noneProbable(query) {
+  const wider = query.with({ least: GUESS_PERCENT });
+  const canWiden = Number(query.get("least") || Infinity) > GUESS_PERCENT;
+  return notice(
+    "search",
+    "No moment is probable enough",
+    "The least probability is among the search's filters.",
+    canWiden && h("a.button", { href: `/moments?${wider.fields}` }, `Show guesses from ${GUESS_PERCENT}%`),
+  );
 }

@@ -1,18 +1,10 @@
-// Events in order. Each later step stands in the address as then=words:TEXT, then=event:NAME or then=file:ID/name.
+// The later steps of a search for events in order.
 
 import { call, upload } from "../api.js";
+import { ask, field } from "../dialogs.js";
 import { h } from "../dom.js";
 import { go } from "../router.js";
-import { ask, field } from "../widgets.js";
-
-/** As the API takes it. */
-export function parseStep(value) {
-  const [, kind, rest] = value.match(/^(?:(words|event|file):)?(.*)$/s);
-  if (kind === "event") return { event: rest };
-  if (kind !== "file") return { text: rest };
-  const [file_id, ...name] = rest.split("/");
-  return { like: [{ file_id, name: name.join("/") }] };
-}
+import { parseStep } from "../search/query.js";
 
 export function stepLabel(value) {
   const { text, event, like } = parseStep(value);

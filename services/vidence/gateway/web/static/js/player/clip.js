@@ -1,9 +1,9 @@
 // Downloads a moment as a clip.
 
 import { mediaUrl, send } from "../api.js";
+import { ask, field } from "../dialogs.js";
 import { h } from "../dom.js";
 import { tenths } from "../format.js";
-import { ask, field } from "../widgets.js";
 
 const BEFORE_SECONDS = 2;
 const AFTER_SECONDS = 4;

@@ -1,9 +1,10 @@
 // The player: a video at its moment, why it matched, and ways to refine the search from it.
 
 import { call } from "../api.js";
+import { modal } from "../dialogs.js";
 import { fill, h, icon, refill, shortcuts } from "../dom.js";
 import { clock, facts } from "../format.js";
-import { button, chips, failureNotice, iconButton, modal, timeline, toast } from "../widgets.js";
+import { button, chips, failureNotice, iconButton, note, timeline, toast } from "../widgets.js";
 import { downloadClip } from "./clip.js";
 import { Filmstrip } from "./filmstrip.js";
 import { feed } from "./source.js";
@@ -76,12 +77,9 @@ export class Player {
     this.showReasons();
     this.showTime();
     this.video.focus();
-    const failed = (error) =>
-      signal.aborted ||
-      fill(
-        this.screen,
-        failureNotice(error, () => this.show(hit, seconds)),
-      );
+    const retry = () => this.show(hit, seconds);
+    // The keys work only while the focus is in the player.
+    const failed = (error) => signal.aborted || refill(this.screen, failureNotice(error, retry));
     feed(this.video, video, seconds, signal).catch(failed);
     try {
       const { microshots } = await call("GetVideo", { video: video.video_id, with_microshots: true }, signal);
@@ -171,7 +169,7 @@ export class Player {
         "Tags",
         Object.entries(video.tags).map(([name, value]) => `${name}=${value}`),
       ),
-      video.warning && h("p.note", {}, icon("alert"), video.warning),
+      video.warning && note(video.warning),
     );
   }
 

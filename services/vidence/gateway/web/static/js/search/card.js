@@ -16,7 +16,7 @@ export function bestSeconds(hit) {
 export class Card {
   /** `actions` has play(hit, seconds), judge(hit, verdict) and mark(hit, seconds). */
   constructor(actions) {
-    const judge = (verdict) => () => actions.judge(this.hit, verdict);
+    const judge = (verdict) => () => this.hit.moments.length && actions.judge(this.hit, verdict);
     this.cover = h("button.cover", { onclick: () => actions.play(this.hit) });
     for (const name of ["pointerenter", "focus"]) this.cover.addEventListener(name, () => this.preview());
     for (const name of ["pointerleave", "blur", "click"])
@@ -53,7 +53,7 @@ export class Card {
     this.cover.ariaLabel = `Play ${video.name}`;
     this.name.textContent = this.name.title = video.name;
     this.yes.ariaPressed = verdict === "like";
-    this.no.hidden = !moments.length;
+    this.yes.hidden = this.no.hidden = !moments.length;
     fill(this.evidence, moments.length > 0 && timeline(moments, video.duration_seconds));
     fill(this.sureness, verdictBadge(hit.probability));
     fill(this.concepts, chips(moments[0]?.concepts ?? []));

@@ -1,12 +1,13 @@
 // The search box, its filters, and the examples that the search has gathered.
 
 import { call, upload } from "../api.js";
+import { field } from "../dialogs.js";
 import { fill, h, icon, refill } from "../dom.js";
 import { clock, percent } from "../format.js";
 import { stepLabel } from "../moments/steps.js";
 import { go } from "../router.js";
-import { attempt, button, chooseFiles, field, iconButton, thumbnail } from "../widgets.js";
-import { FILTERS, parseMark, Query } from "./query.js";
+import { attempt, button, chooseFiles, iconButton, thumbnail } from "../widgets.js";
+import { FILTERS, parseFile, parseMark, Query } from "./query.js";
 
 // Pictures of the files that were dropped in this tab, by file id.
 const pictures = new Map();
@@ -28,7 +29,8 @@ export class SearchForm {
     this.methods = h("select", { name: "method" }, h("option", { value: "" }, "auto"));
     this.filters = h(
       ".filters",
-      { hidden: true, onchange: () => this.element.requestSubmit() },
+      // A date changes at each digit of its year, and is whole only at the fourth.
+      { hidden: true, onchange: ({ target }) => /^0\d{3}-/.test(target.value) || this.element.requestSubmit() },
       field("Tags", { name: "tags", placeholder: "trip=Rome, year=2019" }),
       field("Shortest (s)", { name: "min", type: "number", min: 0, step: "any" }),
       field("Longest (s)", { name: "max", type: "number", min: 0, step: "any" }),
@@ -121,11 +123,10 @@ export class SearchForm {
 
 function exampleChip(name, value) {
   if (name === "file") {
-    const [fileId, ...parts] = value.split("/");
-    const picture = pictures.has(fileId)
-      ? h("span.frame.loaded", {}, h("img", { src: pictures.get(fileId), alt: "" }))
-      : icon("film");
-    return chip(name, value, picture, parts.join("/"));
+    const file = parseFile(value);
+    const src = pictures.get(file.file_id);
+    const picture = src ? h("span.frame.loaded", {}, h("img", { src, alt: "" })) : icon("film");
+    return chip(name, value, picture, file.name);
   }
   const { video, start_seconds } = parseMark(value);
   const label = `${name === "like" ? "Like" : "Unlike"}${start_seconds === undefined ? "" : ` ${clock(start_seconds)}`}`;

@@ -6,16 +6,17 @@ import { clock } from "../format.js";
 import { addStep } from "../moments/steps.js";
 import { Player } from "../player/player.js";
 import { go, link } from "../router.js";
-import { acceptDrops, attempt, button, endless, failureNotice, notice, toast } from "../widgets.js";
+import { acceptDrops, attempt, button, endless, failureNotice, note, notice, toast } from "../widgets.js";
 import { bestSeconds } from "./card.js";
 import { SearchForm } from "./form.js";
-import { FILTERS, parseMark, Query } from "./query.js";
+import { FILTERS, markAt, parseMark, Query } from "./query.js";
 import { Results } from "./results.js";
 import { saveAsEvent, updateEvent } from "./saving.js";
 
 const PAGE_SIZE = 24;
 // A refined search keeps this many of the results on screen, so that the page does not jump.
 const MOST_KEPT = 240;
+const OPENED_PLAYER = "opened the player";
 const ONLY_GUESSES = "No likely match. These are only the nearest guesses.";
 
 export function show(element, signal) {
@@ -70,6 +71,12 @@ class SearchPage {
         signal,
       ),
     );
+    this.form.words.addEventListener("keydown", (event) => {
+      const { selectionStart, value } = event.target;
+      if (event.key !== "ArrowDown" || event.isComposing || selectionStart < value.length) return;
+      event.preventDefault();
+      this.results.focus(0);
+    });
     addEventListener("keydown", shortcuts({ "/": () => this.form.words.select() }), { signal });
     addEventListener(
       "paste",
@@ -133,7 +140,7 @@ class SearchPage {
     if (page.no_likely_match && this.results.cards.size) notes.push(ONLY_GUESSES);
     fill(
       this.message,
-      [...page.notes, ...notes].map((note) => h("p.note", {}, icon("alert"), note)),
+      [...page.notes, ...notes].map(note),
       !this.results.cards.size && nothingFound(query),
     );
   }
@@ -200,12 +207,13 @@ class SearchPage {
   }
 
   play(hit, seconds = hit.moments[0]?.start_seconds ?? 0) {
-    this.playing = `${hit.video.video_id}@${Math.floor(seconds * 100) / 100}`;
+    this.playing = markAt(hit.video.video_id, seconds);
     const opening = !this.player && !location.search.includes("play=");
     this.player ??= new Player(this.actions, () => this.playerClosed());
     this.player.show(hit, seconds);
     // Opening is a step in the history, so that a phone's back button closes the player.
-    history[opening ? "pushState" : "replaceState"](null, "", this.withPlayer(new Query()));
+    if (opening) history.pushState(OPENED_PLAYER, "", this.withPlayer(new Query()));
+    else history.replaceState(history.state, "", this.withPlayer(new Query()));
   }
 
   async playShared({ video, start_seconds }) {
@@ -220,7 +228,8 @@ class SearchPage {
     const card = this.results.cards.get(parseMark(this.playing).video);
     this.player = null;
     if (this.signal.aborted) return;
-    history.replaceState(null, "", new Query().url);
+    if (history.state === OPENED_PLAYER) history.back();
+    else history.replaceState(null, "", new Query().url);
     card?.cover.focus();
   }
 }

@@ -1,16 +1,31 @@
 // A search as it stands in the address:
 //   ?q=words&like=VIDEO@12.5&unlike=VIDEO@3&file=FILE_ID/name&event=&method=&tags=&min=&max=&from=&to=
 //   &least=PERCENT&then=STEP&within=SECONDS
+// A step is words:TEXT, event:NAME or file:FILE_ID/name.
 
 import { parseTags } from "../format.js";
-import { parseStep } from "../moments/steps.js";
 
 export const FILTERS = ["tags", "min", "max", "from", "to", "least", "method"];
 const EXAMPLES = ["like", "unlike", "file"];
 
+export function markAt(videoId, seconds) {
+  return `${videoId}@${Math.floor(seconds * 100) / 100}`;
+}
+
 export function parseMark(text) {
   const [video, seconds] = text.split("@");
   return { video, start_seconds: seconds ? Number(seconds) : undefined };
+}
+
+export function parseFile(text) {
+  const [file_id, ...name] = text.split("/");
+  return { file_id, name: name.join("/") };
+}
+
+export function parseStep(text) {
+  const [, kind, rest] = text.match(/^(?:(words|event|file):)?(.*)$/s);
+  if (kind === "event") return { event: rest };
+  return kind === "file" ? { like: [parseFile(rest)] } : { text: rest };
 }
 
 function startOfDay(date, daysLater = 0) {
@@ -77,14 +92,11 @@ export class Query {
   /** A video can have several marks, but all of one verdict. */
   marking(verdict, videoId, seconds) {
     const kept = this.verdictOn(videoId) === verdict ? this : this.forgetting(videoId);
-    return kept.adding(verdict, `${videoId}@${Math.floor(seconds * 100) / 100}`);
+    return kept.adding(verdict, markAt(videoId, seconds));
   }
 
   get judgments() {
-    const files = this.fields.getAll("file").map((value) => {
-      const [file_id, ...name] = value.split("/");
-      return { file_id, name: name.join("/") };
-    });
+    const files = this.fields.getAll("file").map(parseFile);
     const marks = (name) => this.fields.getAll(name).map(parseMark);
     return { like: [...files, ...marks("like")], unlike: marks("unlike") };
   }

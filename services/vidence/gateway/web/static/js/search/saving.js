@@ -1,8 +1,9 @@
 // Turns the search on screen into a saved event, or adds its judgments to the event that it came from.
 
 import { call } from "../api.js";
+import { ask, field } from "../dialogs.js";
 import { go } from "../router.js";
-import { ask, field, toast } from "../widgets.js";
+import { toast } from "../widgets.js";
 import { Query } from "./query.js";
 
 function showSaved(query, name) {
