@@ -43,6 +43,10 @@ def test_a_path_may_start_with_a_tilde(sample_library, tmp_path, monkeypatch):
         monkeypatch.setenv("HOME", str(tmp_path / "home"))
         assert client.search(like=f"~/clips/{video.name}")
         assert [it.name for it in client.index("~/clips").indexed] == [video.name]
+        assert client.upload(f"~/clips/{video.name}").name == video.name
+        client.clip(video.name, 0, 1, "~/clip.mp4")
+        client.backup("~/backup.zip")
+    assert {path.name for path in (tmp_path / "home").iterdir()} == {"clips", "clip.mp4", "backup.zip"}
 
 
 def test_one_tag_to_remove_needs_no_list(sample_library):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from vidence.cli.maintenance_commands import reindex_progress
+from vidence.cli import progress
 from vidence.cli.options import AsJson, Place
 from vidence.cli.output import count, print_json, print_table, say, warn
 from vidence.client.concept_files import labelled_images, read_vocabulary
@@ -25,7 +25,7 @@ def add(
     if description and len(names or ()) != 1:
         raise InvalidInput("--description goes with exactly one name.")
     concepts = (read_vocabulary(file) if file else {}) | dict.fromkeys(names or (), description)
-    with place.connect() as client, reindex_progress() as show:
+    with place.connect() as client, progress.reindexing() as show:
         client.add_concepts(concepts, on_progress=show)
     say(f"Added {count(len(concepts), 'concept')}.")
 
@@ -38,7 +38,7 @@ def train(
 ) -> None:
     """Train concepts from labelled images, and find them in the library with no new decoding."""
     images = labelled_images(folder)
-    with place.connect() as client, reindex_progress() as show:
+    with place.connect() as client, progress.reindexing() as show:
         problems = client.train_concepts(images, on_progress=show)
     for problem in problems:
         warn(f"Left out: {problem}")
@@ -70,7 +70,7 @@ def list_concepts(
 
 def remove(place: Place, names: Annotated[list[str], typer.Argument()]) -> None:
     """Remove concepts of the library's own, and the images that they were trained from."""
-    with place.connect() as client, reindex_progress() as show:
+    with place.connect() as client, progress.reindexing() as show:
         client.remove_concepts(*names, on_progress=show)
     say(f"Removed {count(len(names), 'concept')}.")
 

@@ -1,4 +1,4 @@
-"""`events save`, `judge`, `list`, `show` and `delete`."""
+"""`events save`, `judge`, `list`, `show`, `clusters` and `delete`."""
 
 import textwrap
 from collections.abc import Callable
@@ -8,8 +8,8 @@ import typer
 
 from vidence.cli.options import AsJson, Place
 from vidence.cli.output import count, print_json, print_table, say, warn
-from vidence.cli.query_options import Kit, Like, Method, Unlike, Words, text_of
-from vidence.client import Event
+from vidence.cli.query_options import Like, Subject, Unlike
+from vidence.client import Event, Judgment
 from vidence.common.errors import InvalidInput
 
 Name = Annotated[str, typer.Argument(help="The event's name.", show_default=False)]
@@ -18,18 +18,12 @@ Name = Annotated[str, typer.Argument(help="The event's name.", show_default=Fals
 def save(
     place: Place,
     name: Name,
-    words: Words = None,
-    kit: Kit = None,
-    like: Like = None,
-    unlike: Unlike = None,
-    method: Method = "",
+    subject: Subject,
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite an event of this name.")] = False,
 ) -> None:
     """Keep words and examples under a name, for 'search --event NAME'."""
     with place.connect() as client:
-        event = client.save_event(
-            name, text_of(words, kit), like=like or (), unlike=unlike or (), method=method, replace=replace
-        )
+        event = client.save_event(name, subject.text(), **subject.arguments(), replace=replace)
     say(f"Saved {event.name}, with {_examples(event)}.")
 
 
@@ -74,12 +68,23 @@ def show(place: Place, name: Name, as_json: AsJson = False) -> None:
     rows += [("words", line) for line in event.text.splitlines() if line]
     for verdict, judgments in (("like", event.like), ("unlike", event.unlike)):
         for it in judgments:
-            times = "-".join(
-                f"{time:.10g}" for time in (it.start_seconds, it.end_seconds) if time is not None
-            )
             origin = f"id {it.video_id}" if it.video_id else "outside file"
-            rows.append((verdict, f"{it.name}{times and '@'}{times}  ({origin})"))
+            rows.append((verdict, f"{_as_typed(it)}  ({origin})"))
     print_table(rows)
+
+
+def clusters(place: Place, name: Name, as_json: AsJson = False) -> None:
+    """Show the groups into which quick rejection sorts an event's negative moments."""
+    with place.connect() as client:
+        found = client.negative_clusters(name)
+    if not found:
+        warn(f"{name} has no negative example: add some with 'vidence events judge --unlike'.")
+    for cluster in found:
+        if as_json:
+            print_json(cluster)
+        else:
+            say(f"{count(len(cluster.members), 'moment')}: {', '.join(cluster.concepts)}")
+            print_table([("", _as_typed(it)) for it in cluster.members])
 
 
 def delete(place: Place, name: Name) -> None:
@@ -87,6 +92,13 @@ def delete(place: Place, name: Name) -> None:
     with place.connect() as client:
         client.delete_event(name)
     say(f"Deleted {name}.")
+
+
+def _as_typed(judgment: Judgment) -> str:
+    times = [
+        f"{round(it, 3):.10g}" for it in (judgment.start_seconds, judgment.end_seconds) if it is not None
+    ]
+    return f"{judgment.name}@{'-'.join(times)}" if times else judgment.name
 
 
 def _examples(event: Event) -> str:
@@ -98,5 +110,6 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "judge": judge,
     "list": list_events,
     "show": show,
+    "clusters": clusters,
     "delete": delete,
 }

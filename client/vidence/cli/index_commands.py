@@ -1,22 +1,19 @@
-"""`index`, `describe` and `retry`."""
+"""`index`, `upload`, `describe` and `retry`."""
 
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from vidence.cli.options import Place, parse_tags
-from vidence.cli.output import clock, count, label, say, warn
-from vidence.client import Client, Filter, IndexProgress, IndexReport
+from vidence.cli import progress
+from vidence.cli.options import AsJson, AtQuality, Place, parse_tags
+from vidence.cli.output import SOME_FAILED, clock, count, label, print_json, say, warn
+from vidence.client import Client, Filter, IndexReport
 from vidence.client.indexing import OnProgress
-from vidence.client.values import Quality
 from vidence.common.errors import InvalidInput
-
-SOME_FAILED = 3
-_LOG_LINE_SECONDS = 10
 
 
 def index(
@@ -24,9 +21,7 @@ def index(
     paths: Annotated[
         list[str], typer.Argument(help="Video files, and folders or s3://BUCKET/PREFIX to look through.")
     ],
-    quality: Annotated[
-        Quality, typer.Option(case_sensitive=False, help="How many moments to keep.")
-    ] = "default",
+    quality: AtQuality = "default",
     tag: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Tag every video.")] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Go on indexing as the files change.")] = False,
     descriptors: Annotated[bool, typer.Option("--descriptors", help="Then run 'describe'.")] = False,
@@ -42,19 +37,39 @@ def index(
     with place.connect() as client:
         if watch:
             warn("Watching for changes. Press Ctrl-C to stop.")
-            with _progress_lines() as show:
-                for report in client.watch(*paths, quality=quality, tags=tags, on_progress=show):
-                    _print(report, f"{time.strftime('%X')} Indexed {count(len(report.indexed), 'video')}")
-        try:
-            _run(
-                lambda on_progress: client.index(*paths, quality=quality, tags=tags, on_progress=on_progress)
-            )
-        except typer.Exit:
-            if descriptors:
-                _add_descriptors(client)
-            raise
-        if descriptors:
-            _add_descriptors(client)
+            for report in client.watch(
+                *paths, quality=quality, tags=tags, on_progress=progress.indexing_lines()
+            ):
+                _print(report, f"{time.strftime('%X')} Indexed {count(len(report.indexed), 'video')}")
+        indexed = _run(lambda show: client.index(*paths, quality=quality, tags=tags, on_progress=show))
+        described = not descriptors or _add_descriptors(client)
+    _exit(indexed and described)
+
+
+def upload(
+    place: Place,
+    file: Annotated[Path, typer.Argument(help="A video file.", readable=False)],
+    video_id: Annotated[
+        str | None, typer.Option("--id", help="Your own id. New content replaces the old.")
+    ] = None,
+    tag: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Tag the video.")] = None,
+    quality: AtQuality = "default",
+    key: Annotated[
+        str | None, typer.Option(help="An idempotency key, which makes a repeat harmless.")
+    ] = None,
+    wait: Annotated[bool, typer.Option(help="Wait until it is searchable.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Copy one video into the library, and index it."""
+    with place.connect() as client:
+        video = client.upload(
+            file, video_id=video_id, tags=parse_tags(tag), quality=quality, idempotency_key=key, wait=wait
+        )
+    if as_json:
+        print_json(video)
+    else:
+        say(f"{video.video_id}: {video.error or video.state}")
+    _exit(not video.error)
 
 
 def describe(
@@ -65,24 +80,21 @@ def describe(
 ) -> None:
     """Add the hand-made descriptors (SIFT, HOG, MBH and flow) to the videos that lack them."""
     with place.connect() as client:
-        _add_descriptors(client, relearn=relearn)
+        _exit(_add_descriptors(client, relearn=relearn))
 
 
-def _add_descriptors(client: Client, *, relearn: bool = False) -> None:
+def _add_descriptors(client: Client, *, relearn: bool = False) -> bool:
+    """Say whether all went well."""
     warn("Describing videos. Codebooks are learned first, if there are none.")
-    started = logged = time.monotonic()
-    failed = 0
+    started, tell, failed = time.monotonic(), progress.now_and_then(), 0
     for step in client.add_descriptors(relearn=relearn):
         if step.problem:
             failed += 1
             warn(f"Failed: {step.problem}")
-        if time.monotonic() > logged + _LOG_LINE_SECONDS:
-            logged = time.monotonic()
-            warn(f"{step.done:,} of {step.total:,} videos")
+        tell(f"{step.done:,} of {step.total:,} videos")
     elapsed = clock(time.monotonic() - started)
     say(f"Described {count(step.done - failed, 'video')} in {elapsed}, with codebooks {step.codebooks}.")
-    if failed:
-        raise typer.Exit(SOME_FAILED)
+    return not failed
 
 
 def retry(
@@ -92,19 +104,24 @@ def retry(
 ) -> None:
     """Index failed videos again, and resume pending ones."""
     with place.connect() as client:
-        _run(lambda on_progress: client.retry(*videos or (), where=where, on_progress=on_progress))
+        _exit(_run(lambda show: client.retry(*videos or (), where=where, on_progress=show)))
 
 
-def _run(work: Callable[[OnProgress], IndexReport]) -> None:
+def _run(work: Callable[[OnProgress], IndexReport]) -> bool:
+    """Say whether all went well."""
     started = time.monotonic()
     try:
-        with _progress_bar() if sys.stderr.isatty() else _progress_lines() as on_progress:
+        with progress.indexing() as on_progress:
             report = work(on_progress)
     except KeyboardInterrupt:
         warn("Interrupted. What is done is kept: run the same command again to go on.")
         raise
     _print(report, f"Indexed {count(len(report.indexed), 'video')} in {clock(time.monotonic() - started)}")
-    if report.failed or report.problems:
+    return not (report.failed or report.problems)
+
+
+def _exit(went_well: bool) -> None:
+    if not went_well:
         raise typer.Exit(SOME_FAILED)
 
 
@@ -123,43 +140,3 @@ def _print(report: IndexReport, opening: str) -> None:
     ]
     say(", ".join(str(part) for part in parts if part) + ".")
     sys.stdout.flush()
-
-
-def _describe(progress: IndexProgress, elapsed_seconds: float) -> str:
-    if progress.scanning:
-        return f"Looking for videos: {progress.videos:,} to index so far"
-    done = f"{progress.videos_done:,} of {count(progress.videos, 'video')}"
-    if not progress.bytes_done:
-        return done
-    return f"{done}, about {clock(elapsed_seconds * max(0, progress.bytes / progress.bytes_done - 1))} left"
-
-
-@contextmanager
-def _progress_bar() -> Iterator[OnProgress]:
-    from rich.console import Console  # slow to import, and no other command needs it
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
-
-    started, columns = time.monotonic(), (SpinnerColumn(), BarColumn(), TextColumn("{task.description}"))
-    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
-        task = bar.add_task("Starting", total=None)
-        yield lambda now: bar.update(
-            task,
-            description=_describe(now, time.monotonic() - started),
-            completed=now.bytes_done,
-            total=None if now.scanning else now.bytes,
-        )
-
-
-@contextmanager
-def _progress_lines() -> Iterator[OnProgress]:
-    started = last_line = time.monotonic()
-
-    def on_progress(progress: IndexProgress) -> None:
-        nonlocal started, last_line
-        if not progress.videos:  # nothing to do yet, which for a watcher may last for days
-            started = last_line = time.monotonic()
-        if time.monotonic() - last_line >= _LOG_LINE_SECONDS:
-            last_line = time.monotonic()
-            warn(_describe(progress, last_line - started))
-
-    yield on_progress

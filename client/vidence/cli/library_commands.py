@@ -1,6 +1,7 @@
-"""`list`, `show`, `tag`, `remove` and `status`."""
+"""`list`, `show`, `tag`, `remove`, `status` and `changes`."""
 
 import dataclasses
+import sys
 from typing import Annotated
 
 import typer
@@ -62,7 +63,7 @@ def tag(
     where: Filter,
     arguments: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[VIDEO]... NAME=VALUE...", help="The videos, then the tags to set."),
+        typer.Argument(metavar="VIDEO... NAME=VALUE", help="The videos, then the tags to set."),
     ] = None,
     remove: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Remove this tag.")] = None,
 ) -> None:
@@ -99,6 +100,22 @@ def status(place: Place, where: Filter, as_json: AsJson = False) -> None:
         (name, f"{counts[name]:,}") for name in ("searchable", "pending", "failed", "missing", "microshots")
     ]
     print_table([*rows, ("duration", clock(totals.duration_seconds)), ("model", totals.model or "none yet")])
+
+
+def changes(
+    place: Place,
+    cursor: Annotated[int | None, typer.Option(min=0, help="Start after this change. Default: now.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print each change to the library as it happens, until stopped."""
+    with place.connect() as client:
+        for change in client.changes(client.status().cursor if cursor is None else cursor):
+            if as_json:
+                print_json(change)
+            else:
+                name = change.video.name if change.video else ""
+                say(f"{change.cursor}  {change.kind:10}  {change.video_id}  {name}")
+            sys.stdout.flush()
 
 
 def _tags(video: Video) -> str:

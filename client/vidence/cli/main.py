@@ -16,42 +16,50 @@ from vidence.cli import (
     index_commands,
     library_commands,
     maintenance_commands,
-    mark_commands,
     moment_commands,
     options,
     search_command,
     serve_command,
-    stream_commands,
 )
+from vidence.cli.option_groups import with_option_groups
 from vidence.cli.output import say, warn
 from vidence.common.errors import VidenceError
 
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "index": index_commands.index,
-    "describe": index_commands.describe,
-    "search": search_command.search,
-    "moments": moment_commands.moments,
-    "clip": moment_commands.clip,
-    "methods": search_command.methods,
-    "list": library_commands.list_videos,
-    "show": library_commands.show,
-    "tag": library_commands.tag,
-    "retry": index_commands.retry,
-    "remove": library_commands.remove,
-    "status": library_commands.status,
-    "upload": stream_commands.upload,
-    "changes": stream_commands.changes,
-    "serve": serve_command.serve,
-    "reindex": maintenance_commands.reindex,
-    "backup": maintenance_commands.backup,
-    "restore": maintenance_commands.restore,
-    "doctor": maintenance_commands.doctor,
-    "eval": eval_command.evaluate,
+# Under their headings in --help.
+_COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+    "Add videos": {
+        "index": index_commands.index,
+        "upload": index_commands.upload,
+        "retry": index_commands.retry,
+        "describe": index_commands.describe,
+    },
+    "Find": {
+        "search": search_command.search,
+        "moments": moment_commands.moments,
+        "clip": moment_commands.clip,
+        "methods": search_command.methods,
+        "eval": eval_command.evaluate,
+    },
+    "Browse and edit": {
+        "list": library_commands.list_videos,
+        "show": library_commands.show,
+        "status": library_commands.status,
+        "changes": library_commands.changes,
+        "tag": library_commands.tag,
+        "remove": library_commands.remove,
+    },
+    "Serve and maintain": {
+        "serve": serve_command.serve,
+        "reindex": maintenance_commands.reindex,
+        "backup": maintenance_commands.backup,
+        "restore": maintenance_commands.restore,
+        "doctor": maintenance_commands.doctor,
+    },
 }
 _GROUPS = {
     "events": (
         "Save searches under a name, refine them, and follow their matches.",
-        event_commands.COMMANDS | alert_commands.COMMANDS | {"clusters": mark_commands.clusters},
+        event_commands.COMMANDS | alert_commands.COMMANDS,
     ),
     "concepts": ("Teach the library concepts of your own.", concept_commands.COMMANDS),
 }
@@ -87,16 +95,19 @@ class _Notices(logging.Handler):
 
 def run() -> None:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback()(options.with_option_groups(_before_command))
-    for name, command in _COMMANDS.items():
-        app.command(name)(options.with_option_groups(command))
-    for group, (summary, commands) in _GROUPS.items():
-        app.add_typer(members := typer.Typer(no_args_is_help=True, help=summary), name=group)
+    app.callback()(with_option_groups(_before_command))
+    for heading, commands in _COMMANDS.items():
         for name, command in commands.items():
-            members.command(name)(options.with_option_groups(command))
+            app.command(name, rich_help_panel=heading)(with_option_groups(command))
+    for group, (summary, commands) in _GROUPS.items():
+        members = typer.Typer(no_args_is_help=True, help=summary)
+        app.add_typer(members, name=group, rich_help_panel="Find")
+        for name, command in commands.items():
+            members.command(name)(with_option_groups(command))
     logging.getLogger("vidence").addHandler(_Notices())
     logging.getLogger("vidence").setLevel(logging.INFO)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Whatever the locale, or a run or a CSV file would name videos that the library does not have.
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except Exception as error:

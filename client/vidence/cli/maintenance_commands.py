@@ -1,22 +1,15 @@
 """`reindex`, `backup`, `restore` and `doctor`."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from vidence.cli.index_commands import SOME_FAILED
+from vidence.cli import progress
 from vidence.cli.options import Place
-from vidence.cli.output import count, label, say, warn
-from vidence.client import Reindexing
-from vidence.client.maintenance_calls import OnReindexing
+from vidence.cli.output import SOME_FAILED, count, label, say, warn
 from vidence.client.values import Quality
 from vidence.common import limits
-
-_LINE_SECONDS = 5
 
 
 def reindex(
@@ -34,39 +27,16 @@ def reindex(
             say("The reindex is cancelled." if client.cancel_reindex() else "No reindex is under way.")
             return
         if not status:
-            with reindex_progress() as show:
+            with progress.reindexing() as show:
                 client.reindex(model=model, quality=quality, force=force, wait=wait, on_progress=show)
         if now := client.reindexing():
-            say(_describe(now))
+            say(progress.describe_reindexing(now))
             for failure in now.failures:
                 warn(f"Failed: {failure}")
         else:
             totals = client.status()
             videos = count(totals.searchable + totals.missing, "video")
             say("No reindex is under way." if status else f"The library of {videos} now uses {totals.model}.")
-
-
-@contextmanager
-def reindex_progress() -> Iterator[OnReindexing]:
-    last_line = time.monotonic()
-
-    def show(now: Reindexing) -> None:
-        nonlocal last_line
-        if time.monotonic() - last_line >= _LINE_SECONDS:
-            last_line = time.monotonic()
-            warn(_describe(now))
-
-    try:
-        yield show
-    except KeyboardInterrupt:
-        warn("Interrupted. Searches use the old index: 'vidence reindex' goes on, and --cancel gives up.")
-        raise
-
-
-def _describe(now: Reindexing) -> str:
-    failed = f", {now.failed:,} failed" if now.failed else ""
-    total = count(now.done + now.waiting + now.failed, "video")
-    return f"Reindexing with {now.model}: {now.done:,} of {total}{failed}."
 
 
 def backup(
@@ -77,7 +47,7 @@ def backup(
     """Save the library, even while it is in use. Files that are indexed in place are not copied."""
     with place.connect() as client:
         client.backup(file, replace=replace)
-    say(f"Backed the library up to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+    say(f"Backed the library up to {file} ({file.expanduser().stat().st_size / 1e6:,.1f} MB).")
 
 
 def restore(

@@ -9,13 +9,13 @@ from typing import Annotated
 
 import typer
 
-from vidence.cli.index_commands import SOME_FAILED
 from vidence.cli.options import AsJson, Place
-from vidence.cli.output import describe_moment, label, percent, print_json, say, warn
-from vidence.cli.query_options import Event, Kit, Like, Method, MinProbability, Unlike, Words, text_of
+from vidence.cli.output import SOME_FAILED, describe_moment, label, percent, print_json, say, warn
+from vidence.cli.query_options import Event, MinProbability, Subject
 from vidence.client import Client, Example, Filter
 from vidence.common.errors import InvalidInput, NotFound, NotReady
 from vidence.common.typed_files import decode_text
+from vidence.common.walk import is_media
 
 _NAME_CHARACTERS = 50
 
@@ -25,12 +25,8 @@ Span = tuple[str, float, float]
 def moments(
     place: Place,
     where: Filter,
-    words: Words = None,
-    kit: Kit = None,
-    like: Like = None,
-    unlike: Unlike = None,
+    subject: Subject,
     event: Event = "",
-    method: Method = "",
     video: Annotated[str | None, typer.Option("--in", metavar="X", help="Only in this video.")] = None,
     min_probability: MinProbability = None,
     limit: Annotated[int | None, typer.Option(min=1, help="How many moments to show. Default: all.")] = None,
@@ -39,11 +35,9 @@ def moments(
     """List every likely moment of an event, in one video or across the library."""
     with place.connect() as client:
         found = client.moments(
-            text_of(words, kit),
-            like=like or (),
-            unlike=unlike or (),
+            subject.text(),
+            **subject.arguments(),
             event=event,
-            method=method,
             where=where,
             video=video,
             min_probability=min_probability,
@@ -65,8 +59,8 @@ def clip(
     spans: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[X@START-END]...",
-            help="Default: the --json output of 'moments', 'search' or 'events', from standard input.",
+            metavar="X@START-END",
+            help="Default: the --json output of 'moments', 'search' or 'events follow', from standard input.",
             show_default=False,
         ),
     ] = None,
@@ -83,6 +77,8 @@ def clip(
         wanted = list(wanted)
         if len(wanted) > 1:
             raise InvalidInput(f"There are {len(wanted):,} moments, so --out must be a folder.")
+    elif out.is_file() or (is_media(bytes(out)) and not out.is_dir()):
+        raise InvalidInput(f"--out must be a folder or an .mp4 file, and {out} is neither.")
     failed = False
     with place.connect() as client:
         for video, start, end in wanted:

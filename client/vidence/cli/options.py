@@ -1,22 +1,23 @@
 """Options that several commands share."""
 
 import functools
-import inspect
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from vidence.cli.output import warn
 from vidence.client import Client, Filter
-from vidence.client.values import State
+from vidence.client.references import wire_text
+from vidence.client.values import Quality, State
 from vidence.common.errors import InvalidInput
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+AtQuality = Annotated[Quality, typer.Option(case_sensitive=False, help="How many moments to keep.")]
 
 _option_for_place = functools.partial(typer.Option, rich_help_panel="Library", show_default=False)
 _option_for_filter = functools.partial(typer.Option, rich_help_panel="Filters", show_default=False)
@@ -41,7 +42,7 @@ class Place:
         place = self.or_global()
         if place.library and place.server:
             raise InvalidInput("Give either --library or --server, not both.")
-        if place.library and not os.path.exists(os.path.expanduser(place.library)):
+        if place.library and not _holds_library(place.library):
             warn(f"There is no library at {place.library} yet, so a new one is made there.")
         return Client(place.library, server=place.server)
 
@@ -49,10 +50,16 @@ class Place:
 before_command = [Place()]
 
 
+def _holds_library(folder: Path) -> bool:
+    return bool(os.environ.get("VIDENCE_CATALOG_URL")) or os.path.exists(
+        os.path.expanduser(folder / "catalog.sqlite")
+    )
+
+
 def parse_tags(pairs: Iterable[str] | None) -> dict[str, str]:
     tags: dict[str, str] = {}
     for pair in pairs or ():
-        name, equals, value = pair.encode(errors="surrogateescape").decode(errors="replace").partition("=")
+        name, equals, value = map(str.strip, wire_text(pair).partition("="))
         if not (name and equals):
             raise InvalidInput(f"'{pair}' is not a tag: write it as NAME=VALUE.")
         if tags.setdefault(name, value) != value:
@@ -72,10 +79,10 @@ def filters(
     under: Annotated[str | None, _option_for_filter(metavar="PATH", help="Lies under this folder.")] = None,
     state: Annotated[State | None, _option_for_filter(case_sensitive=False, help="Is in this state.")] = None,
     min_duration: Annotated[
-        float | None, _option_for_filter(metavar="SECONDS", min=0, help="Is this long.")
+        float | None, _option_for_filter(metavar="SECONDS", min=0, help="Is at least this long.")
     ] = None,
     max_duration: Annotated[
-        float | None, _option_for_filter(metavar="SECONDS", min=0, help="Is no longer.")
+        float | None, _option_for_filter(metavar="SECONDS", min=0, help="Is at most this long.")
     ] = None,
     after: Annotated[
         str | None, _option_for_filter(metavar="DATE", help="Was recorded then or later.")
@@ -97,28 +104,3 @@ def none_passes(where: Filter, noun: str = "video") -> str:
     by_date = where.recorded_after or where.recorded_before
     hint = " A file with no recording date in it passes neither --after nor --before." if by_date else ""
     return f"No {noun} passes the filters.{hint}"
-
-
-_GROUPS: dict[object, Callable[..., object]] = {Place: Place, Filter: filters}
-
-
-def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take a `Place` or a `Filter`, by giving Typer the options that each is made from."""
-    own = inspect.signature(command).parameters.values()
-    groups = {it.name: _GROUPS[it.annotation] for it in own if it.annotation in (Place, Filter)}
-    options = {name: inspect.signature(make).parameters for name, make in groups.items()}
-
-    @functools.wraps(command)
-    def run(**values: Any) -> None:
-        made = {
-            name: make(**{option: values.pop(option) for option in options[name]})
-            for name, make in groups.items()
-        }
-        command(**values, **made)
-
-    parameters = [it for it in own if it.name not in groups] + [
-        it for group in options.values() for it in group.values()
-    ]
-    run.__signature__ = inspect.Signature([it.replace(kind=it.KEYWORD_ONLY) for it in parameters])  # type: ignore[attr-defined]
-    run.__annotations__ = {it.name: it.annotation for it in parameters}
-    return run

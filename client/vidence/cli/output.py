@@ -10,6 +10,8 @@ from typing import Any
 
 from vidence.client import FoundMoment, Hit, Moment, Video
 
+SOME_FAILED = 3  # the exit status
+
 # A file's name must not be able to move the cursor, or pass for a second line.
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 

@@ -1,8 +1,9 @@
-"""The options that say what to look for, which `search` and `events` share."""
+"""The options that say what to look for, which `search`, `moments` and `events` share."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -10,10 +11,6 @@ from vidence.client import Example, Step
 from vidence.common.typed_files import read_text
 from vidence.common.walk import is_media
 
-Words = Annotated[list[str] | None, typer.Argument(help="What is seen, in English.", show_default=False)]
-Kit = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Read the words from a file, such as an event kit.")
-]
 Like = Annotated[
     list[str] | None,
     typer.Option(metavar="X", help="An example: a library video, any video or image, X@12.5 or X@10-20."),
@@ -36,6 +33,36 @@ Then = Annotated[
 Within = Annotated[float | None, typer.Option(metavar="SECONDS", help="The longest gap between steps.")]
 
 
+class _Arguments(TypedDict):
+    like: list[str]
+    unlike: list[str]
+    method: str
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Words and examples, and the method that ranks by them."""
+
+    words: Annotated[
+        list[str] | None, typer.Argument(help="What is seen, in English.", show_default=False)
+    ] = None
+    kit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Read the words from a file, such as an event kit.")
+    ] = None
+    like: Like = None
+    unlike: Unlike = None
+    method: Method = ""
+
+    def text(self) -> str:
+        return "\n\n".join(
+            filter(None, [" ".join(self.words or ()), read_text(self.kit) if self.kit else ""])
+        )
+
+    def arguments(self) -> _Arguments:
+        """As the client takes them beside the text."""
+        return {"like": self.like or [], "unlike": self.unlike or [], "method": self.method}
+
+
 def step_of(text: str) -> Step:
     kind, colon, rest = text.partition(":")
     if colon and kind == "event":
@@ -45,7 +72,3 @@ def step_of(text: str) -> Step:
     source = str(Example.parse(text).source)
     is_file = is_media(os.fsencode(source)) or (Path(source).suffix and os.path.isfile(source))
     return Step(like=text) if is_file else Step(text)
-
-
-def text_of(words: list[str] | None, kit: Path | None) -> str:
-    return "\n\n".join(filter(None, [" ".join(words or ()), read_text(kit) if kit else ""]))

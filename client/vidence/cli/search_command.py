@@ -9,19 +9,7 @@ import typer
 from vidence.cli import closer
 from vidence.cli.options import AsJson, Place, none_passes
 from vidence.cli.output import describe_moment, label, plain, print_json, print_table, say, verdict, warn
-from vidence.cli.query_options import (
-    Event,
-    Kit,
-    Like,
-    Method,
-    MinProbability,
-    Then,
-    Unlike,
-    Within,
-    Words,
-    step_of,
-    text_of,
-)
+from vidence.cli.query_options import Event, MinProbability, Subject, Then, Within, step_of
 from vidence.client import Filter, Hit, Hits, evaluation
 from vidence.client.search_calls import Query
 from vidence.common.errors import InvalidInput
@@ -34,14 +22,10 @@ Format = Literal["text", "json", "csv", "trec"]
 def search(
     place: Place,
     where: Filter,
-    words: Words = None,
-    kit: Kit = None,
-    like: Like = None,
-    unlike: Unlike = None,
+    subject: Subject,
     event: Event = "",
     then: Then = None,
     within: Within = None,
-    method: Method = "",
     min_probability: MinProbability = None,
     look_closer: Annotated[
         bool, typer.Option("--look-closer", help="Decode more of the best videos, and tighten the moments.")
@@ -66,18 +50,16 @@ def search(
     if budget is not None and not look_closer:
         raise InvalidInput("--budget is the time for --look-closer, which is not given.")
     query = Query(
-        like=like or (),
-        unlike=unlike or (),
+        **subject.arguments(),
         event=event,
         then=list(map(step_of, then or ())),
         within_seconds=within,
-        method=method,
         min_probability=min_probability,
         where=where,
         scores_only=form == "trec",
         allow_partial=allow_partial,
     )
-    text = text_of(words, kit)
+    text = subject.text()
     with place.connect() as client:
         hits = (
             closer.last_of(client.look_closer(text, budget_seconds=budget, limit=limit or 10, **query))

@@ -14,9 +14,7 @@ from vidence.client.mark_calls import MarkCalls
 from vidence.client.moment_calls import MomentCalls
 from vidence.client.search_calls import SearchCalls
 from vidence.client.upload_calls import UploadCalls
-from vidence.client.values import (
-    AnyPath,
-)
+from vidence.client.values import AnyPath
 
 
 class Client(

@@ -81,7 +81,7 @@ def _located(connection: Connection, source: AnyPath | bytes) -> search_pb2.Exam
 
 def uploaded_file(connection: Connection, source: AnyPath) -> search_pb2.Example:
     try:
-        with open(source, "rb") as file:
+        with open(os.path.expanduser(source), "rb") as file:
             return _uploaded(connection, file, wire_text(os.path.basename(source)))
     except OSError as error:
         raise InvalidInput(f"The example {os.fspath(source)} cannot be read: {error.strerror}.") from None

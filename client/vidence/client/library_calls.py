@@ -4,15 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from vidence.client.connection import Connected
 from vidence.client.references import reference, selection
-from vidence.client.values import (
-    AnyPath,
-    Change,
-    Filter,
-    Moment,
-    Status,
-    Video,
-    from_message,
-)
+from vidence.client.values import AnyPath, Change, Filter, Moment, Status, Video, from_message
 from vidence.client.watching import watch
 from vidence.common import limits
 from vidence.v1 import library_pb2 as api

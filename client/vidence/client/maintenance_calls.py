@@ -156,7 +156,7 @@ class MaintenanceCalls(Connected):
 
     def backup(self, path: AnyPath, *, replace: bool = False) -> None:
         """Write the library as it stands to a zip file. Files that are indexed in place are not in it."""
-        target = Path(path).absolute()
+        target = Path(os.path.expanduser(path)).absolute()
         if target.is_dir():
             raise InvalidInput(
                 f"{target} is a folder: name the file to write, such as {target / 'vidence.zip'}."

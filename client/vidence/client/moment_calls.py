@@ -1,5 +1,6 @@
 """The calls that find when an event happens, and cut it out."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,9 +94,10 @@ class MomentCalls(Connected):
 
     def clip(self, video: AnyPath, start_seconds: float, end_seconds: float, path: AnyPath) -> None:
         """Write a span, cut to the frame, as a new MP4 file. No file is ever overwritten."""
-        if Path(path).exists():
+        target = Path(os.path.expanduser(path))
+        if target.exists():
             raise InvalidInput(f"{path} exists already.")
         request = GetClipRequest(video=reference(video), start_seconds=start_seconds, end_seconds=end_seconds)
-        with atomic_file(Path(path)) as file:
+        with atomic_file(target) as file:
             for response in self._connection.stream(self._connection.media.GetClip, request):
                 file.write(response.media.data)

@@ -8,7 +8,7 @@ from vidence.client import uploads
 from vidence.client.connection import Connected
 from vidence.client.indexing import Tracker
 from vidence.client.values import AnyPath, Quality, Video, enum_number
-from vidence.common.errors import NotFound
+from vidence.common.errors import InvalidInput, NotFound
 from vidence.v1 import video_pb2
 from vidence.v1.library_pb2 import UploadHeader
 
@@ -38,7 +38,10 @@ class UploadCalls(Connected):
             idempotency_key=idempotency_key or "",
         )
         if isinstance(file, str | os.PathLike):
-            response = uploads.send_path(self._connection, os.fsencode(file), header)
+            try:
+                response = uploads.send_path(self._connection, os.fsencode(os.path.expanduser(file)), header)
+            except InvalidInput as error:
+                raise InvalidInput(f"{file}: {error}") from None
         else:
             response = uploads.send(self._connection, file, header)
         tracker = Tracker(self._connection, on_progress=None)
