@@ -49,7 +49,7 @@ def test_search_show_tag_status_and_remove(vidence, sample_library, sample_folde
     }
     assert expected.items() <= hit.items()
     assert hit["moments"][0].keys() >= {"start_seconds", "end_seconds", "concepts"}
-    vidence("tag", "shapes.mp4", "kind=a=b", "draft=yes")
+    vidence("tag", "shapes.mp4", "kind = a=b", "draft=yes")
     vidence("tag", "--tag", "kind=a=b", "--remove", "draft")
     assert "kind=a=b\n" in vidence("show", hit["video_id"]).stdout
     assert "Removed 1 video" in vidence("remove", "--tag", "kind=a=b").stdout
@@ -66,6 +66,8 @@ def test_search_show_tag_status_and_remove(vidence, sample_library, sample_folde
         (["remove"], "name a video"),
         (["list", "--tag", "oops"], "NAME=VALUE"),
         (["list", "--after", "01/02/2024"], "2024-12-31"),
+        (["upload", "nobody.mp4"], "nobody.mp4"),
+        (["clip", "a.mp4@1-2", "-o", "a.mov"], ".mp4 file"),
     ],
 )
 def test_a_mistake_gets_one_sentence(vidence, arguments, words):
@@ -76,6 +78,7 @@ def test_a_mistake_gets_one_sentence(vidence, arguments, words):
 def test_an_empty_answer_names_its_likely_cause(vidence, tmp_path):
     assert f"no library at {tmp_path / 'typo'}" in vidence("list", "--library", tmp_path / "typo").stderr
     assert "no library" not in vidence("list", "--library", tmp_path / "typo").stderr
+    assert "no library" in vidence("list", "--library", tmp_path).stderr
     assert "no recording date" in vidence("list", "--after", "2020-01-01").stderr
 
 
@@ -106,6 +109,11 @@ def test_eval_agrees_with_trec_eval_on_the_run_that_it_writes(vidence, sample_li
     assert printed == pytest.approx(expected | {"all": sum(expected.values()) / 2})
     assert printed["rabbit"] == 1 > printed["street"]
     assert len(run.read_text().splitlines()) == 8
+
+
+def test_a_run_names_its_videos_in_any_locale(vidence, tmp_path):
+    vidence("index", media.write_video(tmp_path / "café.mp4", [(media.shape("red"), 1)]))
+    assert " café.mp4 " in vidence("search", "red", "--format", "trec", PYTHONIOENCODING="ascii").stdout
 
 
 def contents(library):

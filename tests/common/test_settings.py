@@ -17,16 +17,19 @@ def test_addresses_split_into_shards_and_replicas(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"),
+    ("name", "value", "cause"),
     [
-        ("WORKERS", "0"),
-        ("LISTEN", "nowhere"),
-        ("CATALOG_URL", "mysql://me:secret@db"),
-        ("CONFINED_TOKENS", "secret"),
+        ("WORKERS", "0", "greater than 0"),
+        ("LISTEN", "nowhere", "HOST:PORT"),
+        ("CATALOG_URL", "mysql://me:secret@db", "postgresql://"),
+        ("CONFINED_TOKENS", "secret", "JSON"),
+        ("CONFINED_TOKENS", '[{"token": "secret", "tag": "acme"}]', "'tag': it must be NAME=VALUE"),
+        ("CONFINED_TOKENS", '[{"token": "secret"}]', "'tag': Field required"),
+        ("READ_TOKEN", "my secret", "no spaces"),
     ],
 )
-def test_a_bad_setting_is_named_and_its_value_is_not_shown(monkeypatch, name, value):
+def test_a_bad_setting_is_named_and_its_value_is_not_shown(monkeypatch, name, value, cause):
     monkeypatch.setenv(f"VIDENCE_{name}", value)
-    with pytest.raises(InvalidInput, match=f"VIDENCE_{name}") as refusal:
+    with pytest.raises(InvalidInput, match=f"VIDENCE_{name}.*{cause}") as refusal:
         load_settings()
     assert "secret" not in str(refusal.value)

@@ -1,6 +1,7 @@
 """Everything that an operator can set, each as VIDENCE_<NAME> in the environment. See docs/settings.md."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,7 +14,6 @@ from pydantic import (
     FilePath,
     PositiveFloat,
     PositiveInt,
-    StringConstraints,
     ValidationError,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
@@ -35,9 +35,22 @@ def _split(separator: str) -> BeforeValidator:
     )
 
 
+def _shaped(pattern: str, in_words: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value, re.DOTALL):
+            raise ValueError(f"it must be {in_words}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _url(*starts: str) -> AfterValidator:
+    return _shaped(f"({'|'.join(starts)}).*", f"a URL that starts with {' or '.join(starts)}")
+
+
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
-Address = Annotated[str, StringConstraints(pattern=r"^\S+:\d{1,5}$")]
-Token = Annotated[str, StringConstraints(pattern=r"^[!-~]+$")]
+Address = Annotated[str, _shaped(r"\S+:\d{1,5}", "HOST:PORT, such as 127.0.0.1:8484")]
+Token = Annotated[str, _shaped("[!-~]+", "plain ASCII with no spaces")]
 # Several, so that a token can be changed with no gap.
 Tokens = Annotated[tuple[Token, ...], NoDecode, _split(","), Field(repr=False)]
 # "a,b;c,d" is two shards of two replicas each.
@@ -47,7 +60,7 @@ Shards = Annotated[tuple[Replicas, ...], NoDecode, _split(";"), Field(min_length
 
 class ConfinedToken(BaseModel, frozen=True, extra="forbid"):
     token: Token = Field(repr=False)
-    tag: str = Field(pattern=r"^[^=]+=.+$")
+    tag: Annotated[str, _shaped("[^=]+=.+", "NAME=VALUE")]
     write: bool = False
 
 
@@ -71,12 +84,12 @@ class Settings(BaseSettings):
     max_followers: PositiveInt = 256
 
     # Each of these replaces what the library folder, or the process's own memory, would hold.
-    catalog_url: str | None = Field(None, pattern=r"^postgres(ql)?://", repr=False)
-    blobs_url: str | None = Field(None, pattern=r"^(s3://|file:///)", repr=False)
-    nats_url: str | None = Field(None, pattern=r"^(nats|tls)://", repr=False)
-    redis_url: str | None = Field(None, pattern=r"^(rediss?|unix)://", repr=False)
+    catalog_url: Annotated[str, _url("postgresql://", "postgres://")] | None = Field(None, repr=False)
+    blobs_url: Annotated[str, _url("s3://", "file:///")] | None = Field(None, repr=False)
+    nats_url: Annotated[str, _url("nats://", "tls://")] | None = Field(None, repr=False)
+    redis_url: Annotated[str, _url("redis://", "rediss://", "unix://")] | None = Field(None, repr=False)
     # Starts every NATS subject and Redis key, so that libraries can share those servers.
-    namespace: str = Field("vidence", pattern=r"^[A-Za-z0-9_-]+$")
+    namespace: Annotated[str, _shaped("[A-Za-z0-9_-]+", "letters, digits, _ and -")] = "vidence"
 
     # By default a service listens at the first of its own addresses.
     listen: Address | None = None
@@ -114,9 +127,11 @@ def load_settings(**overrides: Any) -> Settings:
         return Settings(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:
         problem = error.errors()[0]
-        raise InvalidInput(
-            f"VIDENCE_{str(problem['loc'][0]).upper()} is not valid: {problem['msg']}."
-        ) from None
+        setting, last = str(problem["loc"][0]).upper(), problem["loc"][-1]
+        # Only a known key is shown, because another may be a token in the wrong place.
+        field = f" at '{last}'" if last in ConfinedToken.model_fields else ""
+        cause = problem["msg"].removeprefix("Value error, ")
+        raise InvalidInput(f"VIDENCE_{setting} is not valid{field}: {cause}.") from None
     except SettingsError:
         example = '[{"token": "…", "tag": "customer=acme", "write": true}]'
         raise InvalidInput(f"VIDENCE_CONFINED_TOKENS must be JSON such as {example}.") from None

@@ -10,7 +10,7 @@ from vidence.common import typed_files
 from vidence.common.errors import InvalidInput
 
 
-class Manifest(BaseModel, frozen=True, extra="forbid"):
+class Manifest(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     model: str = ""
     image_size: Annotated[int, Field(ge=16, le=768)]
     # For a graph that takes floats. They apply to red, green and blue, each from 0 to 1.

@@ -109,3 +109,10 @@ def test_the_pyramid_outlasts_a_concept_that_its_regions_showed(library, shapes,
         client.remove_concepts("my sky")
         for method in ("svm", "svm-rank"):
             assert client.search(like="blue.mp4", method=f"{method}:descriptor=pyramid")[0].name == "blue.mp4"
+
+
+def test_a_name_is_the_same_however_its_accents_are_stored(client):
+    client.add_concepts(["Rene\u0301"])
+    assert [concept.name for concept in client.concepts() if concept.own] == ["Ren\u00e9"]
+    client.remove_concepts("rene\u0301 ")
+    assert not any(concept.own for concept in client.concepts())

@@ -1,5 +1,6 @@
 """Has the detector put a model and concepts together, and starts the library's move to them."""
 
+import unicodedata
 import uuid
 from contextlib import suppress
 
@@ -27,6 +28,15 @@ _BACKGROUND_RECORDS = 500
 _BACKGROUND_FRAMES = 100
 
 
+def tidy(text: str) -> str:
+    """In the form that queries take. A folder's name on macOS has its accents apart from their letters."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def key_of(name: str) -> str:
+    return tidy(name).casefold()
+
+
 class Recipe:
     """Starts as the library's present one."""
 
@@ -40,7 +50,7 @@ class Recipe:
         self.concepts: dict[str, OwnConcept] = {}
         with suppress(Damaged, NotReady):  # a move is the way out of a vocabulary that is lost
             own = library.model().own if folders else ()
-            self.concepts = {concept.name.casefold(): concept for concept in own}
+            self.concepts = {key_of(concept.name): concept for concept in own}
 
     def add(self, concept: Concept) -> dict[str, str]:
         """Return why each of its images that cannot be read was left out."""
@@ -64,7 +74,7 @@ class Recipe:
                 own.images += len(frames)
         if concept.file_ids and not own.images:
             raise InvalidInput(f"None of the images of '{concept.name}' can be read.")
-        self.concepts[concept.name.casefold()] = own
+        self.concepts[key_of(concept.name)] = own
         return unreadable
 
     def move_to(self, quality: int = 0) -> None:

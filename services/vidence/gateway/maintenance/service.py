@@ -15,7 +15,7 @@ from vidence.gateway.ingest import Ingest
 from vidence.gateway.library import Library
 from vidence.gateway.maintenance import backups, model_folders
 from vidence.gateway.maintenance.doctor import Doctor
-from vidence.gateway.maintenance.recipes import Recipe
+from vidence.gateway.maintenance.recipes import Recipe, key_of, tidy
 from vidence.v1 import maintenance_pb2 as api
 from vidence.v1.maintenance_pb2_grpc import MaintenanceServiceServicer
 
@@ -71,10 +71,10 @@ class MaintenanceService(MaintenanceServiceServicer):
             moves.check_none(connection)
         recipe, response = Recipe(self._library), api.ChangeConceptsResponse()
         for name in request.remove:
-            if not recipe.concepts.pop(name.casefold(), None):
+            if not recipe.concepts.pop(key_of(name), None):
                 raise NotFound(f"The library has no concept of its own named '{name}'.")
         if (
-            count := len(recipe.concepts.keys() | {it.name.casefold() for it in request.add})
+            count := len(recipe.concepts.keys() | {key_of(it.name) for it in request.add})
         ) > limits.OWN_CONCEPTS:
             raise InvalidInput(
                 f"That would make {count:,} own concepts, and the limit is {limits.OWN_CONCEPTS:,}."
@@ -129,10 +129,7 @@ def _check_concepts(request: api.ChangeConceptsRequest) -> None:
     if not (request.add or request.remove):
         raise InvalidInput("Name a concept to add or to remove.")
     for concept in request.add:
-        concept.name, concept.description = (
-            " ".join(concept.name.split()),
-            " ".join(concept.description.split()),
-        )
+        concept.name, concept.description = tidy(concept.name), tidy(concept.description)
         validation.check_text("A concept's name", concept.name, limits.NAME_CHARACTERS, required=True)
         validation.check_text("A concept's description", concept.description, limits.NAME_CHARACTERS)
     if (count := sum(len(concept.file_ids) for concept in request.add)) > limits.TRAINING_IMAGES:
