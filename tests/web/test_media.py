@@ -131,30 +131,28 @@ def test_renditions_are_cached_until_the_video_is_removed(served, tmp_path):
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres_url"])
-def test_previews_and_marks_each_stay_within_their_size(library, tmp_path, request, database):
+def test_previews_and_marks_each_stay_within_their_size(serving, library, tmp_path, request, database):
     url, cap = None if database == "sqlite" else request.getfixturevalue(database), 3 * 4096
     path = media.write_video(tmp_path / "long.mp4", RED_FROM_6_TO_7)
 
     def kept(pattern):
         return sorted(library.glob(f"blobs/records/*/{pattern}"))
 
-    with (
-        serving(library, catalog_url=url, max_preview_bytes=cap, max_mark_bytes=cap) as served,
-        served.client() as client,
-    ):
-        client.index(path)
-        for end in range(3, 9):
-            assert client.search(like=f"long.mp4@0-{end}")
-        marks = kept("example*")
-        for seconds in range(9):
-            thumbnail(served, "long.mp4", seconds)
-        assert kept("example*") == marks
-        for paths, newest in [(marks, "8.0"), (kept("renditions/*"), "8.00")]:
-            assert sum(it.stat().st_size for it in paths) <= cap
-            assert paths[-1].name.endswith(newest)
-        assert colour_of(thumbnail(served, "long.mp4", 0)) == "blue"
-        client.remove("long.mp4")
-        client.backup(tmp_path / "backup.zip")
+    served = serving(catalog_url=url, max_preview_bytes=cap, max_mark_bytes=cap)
+    client = served.client()
+    client.index(path)
+    for end in range(3, 9):
+        assert client.search(like=f"long.mp4@0-{end}")
+    marks = kept("example*")
+    for seconds in range(9):
+        thumbnail(served, "long.mp4", seconds)
+    assert kept("example*") == marks
+    for paths, newest in [(marks, "8.0"), (kept("renditions/*"), "8.00")]:
+        assert sum(it.stat().st_size for it in paths) <= cap
+        assert paths[-1].name.endswith(newest)
+    assert colour_of(thumbnail(served, "long.mp4", 0)) == "blue"
+    client.remove("long.mp4")
+    client.backup(tmp_path / "backup.zip")
     assert marks[0].parent.name.encode() not in (tmp_path / "backup.zip").read_bytes()
 
 

@@ -157,16 +157,15 @@ def test_the_offered_microshots_span_the_video_and_hold_its_evidence(interesting
     assert np.diff([-1, *offered, len(starts)]).max() <= 2 * np.ceil(len(starts) / rules.MICROSHOTS_OFFERED)
 
 
-def test_a_round_and_its_labels_go_by_the_customers_own_ids(library, tmp_path):
+def test_a_round_and_its_labels_go_by_the_customers_own_ids(serving, tmp_path):
     confined = [{"token": it, "tag": f"customer={it}", "write": True} for it in ("acme", "zenith")]
-    with serving(library, confined_tokens=confined) as served:
-        for customer, path in zip(("acme", "zenith"), media.write_patterns(tmp_path, 2), strict=True):
-            with Client(server=served.runtime.listening["grpc"], token=customer) as client:
-                client.upload(path, video_id="door", wait=True)
-        served.http.headers["authorization"] = "Bearer zenith"
-        served.call("SaveEvent", event={"name": "cars", "text": "a pattern"})
-        round_, asked = start(served)
-        play(served, asked[path.name], [0], True)
-        [question] = served.call("FinishRound", round_id=round_["round_id"])["round"]["questions"]
-        assert (question["video"]["video_id"], question["video"]["name"]) == ("door", path.name)
-        assert import_labels(served, "id,label\ndoor,yes\n")["positives"] == 1
+    served = serving(confined_tokens=confined)
+    for customer, path in zip(("acme", "zenith"), media.write_patterns(tmp_path, 2), strict=True):
+        served.client(customer).upload(path, video_id="door", wait=True)
+    served.http.headers["authorization"] = "Bearer zenith"
+    served.call("SaveEvent", event={"name": "cars", "text": "a pattern"})
+    round_, asked = start(served)
+    play(served, asked[path.name], [0], True)
+    [question] = served.call("FinishRound", round_id=round_["round_id"])["round"]["questions"]
+    assert (question["video"]["video_id"], question["video"]["name"]) == ("door", path.name)
+    assert import_labels(served, "id,label\ndoor,yes\n")["positives"] == 1
