@@ -1,5 +1,6 @@
 """The client's line to a gateway, which is either remote or hosted in this process."""
 
+import inspect
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,9 +9,10 @@ from typing import Any, TypeVar
 
 import grpc
 
+from vidence.client.arguments import checked
 from vidence.client.values import AnyPath
 from vidence.common.channels import bearer, open_channel, was_raised_by_service
-from vidence.common.errors import InvalidInput, TimedOut, Unavailable, from_rpc
+from vidence.common.errors import InvalidInput, NotReady, TimedOut, Unavailable, from_rpc
 from vidence.v1.alerts_pb2_grpc import AlertServiceStub
 from vidence.v1.events_pb2_grpc import EventServiceStub
 from vidence.v1.library_pb2_grpc import LibraryServiceStub
@@ -57,6 +59,8 @@ class Connection:
     def __init__(
         self, library: AnyPath | None, server: str | None, token: str | None, timeout_seconds: float | None
     ) -> None:
+        if "://" in str(library):
+            raise InvalidInput(f"A library is a folder: to reach a gateway, pass server='{library}'.")
         # A library that is named outright wins over a server that is only in the environment.
         self.server = server or (None if library else os.environ.get("VIDENCE_SERVER"))
         token = (token or os.environ.get("VIDENCE_TOKEN", "")).strip() if self.server else ""
@@ -64,7 +68,7 @@ class Connection:
             raise InvalidInput("The token may hold only plain ASCII characters.")
         self._metadata = bearer(token)
         self._timeout_seconds = timeout_seconds
-        self._has_answered = False
+        self._has_answered = self._is_closed = False
         self._resources = ExitStack()
         channel = self._channel = self._resources.enter_context(
             _remote_channel(self.server) if self.server else open_channel(self._embed(library))
@@ -110,6 +114,7 @@ class Connection:
     def stream(
         self, method: "grpc.UnaryStreamMultiCallable[Request, Response]", request: Request
     ) -> Iterator[Response]:
+        self._check_open()
         responses: Any = method(request, metadata=self._metadata)
         try:
             with self._explained():
@@ -127,8 +132,13 @@ class Connection:
                 return True
         return False
 
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise NotReady("The client is closed.")
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        self._check_open()
         try:
             yield
             self._has_answered = True
@@ -143,10 +153,16 @@ class Connection:
             raise from_rpc(error) from None
 
     def close(self) -> None:
+        self._is_closed = True
         self._resources.close()
 
 
 class Connected:
-    """A group of `Client`'s methods."""
+    """A group of `Client`'s methods, each of which has its arguments checked."""
 
     _connection: Connection
+
+    def __init_subclass__(cls) -> None:
+        for name, method in list(vars(cls).items()):
+            if inspect.isfunction(method) and (name == "__init__" or not name.startswith("_")):
+                setattr(cls, name, checked(method))

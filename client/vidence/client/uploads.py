@@ -20,12 +20,15 @@ Sent = dict[bytes, Stamp | None]
 
 def send(connection: Connection, file: IO[bytes], header: UploadHeader) -> UploadVideoResponse:
     """Upload a seekable file from its start. The hash lets the server skip content that it has."""
-    size = file.seek(0, os.SEEK_END)
+    try:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
+        file.seek(0)
+    except ValueError:
+        raise InvalidInput("The file must be seekable, and open for reading in binary mode.") from None
     if not size:
         raise InvalidInput("The file is empty.")
-    file.seek(0)
-    digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
-    file.seek(0)
     first = UploadVideoRequest(header=header)
     first.header.size_bytes, first.header.content_hash = size, digest.hexdigest()
 
