@@ -6,6 +6,7 @@ import pytest
 from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import true
 
 from vidence.common.errors import Damaged, NotReady
 from vidence.gateway.catalog import changes, edits, jobs, schema
@@ -71,6 +72,17 @@ def test_the_result_for_a_deleted_video_does_not_land_on_its_namesake(catalog):
         jobs.commit(connection, job)
         assert new != old
         assert jobs.video_row(connection, new).state == STATE_PENDING
+
+
+def test_a_deletion_releases_what_an_interrupted_replacement_has_written(catalog):
+    key = add(catalog, "a")
+    with catalog.writing() as connection:
+        jobs.commit(connection, finished_job(connection))
+        jobs.queue(connection, key, jobs.Content(2, "newer", 1, "a", "uploads/newer"), QUALITY_DEFAULT)
+        finished_job(connection)
+        jobs.recall(connection, schema.jobs, true())
+        edits.delete_video(connection, key)
+        assert "records/newer" in connection.scalars(schema.garbage.select()).all()
 
 
 def test_a_library_from_a_newer_version_is_refused(library):

@@ -120,3 +120,16 @@ def test_a_removal_keeps_only_what_says_whom_to_tell(serving, library, clips, tm
     )
     with pytest.raises(NotReady, match="deleted since"):
         acme.upload(clips[0], video_id="door", idempotency_key="k")
+
+
+def test_files_that_are_overwritten_alike_stay_their_customers(serving, tmp_path, clips):
+    operator, acme, zenith = clients(serving(**TOKENS, source_roots=str(tmp_path)))
+    for customer, path in zip(("acme", "zenith"), clips, strict=False):
+        operator.index(path, tags={"customer": customer})
+    operator.index(clips[2])
+    for path in clips[:2]:
+        shutil.copy(clips[2], path)
+    operator.index(clips[0].parent)
+    for client, path in zip((acme, zenith), clips, strict=False):
+        assert [(it.paths, it.content_hash) for it in client.videos()] == [((str(path),), content(clips[2]))]
+    assert operator.get(clips[2]).tags == {}

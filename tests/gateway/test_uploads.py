@@ -7,6 +7,7 @@ import pytest
 
 from tests import media
 from tests.waiting import until
+from vidence.client import Filter
 from vidence.common.errors import Conflict, Exhausted, NotReady
 from vidence.v1.library_pb2 import UploadHeader, UploadVideoRequest
 
@@ -89,6 +90,22 @@ def test_known_content_is_not_stored_again(client, library, red, blue):
     assert client.upload(blue).video_id == indexed.video_id
     assert client.upload(red).video_id == client.upload(red).video_id
     assert len(stored(library)) == 1
+
+
+def test_content_whose_file_has_gone_is_stored(client, library, red):
+    client.index(red)
+    content = red.read_bytes()
+    red.unlink()
+    assert client.upload(io.BytesIO(content)).path is None
+    assert [path.read_bytes() for path in stored(library)] == [content]
+
+
+def test_removing_what_failed_spares_a_video_whose_replacement_did(client, red):
+    client.upload(red, video_id="good", wait=True)
+    for video_id in ("good", "junk"):
+        client.upload(io.BytesIO(b"not a video"), video_id=video_id, wait=True)
+    assert client.remove(where=Filter(state="failed")) == 1
+    assert [video.video_id for video in client.videos(Filter(state="failed"))] == ["good"]
 
 
 def test_two_ids_for_one_content_outlive_each_other(client, library, red):

@@ -20,7 +20,7 @@ from vidence.gateway.source_roots import permitted_sources
 from vidence.gateway.watch import Watchers
 from vidence.v1 import library_pb2 as api
 from vidence.v1.library_pb2_grpc import LibraryServiceServicer
-from vidence.v1.video_pb2 import Moment
+from vidence.v1.video_pb2 import STATE_FAILED, Moment
 
 _DEFAULT_PAGE_SIZE = 100
 
@@ -71,9 +71,10 @@ class LibraryService(LibraryServiceServicer):
         validation.check_reference("video", request.video)
         with self._catalog.reading() as connection:
             key = lookup.resolve(connection, request.video)
-            video, layers = lookup.read_videos(connection, [key])[key], jobs.video_row(connection, key).record
+            found, layers = lookup.read_videos(connection, [key]), jobs.video_row(connection, key).record
         return api.GetVideoResponse(
-            video=video, microshots=self._microshots(layers) if request.with_microshots and layers else []
+            video=found[key],
+            microshots=self._microshots(layers) if request.with_microshots and layers else [],
         )
 
     def _microshots(self, layers: dict[str, str]) -> list[Moment]:
@@ -143,7 +144,10 @@ class LibraryService(LibraryServiceServicer):
     ) -> api.DeleteVideosResponse:
         validation.check_selection(request.selection, may_be_everything=False)
         with self._catalog.writing() as connection:
-            keys = lookup.keys_where(connection, lookup.selected(connection, request.selection))
+            chosen = lookup.selected(connection, request.selection)
+            if request.selection.filter.state == STATE_FAILED and not request.selection.videos:
+                chosen &= videos.c.state == STATE_FAILED  # not a good video whose replacement failed
+            keys = lookup.keys_where(connection, chosen)
             for key in keys:
                 edits.delete_video(connection, key)
         self._library.collect_garbage()

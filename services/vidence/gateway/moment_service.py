@@ -10,7 +10,7 @@ from vidence.common import limits
 from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.likely import LIKELY
 from vidence.gateway import validation
-from vidence.gateway.catalog import lookup
+from vidence.gateway.catalog import jobs, lookup
 from vidence.gateway.library import Library
 from vidence.gateway.matching import pages, reading, spans
 from vidence.gateway.matching.second_look import SecondLook
@@ -92,6 +92,6 @@ class MomentService(MomentServiceServicer):
         validation.check_reference("video", reference)
         with self._library.catalog.reading() as connection:
             key = lookup.resolve(connection, reference)
-            if not lookup.read_videos(connection, [key])[key].microshots:
+            if not jobs.video_row(connection, key).microshots:
                 raise NotReady(f"{reference} is not indexed, so it has no moments.")
         return key

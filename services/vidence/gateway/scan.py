@@ -128,8 +128,8 @@ class Scan:
 
     def _register(self, connection: Connection, group: list[SeenFile]) -> RegisterFilesResponse:
         counts: Counter[int] = Counter()
-        for key, copies in files.by_video(connection, group, self.tags):
-            counts[files.register(connection, key, copies, self.tags, self.quality)] += len(copies)
+        for key, copies, tags in files.by_video(connection, group, self.tags):
+            counts[files.register(connection, key, copies, tags, self.quality)] += len(copies)
         unfinished = files.unfinished(connection, counts)
         return RegisterFilesResponse(
             videos=read_videos(connection, unfinished).values(),

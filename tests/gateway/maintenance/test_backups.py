@@ -11,6 +11,7 @@ from vidence.common import blob_keys
 from vidence.common.blobs import FolderBlobs
 from vidence.common.bus import Topic
 from vidence.common.errors import Conflict, NotReady, TimedOut, VidenceError
+from vidence.common.index import shard
 from vidence.gateway.catalog import moves
 from vidence.gateway.maintenance import backups
 
@@ -66,12 +67,15 @@ def test_a_restore_in_the_middle_of_a_reindex_erases_all_of_the_old_library(
     client, library, shapes, tmp_path, monkeypatch
 ):
     client.backup(tmp_path / "empty.zip")
+    monkeypatch.setattr(shard, "_CHECKPOINT_SECONDS", 0)
     client.index(shapes)
     monkeypatch.setattr(moves, "_is_whole", lambda *_: False)
     client.reindex(quality="fast", wait=False)
     until(lambda: client.reindexing().done == 3)
     assert client.restore(tmp_path / "empty.zip", replace=True) == 0
     assert not list((library / "blobs" / "records").iterdir())
+    client.close()
+    assert not list(library.glob("indexes/*/*.segment"))
 
 
 def test_a_running_gateway_goes_on_announcing_after_a_restore(serving, nats_url, library, shapes, tmp_path):

@@ -10,9 +10,11 @@ import pytest
 from tests import media
 from tests.waiting import until
 from vidence.client import Client
+from vidence.common.errors import NotFound
 from vidence.common.index import compaction, shard, successor
 from vidence.common.records import Microshots, Record
-from vidence.gateway.catalog import moves
+from vidence.gateway.alerts import standing
+from vidence.gateway.catalog import lookup, moves
 from vidence.gateway.search import footage
 
 
@@ -163,6 +165,36 @@ def test_a_video_that_is_removed_while_it_is_an_example_leaves_nothing(client, l
     monkeypatch.setattr(footage, "_evenly_kept", remove_meanwhile)
     client.save_event("mine", "a circle", like="red.mp4@0.1-1.9")
     assert not list((library / "blobs" / "records").iterdir())
+
+
+def test_a_video_that_is_removed_while_its_event_is_prepared_is_in_no_probe(samples, library, monkeypatch):
+    made = standing._made
+
+    def remove_meanwhile(*arguments):
+        monkeypatch.setattr(standing, "_made", made)
+        probe = made(*arguments)
+        samples.remove("car.mp4")
+        return probe
+
+    monkeypatch.setattr(standing, "_made", remove_meanwhile)
+    samples.save_event("mine", like="car.mp4")
+    with closing(sqlite3.connect(library / "catalog.sqlite")) as catalog:
+        assert catalog.execute("SELECT count(*) FROM probes").fetchone() == (0,)
+
+
+@pytest.mark.parametrize("ask", [Client.get, lambda client, video: client.search(like=video)])
+def test_a_video_that_is_removed_as_it_is_asked_for_is_not_found(samples, monkeypatch, ask):
+    resolve = lookup.resolve
+
+    def remove_meanwhile(*arguments):
+        monkeypatch.setattr(lookup, "resolve", resolve)
+        key = resolve(*arguments)
+        samples.remove("car.mp4")
+        return key
+
+    monkeypatch.setattr(lookup, "resolve", remove_meanwhile)
+    with pytest.raises(NotFound):
+        ask(samples, "car.mp4")
 
 
 def test_the_indexes_of_shards_that_no_longer_exist_are_erased(sample_library, monkeypatch):

@@ -144,7 +144,7 @@ class Shard:
             self._view = (
                 saved if saved.library_id == page.library_id else self._successor.view(page.library_id)
             )
-            self._saved_cursor = 0
+            self._saved_cursor = -1 if view.segments else 0  # even an empty index must replace the old one
             return False
         if view.cursor > page.head:
             self._checkpoints.discard()

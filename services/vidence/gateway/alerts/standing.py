@@ -117,8 +117,9 @@ def _kept(library: Library, event: AnyRow, makers: str, lift: float) -> Probes |
         usable = event.stamp and event.stamp.startswith(makers) and (event.text or event.judgments)
         return Probes.from_bytes(event.arrays) if usable else None
     with library.catalog.writing() as connection:
-        connection.execute(probes.delete().where(probes.c.event_key == event.key))
-        if connection.scalar(select(schema.events.c.key).where(schema.events.c.key == event.key)):
+        changed = select(schema.events.c.updated_at).where(schema.events.c.key == event.key)
+        if connection.scalar(changed) == event.updated_at:  # otherwise it may hold a video that has just gone
+            connection.execute(probes.delete().where(probes.c.event_key == event.key))
             connection.execute(
                 probes.insert(), {"event_key": event.key, "stamp": stamp, "arrays": probe.to_bytes()}
             )

@@ -60,6 +60,10 @@ def tags_of(connection: Connection, key: int) -> dict[str, str]:
     return {row.name: row.value for row in rows}
 
 
+def customer_of(connection: Connection, key: int) -> dict[str, str]:
+    return customers.among(connection, tags_of(connection, key))
+
+
 def write_tags(
     connection: Connection, key: int, added: Mapping[str, str], removed: Iterable[str] = ()
 ) -> bool:
@@ -92,7 +96,7 @@ def tag_video(
 def delete_video(connection: Connection, key: int) -> None:
     video = jobs.video_row(connection, key)
     cursor = log_change(connection, CHANGE_KIND_DELETED, key)
-    customer = customers.among(connection, tags_of(connection, key))
+    customer = customer_of(connection, key)
     connection.execute(changes.update().where(changes.c.cursor == cursor).values(last_tags=customer))
     connection.execute(receipts.update().where(receipts.c.video_key == key).values(content_hash=""))
     jobs.cancel(connection, key)

@@ -96,35 +96,37 @@ def _at_or_under(path: bytes) -> Condition:
 
 def by_video(
     connection: Connection, group: Sequence[SeenFile], tags: Mapping[str, str]
-) -> list[tuple[int | None, list[SeenFile]]]:
-    """The files of each video, after its key if it has one. Two customers never share a video."""
-    known, customer = (
-        known_files(connection, [seen.path for seen in group]),
-        customers.among(connection, tags),
-    )
-    same_content = select(videos.c.content_hash, videos.c.key).where(
-        videos.c.content_hash.in_({seen.content_hash for seen in group}),
-        videos.c.upload.is_(None),
-        tagged(customer, of_few=True),
-    )
-    keys = {
-        row.content_hash: row.key
-        for row in connection.execute(same_content).all()
-        if customer or _is_free_or_moved(connection, row.key)
-    }
-    copies: dict[tuple[int | None, str], list[SeenFile]] = {}
+) -> list[tuple[int | None, list[SeenFile], dict[str, str]]]:
+    """Each video's key if it has one, its files, and the tags to give it. Two customers never share one."""
+    known, given = known_files(connection, [seen.path for seen in group]), customers.among(connection, tags)
+    same_content: dict[str, list[int]] = {}
+    in_place = select(videos.c.content_hash, videos.c.key).where(videos.c.upload.is_(None))
+    hashes = {seen.content_hash for seen in group}
+    for content_hash, key in connection.execute(in_place.where(videos.c.content_hash.in_(hashes))):
+        same_content.setdefault(content_hash, []).append(key)
+    found: dict[object, tuple[int | None, list[SeenFile], dict[str, str]]] = {}
     for seen in group:
-        before = known.get(seen.path)
-        is_same = before is not None and before.content_hash == seen.content_hash
-        key = known[seen.path].video_key if is_same else keys.get(seen.content_hash)
-        copies.setdefault((key, seen.content_hash), []).append(seen)
-    return [(key, own) for (key, _), own in copies.items()]
+        before, customer = known.get(seen.path), given
+        if before is not None and before.content_hash == seen.content_hash:
+            key = before.video_key
+        else:
+            if before is not None:  # a file that has changed is still its customer's
+                customer = edits.customer_of(connection, before.video_key) | given
+            candidates = same_content.get(seen.content_hash, ())
+            key = next((it for it in candidates if _may_join(connection, it, customer)), None)
+        identity = key or (seen.content_hash, *sorted(customer.items()))
+        found.setdefault(identity, (key, [], {**customer, **tags}))[1].append(seen)
+    return list(found.values())
 
 
-def _is_free_or_moved(connection: Connection, key: int) -> bool:
-    """A file that is tagged for nobody joins a customer's video only in the place of one that has gone."""
-    if not customers.among(connection, edits.tags_of(connection, key)):
-        return True
+def _may_join(connection: Connection, key: int, customer: Mapping[str, str]) -> bool:
+    """A file that is nobody's joins a customer's video only in the place of one that has gone."""
+    owner = edits.customer_of(connection, key)
+    return customer.items() <= owner.items() if customer or not owner else _has_lost_a_file(connection, key)
+
+
+def _has_lost_a_file(connection: Connection, key: int) -> bool:
+    """Whether or not a scan has noticed."""
     paths = connection.scalars(select(files.c.path).where(files.c.video_key == key)).all()
     return not paths or any(map(is_gone, paths)) or jobs.video_row(connection, key).state == STATE_MISSING
 

@@ -8,6 +8,7 @@ from typing import Self
 from sqlalchemy import Connection, Table, exists, false, func, select
 
 from vidence.common import blob_keys, logs, metrics
+from vidence.common.errors import NotFound
 from vidence.gateway.catalog import garbage
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.database import AnyRow
@@ -38,11 +39,12 @@ class Content:
 
 
 def video_row(connection: Connection, key: int) -> AnyRow:
-    return connection.execute(select(videos).where(videos.c.key == key)).one()
+    if (video := find_video(connection, key)) is None:
+        raise NotFound("The video has just been deleted.")
+    return video
 
 
 def find_video(connection: Connection, key: int) -> AnyRow | None:
-    """For a key that was read in another transaction, since when the video may have been deleted."""
     return connection.execute(select(videos).where(videos.c.key == key)).first()
 
 
@@ -73,7 +75,7 @@ def cancel(connection: Connection, key: int, keeping_upload: str | None = None) 
     if job is not None:
         if job.job_id:
             garbage.release(connection, blob_keys.work_of(job.job_id))
-            garbage.release_records(connection, job.content_hash, ())
+        garbage.release_records(connection, job.content_hash, ())  # an earlier attempt may have written some
         if job.upload not in {None, keeping_upload, video_row(connection, key).upload}:
             garbage.release(connection, job.upload)
 

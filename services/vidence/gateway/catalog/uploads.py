@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from vidence.common.access import caller
 from vidence.common.errors import Conflict, NotReady, TimedOut
+from vidence.common.walk import is_gone
 from vidence.gateway.catalog import changes, customers, edits, garbage, jobs
 from vidence.gateway.catalog.lookup import keys_where, read_videos, tagged
 from vidence.gateway.catalog.schema import receipts, videos
@@ -95,9 +96,18 @@ def _repeated(connection: Connection, content: jobs.Content, customer: Mapping[s
     """The video that an upload with no id is. The operator cannot rely on one that a customer has sent."""
     own = tagged(customer, of_few=True) if customer else videos.c.uploader.is_(None)
     usable = own & (videos.c.upload.is_not(None) | (videos.c.state == STATE_SEARCHABLE))
-    # With no id the caller means this content, and must not undo a replacement that is under way.
-    keys = keys_where(connection, (videos.c.content_hash == content.content_hash) & usable)
-    return next((key for key in keys if _latest(connection, key).content_hash == content.content_hash), None)
+    for key in keys_where(connection, (videos.c.content_hash == content.content_hash) & usable):
+        latest = _latest(connection, key)
+        # With no id the caller means this content, and must not undo a replacement that is under way.
+        if latest.content_hash == content.content_hash and (latest.upload or _can_be_read(connection, key)):
+            return key
+    return None
+
+
+def _can_be_read(connection: Connection, key: int) -> bool:
+    """The upload may be the last copy of a file that has gone since it was scanned."""
+    path = jobs.source_of(connection, key, None).file.path
+    return bool(path) and not is_gone(path)
 
 
 def _replaced(connection: Connection, video_id: str, customer: Mapping[str, str]) -> int | None:
@@ -106,7 +116,7 @@ def _replaced(connection: Connection, video_id: str, customer: Mapping[str, str]
     for video in connection.execute(
         named.order_by(videos.c.video_id != video_id + customers.mark(customer))
     ).all():
-        owner = customers.among(connection, edits.tags_of(connection, video.key))
+        owner = edits.customer_of(connection, video.key)
         if customer.items() <= owner.items() or not (owner or caller.get().confined_to):
             if not video.upload:
                 raise Conflict(f"header.video_id '{video_id}' is that of a file which is indexed in place.")
