@@ -80,7 +80,7 @@ def _hand_made(name: str) -> Descriptor:
 
 DESCRIPTORS: dict[str, Descriptor] = {
     "top-k": _top_k,
-    "average": _pooled(lambda scores, seconds: np.average(scores, axis=0, weights=seconds)),
+    "average": _pooled(lambda scores, seconds: seconds @ scores / max(seconds.sum(), 1e-9)),
     "max": _pooled(lambda scores, seconds: scores.max(axis=0)),
     "pyramid": _pyramid,
     "deep": _deep,

@@ -1,9 +1,11 @@
 """Routes a search for events in order: each step finds videos, and the best are tried for a chain."""
 
+import contextvars
 import dataclasses
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -19,24 +21,19 @@ from vidence.internal.v1.ranker_pb2 import Candidate, Rank
 
 _DEPTH = 2_000
 _CANDIDATES = 300
+_STEPS_AT_ONCE = 4
 
 
 def page(steps: Steps, after: Rank | None, size: int) -> Page:
-    rankings = [
-        METHODS[it.method].route(dataclasses.replace(it, scores_only=True), None, _DEPTH)
-        for it in steps.queries
-    ]
+    rankings = _rankings(steps)
     tie_breaks = {it.video_key: it.rank.tie_break for ranking in rankings for it in ranking.candidates}
     views = reading.views_of(steps.first.library, _promising(rankings, tie_breaks), steps.first.pool)
+    findings = {key: finding for key, view in views.items() if (finding := steps.finding(key, view))}
     found = [
         Candidate(
-            video_key=key,
-            rank=Rank(score=finding.strength, tie_break=tie_breaks[key]),
-            probability=finding.probability,
-            evidence=finding.moments,
+            video_key=key, rank=Rank(score=it.strength, tie_break=tie_breaks[key]), probability=it.probability
         )
-        for key, view in views.items()
-        if (finding := steps.finding(key, view))
+        for key, it in findings.items()
     ]
     notes = [note for ranking in rankings for note in ranking.notes]
     if views and not any(it.probability >= LIKELY for it in found):
@@ -49,16 +46,29 @@ def page(steps: Steps, after: Rank | None, size: int) -> Page:
         ),
         key=lambda it: order_of(it.rank),
     )
+    for candidate in wanted[:size]:
+        candidate.evidence.extend(findings[candidate.video_key].moments)
     missing = set().union(*(ranking.missing_shards for ranking in rankings))
     return Page(wanted[:size], len(wanted) > size, missing, list(dict.fromkeys(notes)))
 
 
+def _rankings(steps: Steps) -> list[Page]:
+    # Not the query's pool, whose threads the routes wait for.
+    with ThreadPoolExecutor(_STEPS_AT_ONCE, "step") as pool:
+        futures = [
+            pool.submit(contextvars.copy_context().run, METHODS[it.method].route, it, None, _DEPTH)
+            for it in (dataclasses.replace(query, scores_only=True) for query in steps.queries)
+        ]
+        return [future.result() for future in futures]
+
+
 def _promising(rankings: Sequence[Page], tie_breaks: dict[int, int]) -> list[int]:
     """The videos with the lowest product of their ranks."""
-    ranks = [{it.video_key: rank for rank, it in enumerate(ranking.candidates, 1)} for ranking in rankings]
-    return sorted(
-        tie_breaks, key=lambda key: (math.prod(it.get(key, 10 * _DEPTH) for it in ranks), tie_breaks[key])
-    )[:_CANDIDATES]
+    products = dict.fromkeys(tie_breaks, 1)
+    for ranking in rankings:
+        ranks = {it.video_key: rank for rank, it in enumerate(ranking.candidates, 1)}
+        products = {key: product * ranks.get(key, 10 * _DEPTH) for key, product in products.items()}
+    return sorted(products, key=lambda key: (products[key], tie_breaks[key]))[:_CANDIDATES]
 
 
 def _why_not(steps: Steps, views: Sequence[View]) -> Iterator[str]:

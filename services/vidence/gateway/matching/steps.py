@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,7 +25,12 @@ _MOMENTS_PER_HIT = 3
 class Finding:
     strength: float  # the log-odds of one step, or the log-probability of a chain
     probability: float
-    moments: list[Evidence]
+    # Most findings are never shown, so their moments wait until they are asked for.
+    find_moments: Callable[[], list[Evidence]]
+
+    @cached_property
+    def moments(self) -> list[Evidence]:
+        return self.find_moments()
 
 
 @dataclass(frozen=True)
@@ -70,14 +75,14 @@ class Steps:
         log_odds = self.probes.of_runs(view)
         if not self.in_order:
             best = list(itertools.islice(spans.moments(view, log_odds[:, 0]), _MOMENTS_PER_HIT))
-            return Finding(best[0].score, self.judged.get(key, best[0].probability), best)
+            return Finding(best[0].score, self.judged.get(key, best[0].probability), lambda: best)
         chain = order.best_chain(log_odds, view.run_bounds_seconds, self.within_seconds)
         if chain is None:
             return None
         strength, runs = chain
         # Steps tend to come together, so the product of their probabilities would understate the chain's.
         weakest = probability(log_odds[runs, np.arange(len(runs))].min())
-        return Finding(strength, float(weakest), spans.step_moments(view, log_odds, runs))
+        return Finding(strength, float(weakest), lambda: spans.step_moments(view, log_odds, runs))
 
 
 def _check(request: SearchRequest) -> None:
