@@ -60,17 +60,22 @@ class Sample(ArraySet):
     def _centred(self) -> Array:
         return self.centred(self.vectors)
 
+    def likeness(self, centred: Array) -> Array:
+        """(rows, the sample's) cosines, with none below zero."""
+        cosines: Array = np.maximum(centred @ self._centred.T, 0)
+        return cosines
+
     def crowding(
-        self, microshots: Array, tie_breaks: Array, marks: Array, pairs: tuple[Array, Array]
+        self, microshots: Array, tie_breaks: Array, of_marks: Array, pairs: tuple[Array, Array]
     ) -> Array:
-        """For pairs of a microshot and a mark, both centred: from 0 to 1, how much nearer the microshot is
-        than the mark to its ten nearest in other videos.
+        """For pairs of a centred microshot and a mark, whose `likeness` is given: from 0 to 1, how much
+        nearer the microshot is than the mark to its ten nearest in other videos.
 
         A title card or a camera's empty scene recurs in many videos, and so is often nearest by chance.
         """
-        own = np.maximum(microshots @ self._centred.T, 0) * (tie_breaks[:, None] != self.tie_breaks)
+        own = self.likeness(microshots) * (tie_breaks[:, None] != self.tie_breaks)
         crowds = np.argpartition(own, max(0, own.shape[1] - _CROWD), axis=1)[:, -_CROWD:]
         rows, columns = pairs[0][:, None], crowds[pairs[0]]
-        of_marks = np.maximum(marks @ self._centred.T, 0)[pairs[1][:, None], columns]
-        crowding: Array = np.maximum(own[rows, columns] - of_marks, 0).sum(axis=1) / _CROWD
+        nearer = own[rows, columns] - of_marks[pairs[1][:, None], columns]
+        crowding: Array = np.maximum(nearer, 0).sum(axis=1) / _CROWD
         return crowding

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from vidence.common.arrays import Array, ArraySet
+from vidence.common.cores import map_on_cores
 from vidence.common.index import neighbours
 from vidence.common.index.segment import Segment
 from vidence.common.similarity import dot, squared_distances
@@ -15,6 +16,8 @@ from vidence.internal.v1.microshot_pb2 import Unvoted
 from vidence.microshot.background import Sample
 from vidence.microshot.columns import EMBEDDING
 from vidence.microshot.options import Options
+
+_MICROSHOTS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
@@ -56,36 +59,39 @@ class Matcher:
         self._samples = samples
         self._options = options
         self._marks = {name: samples[name].centred(vectors) for name, vectors in marks.items()}
+        self._likeness = {name: samples[name].likeness(it) for name, it in self._marks.items()}
         # The rows that are searched. A video has the hand-made descriptors in all its rows or in none.
         self._column = max(marks, key=lambda name: name != EMBEDDING)
 
     def nearest(self, segments: Sequence[Segment], allowed: Sequence[Array]) -> Matches:
         """Line 5 of Algorithm 1, for every mark."""
-        found = [
-            neighbours.nearest(
+
+        def search(mark: int) -> neighbours.Neighbours:
+            return neighbours.nearest(
                 segments,
                 allowed,
                 self._column,
-                query,
+                self._marks[self._column][mark],
                 self._options.neighbours,
                 measure=self._measure(np.array([mark])),
                 exact=self._options.exact,
                 one_per_video=self._options.votes == "nearest",
             )
-            for mark, query in enumerate(self._marks[self._column])
-        ]
+
+        found = map_on_cores(search, range(len(self._marks[self._column])))
         marks = np.repeat(np.arange(len(found)), [len(it.rows) for it in found])
         numbers, videos, microshots, nearness = (
             np.concatenate([getattr(it, name) for it in found])
             for name in ("segments", "videos", "rows", "scores")
         )
-        parts = [NO_MATCHES]
-        for number, segment in enumerate(segments):
-            own = numbers == number
+
+        def measured(own: Array) -> Matches:
+            segment = segments[numbers[own[0]]]
             rows = segment.offsets(self._column)[videos[own]] + microshots[own]
             part = self._matches(segment, marks[own], rows, nearness[own])
-            parts.append(dataclasses.replace(part, distances=self._distances(segment, marks[own], rows)))
-        return Matches.joined(parts)
+            return dataclasses.replace(part, distances=self._distances(segment, marks[own], rows))
+
+        return Matches.joined([NO_MATCHES, *map_on_cores(measured, _blocks(numbers, videos, microshots))])
 
     def unvoted(self, segments: Sequence[Segment], allowed: Sequence[Array], wanted: Unvoted) -> Matches:
         """The next videos by their nearest microshot to any mark. This reads every row."""
@@ -132,7 +138,8 @@ class Matcher:
                     axis=1
                 )
             if self._options.crowding:
-                squares += self._options.crowding * sample.crowding(vectors, ties, centred, (places, marks))
+                crowding = sample.crowding(vectors, ties, self._likeness[name], (places, marks))
+                squares += self._options.crowding * crowding
         # Rounding hides the last digits, in which BLAS depends on where a row lies.
         return np.sqrt(squares / len(self._marks)).astype(np.float32).astype(np.float64)
 
@@ -155,3 +162,12 @@ class Matcher:
             spans_seconds=segment["spans_seconds"][own],
             concepts=segment["concepts"][own],
         )
+
+
+def _blocks(segments: Array, videos: Array, microshots: Array) -> list[Array]:
+    """The matches' positions, in blocks of one segment each, with a microshot's matches all in one."""
+    order = np.lexsort((microshots, videos, segments))
+    changes = np.diff(np.stack([segments, videos, microshots])[:, order], prepend=-1) != 0
+    distinct = np.cumsum(changes.any(axis=0)) - 1
+    starts = changes[0] | (np.diff(distinct // _MICROSHOTS_AT_ONCE, prepend=0) > 0)
+    return np.split(order, np.flatnonzero(starts))[1:]

@@ -11,10 +11,11 @@ from pydantic import Field
 
 from vidence.common.arrays import Array
 from vidence.common.cache import MemoryCache
+from vidence.common.cores import Result
 from vidence.common.index.segment import Segment
 from vidence.common.vocabulary import Vocabulary
 from vidence.ranker import concept_mapping
-from vidence.ranker.blocks import Result, map_blocks
+from vidence.ranker.blocks import map_blocks
 from vidence.ranker.columns import rows_of
 from vidence.ranker.detections import confidence, presence, videos_with
 from vidence.ranker.frequencies import Terms, frequencies

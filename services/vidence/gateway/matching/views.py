@@ -30,16 +30,15 @@ class View(Timeline):
         numbers = np.minimum(concepts.frame_concepts, len(vocabulary) - 1)
         repeated = np.repeat(microshots.embeddings, numbers.shape[1], axis=0)
         cosines = paired_dot(repeated, vocabulary.embeddings[numbers.ravel()]).reshape(numbers.shape)
-        # The median, which `np.median` takes five times as long to find in so few.
-        cosines.sort()
-        hubness = (cosines[:, (cosines.shape[1] - 1) // 2] + cosines[:, cosines.shape[1] // 2]) / 2
+        # The median, which `np.median` is slow to find in so few.
+        middle = np.sort(cosines)[:, [(numbers.shape[1] - 1) // 2, numbers.shape[1] // 2]]
         return cls(
             microshots.key_seconds,
             microshots.interestingness,
             microshots.run_bounds_seconds,
             microshots.run_microshots,
             microshots.embeddings,
-            hubness,
+            middle.sum(axis=1) / 2,
             numbers,
             concepts.frame_scores,
         )

@@ -1,0 +1,24 @@
+"""Spreads one query's array work over the cores. NumPy, FAISS and SimSIMD release the interpreter's lock."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from vidence.common.settings import usable_cores
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# More would mostly wait for the lock.
+_THREADS = min(usable_cores(), 8)
+# One pool for all queries bounds the memory of the work in hand. A long query takes turns with the others.
+_pool = ThreadPoolExecutor(_THREADS, "core")
+_ITEMS_PER_TURN = 8 * _THREADS
+
+
+def map_on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """In order. The work must neither call this again nor wait for a service."""
+    if len(items) == 1:
+        return [work(items[0])]
+    turns = (items[start : start + _ITEMS_PER_TURN] for start in range(0, len(items), _ITEMS_PER_TURN))
+    return [result for turn in turns for result in _pool.map(work, turn)]
