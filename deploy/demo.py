@@ -7,10 +7,11 @@ import sys
 from importlib.metadata import distribution
 from pathlib import Path
 
+from vidence.cli.output import SOME_FAILED
+
 COMMAND = Path(sys.executable).with_name("vidence")
 SAMPLE_LIBRARY = Path(__file__).parent.parent / ".run" / "sample-library"
 SAMPLE_QUERIES = ["a cartoon rabbit in a meadow", "bicycles in a street", "a man talking in a car"]
-SOME_FAILED = 3
 
 
 def sample_clips() -> list[Path]:
@@ -41,6 +42,8 @@ def main() -> None:
     )
     for words in [query] if query else SAMPLE_QUERIES:
         vidence("search", "--limit=2", "--", words, shown=["search", words], environment=environment)
+    serve = [os.path.relpath(COMMAND), "serve", "--library", os.path.relpath(SAMPLE_LIBRARY)]
+    print(f"\nSee them in the web app:\n  {shlex.join(serve)}")
     print('\nNow try your own videos:\n  make run VIDEOS=~/Videos QUERY="a birthday cake with candles"')
 
 

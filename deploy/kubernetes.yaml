@@ -21,7 +21,10 @@ items:
   - apiVersion: v1
     kind: Service
     metadata: { name: gateway }
-    spec: { clusterIP: None, selector: { app: gateway }, ports: [{ port: 50051 }] }
+    spec:
+      clusterIP: None
+      selector: { app: gateway }
+      ports: [{ name: grpc, port: 50051 }, { name: http, port: 8484 }]
   - apiVersion: apps/v1
     kind: Deployment
     metadata: { name: gateway }

@@ -96,7 +96,7 @@ def test_a_cached_model_needs_no_network(vidence, indexed_samples, tmp_path):
 
 
 def test_eval_agrees_with_trec_eval_on_the_run_that_it_writes(vidence, sample_library, tmp_path):
-    topics, qrels, run = (tmp_path / name for name in ("topics.jsonl", "qrels", "run"))
+    topics, qrels, run = (tmp_path / name for name in ("topics.jsonl", "qrels", "runs/new"))
     topics.write_text(
         "".join(json.dumps({"id": word, "text": f"a {word}"}) + "\n" for word in ("rabbit", "street"))
     )

@@ -36,6 +36,7 @@ def evaluate(
     if absent := evaluation.unranked_relevant(rankings, judgments):
         warn(f"{count(len(absent), 'relevant video')} cannot be found in the library, such as {min(absent)}.")
     if run:
+        run.parent.mkdir(parents=True, exist_ok=True)
         run.write_text("".join(evaluation.run_lines(rankings)), "utf-8")
     scores = evaluation.measure(rankings, judgments, judged_only=judged_only)
     if plots:

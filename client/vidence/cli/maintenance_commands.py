@@ -36,7 +36,8 @@ def reindex(
         else:
             totals = client.status()
             videos = count(totals.searchable + totals.missing, "video")
-            say("No reindex is under way." if status else f"The library of {videos} now uses {totals.model}.")
+            uses = f"{totals.model} at {quality} quality" if quality else totals.model
+            say("No reindex is under way." if status else f"The library of {videos} now uses {uses}.")
 
 
 def backup(
