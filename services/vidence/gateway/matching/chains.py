@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from vidence.common.arrays import Array
 from vidence.common.likely import LIKELY
 from vidence.gateway.matching import reading
 from vidence.gateway.matching.probes import probability
 from vidence.gateway.matching.steps import Steps
-from vidence.gateway.matching.views import View
 from vidence.gateway.search.methods import METHODS
 from vidence.gateway.search.query import Page
 from vidence.gateway.search.ranker_route import order_of
@@ -25,6 +25,8 @@ _STEPS_AT_ONCE = 4
 
 
 def page(steps: Steps, after: Rank | None, size: int) -> Page:
+    # This embeds the texts in turn. Two at once would make the detector load its text model a second time.
+    probes = steps.probes
     rankings = _rankings(steps)
     tie_breaks = {it.video_key: it.rank.tie_break for ranking in rankings for it in ranking.candidates}
     views = reading.views_of(steps.first.library, _promising(rankings, tie_breaks), steps.first.pool)
@@ -37,7 +39,7 @@ def page(steps: Steps, after: Rank | None, size: int) -> Page:
     ]
     notes = [note for ranking in rankings for note in ranking.notes]
     if views and not any(it.probability >= LIKELY for it in found):
-        notes += _why_not(steps, list(views.values()))
+        notes += _why_not(steps, np.array([probes.of_frames(it).max(axis=0) for it in views.values()]))
     wanted = sorted(
         (
             it
@@ -71,8 +73,9 @@ def _promising(rankings: Sequence[Page], tie_breaks: dict[int, int]) -> list[int
     return sorted(products, key=lambda key: (products[key], tie_breaks[key]))[:_CANDIDATES]
 
 
-def _why_not(steps: Steps, views: Sequence[View]) -> Iterator[str]:
-    likely = probability(np.array([steps.probes.of_frames(view).max(axis=0) for view in views])) >= LIKELY
+def _why_not(steps: Steps, best_log_odds: Array) -> Iterator[str]:
+    """From each video's best frame for each step: (videos, steps)."""
+    likely = probability(best_log_odds) >= LIKELY
     for number in np.flatnonzero(~likely.any(axis=0)).tolist():
         query = steps.queries[number]
         name = textwrap.shorten(query.text or query.like[0].label, 60, placeholder="…")
