@@ -13,12 +13,16 @@ Result = TypeVar("Result")
 _THREADS = min(usable_cores(), 8)
 # One pool for all queries bounds the memory of the work in hand. A long query takes turns with the others.
 _pool = ThreadPoolExecutor(_THREADS, "core")
-_ITEMS_PER_TURN = 8 * _THREADS
+_QUEUED_PER_CALL = 4 * _THREADS
 
 
 def map_on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """In order. The work must neither call this again nor wait for a service."""
     if len(items) == 1:
         return [work(items[0])]
-    turns = (items[start : start + _ITEMS_PER_TURN] for start in range(0, len(items), _ITEMS_PER_TURN))
-    return [result for turn in turns for result in _pool.map(work, turn)]
+    futures = []
+    for item in items:
+        futures.append(_pool.submit(work, item))
+        if len(futures) >= _QUEUED_PER_CALL:
+            futures[-_QUEUED_PER_CALL].result()
+    return [future.result() for future in futures]

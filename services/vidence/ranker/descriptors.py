@@ -12,7 +12,6 @@ from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.index.neighbours import take
 from vidence.common.index.segment import Segment
 from vidence.common.records import DESCRIPTOR_WIDTHS, REGIONS
-from vidence.common.similarity import dot
 from vidence.common.vocabulary import Vocabulary
 from vidence.ranker.blocks import widened
 from vidence.ranker.columns import rows_of
@@ -39,8 +38,10 @@ def _pooled(pool: Callable[[Array, Array], Array]) -> Descriptor:
 
     def describe(segment: Segment, videos: Array, vocabulary: Vocabulary) -> Vectors:
         pooled = np.zeros((len(videos), len(vocabulary)), np.float32)
+        concepts = widened(vocabulary.embeddings)
+        # A product for each video, because one for all may round a row by where it lies.
         for row, video in zip(pooled, videos, strict=True):
-            cosines = dot(vocabulary.embeddings, segment.rows("embeddings", video)).T
+            cosines = (concepts @ widened(segment.rows("embeddings", video)).T).T.astype(float, order="C")
             scores = special.softmax(vocabulary.logit_scale * cosines, axis=1)
             row[:] = pool(scores, segment.rows("seconds", video))
         return Vectors(pooled)

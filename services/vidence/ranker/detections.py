@@ -73,10 +73,10 @@ def confidence(segment: Segment, rows: Array, concepts: Array, vocabulary: Vocab
         np.matvec(selected, widened(embeddings), out=scores[start : start + _ROWS_AT_ONCE])
         if np.isnan(tops[block]).any():
             tops[block] = paired_dot(embeddings, vocabulary.embeddings[segment["frame_concepts"][block, 0]])
-    scores -= tops[rows, None]
+    scores -= take(tops, rows)[:, None]
     scores *= vocabulary.logit_scale
     np.exp(scores, out=scores)
-    scores *= segment["frame_scores"][rows, :1]
+    scores *= take(segment["frame_scores"][:, :1], rows)
     return scores
 
 

@@ -12,6 +12,7 @@ from pydantic import Field
 from vidence.common.arrays import Array
 from vidence.common.cache import MemoryCache
 from vidence.common.cores import Result
+from vidence.common.index.neighbours import take
 from vidence.common.index.segment import Segment
 from vidence.common.vocabulary import Vocabulary
 from vidence.ranker import concept_mapping
@@ -235,7 +236,7 @@ def _key(form: str, plan: Plan, segment: Segment, videos: Array) -> str:
 def _everything(form: str, segment: Segment, videos: Array) -> Array:
     """A frame has k Boolean concepts, and its scores sum to 1."""
     rows, starts = rows_of(segment, "seconds", videos)
-    seconds = np.add.reduceat(segment["seconds"][rows].astype(np.float64), starts[:-1])
+    seconds = np.add.reduceat(take(segment["seconds"], rows), starts[:-1], dtype=np.float64)
     return seconds * segment["frame_concepts"].shape[1] if form == "boolean" else seconds
 
 
