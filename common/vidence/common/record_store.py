@@ -33,7 +33,6 @@ class RecordStore:
         self, records: Sequence[Mapping[str, str]], pool: Executor | None = None
     ) -> list[Record | Damaged]:
         """With one trip to the cache. The pool reads what the cache lacks side by side."""
-        local = isinstance(self._blobs, FolderBlobs)
         keys = [key for layers in records for key in layers.values()]
         cached = dict(zip(keys, self._cache.get_many(keys), strict=True))
         fresh: dict[str, bytes] = {}
@@ -52,8 +51,7 @@ class RecordStore:
                 return error
 
         # Threads only get in each other's way unless there is a network to wait for.
-        loaded = list((pool.map if pool and not local else map)(load, records))
-        # Writing many records to Redis takes longer than reading them from a folder again.
-        if not local or len(records) == 1:
-            self._cache.put_many(fresh)
+        each = pool.map if pool and not isinstance(self._blobs, FolderBlobs) else map
+        loaded = list(each(load, records))
+        self._cache.put_many(fresh)
         return loaded
