@@ -79,7 +79,7 @@ def main() -> None:
     print(f"{library.shape[0]:,} videos, with {library.nnz / library.shape[0]:.0f} concepts each")
 
     def ours(method: Svm, training: TrainingSet) -> tuple[float, Array]:
-        return timed(lambda: method.decide(method.train(training), library), repeats=3)
+        return timed(lambda: method.decider(method.train(training))(library), repeats=3)
 
     (seconds, scores), (base_seconds, base) = (
         ours(Svm(), many),
