@@ -29,6 +29,7 @@ Seconds = Annotated[float, Field(gt=0, le=600)]
 
 # Collection frequencies are summed in whole ticks, so that the order of summing cannot change them.
 _TICKS = 2**26
+# With up to ten concepts. More have more pairs, and so get smaller blocks.
 _MICROSHOTS_AT_ONCE = 16_384
 _BACKGROUND_VIDEOS = 1_000
 
@@ -139,7 +140,7 @@ class Mrf(Method):
                 table[gains.videos, number, gains.terms] = gains.values
             return table.reshape(len(block), -1)
 
-        return np.vstack(map_blocks(of_block, segment, "seconds", videos, _MICROSHOTS_AT_ONCE))
+        return np.vstack(map_blocks(of_block, segment, "seconds", videos, _at_once(plan)))
 
     def _of(self, form: str, by_term: Array) -> Array:
         own: Array = by_term.reshape(len(self._forms), -1)[self._forms.index(form)]
@@ -224,7 +225,11 @@ def _map_blocks(
 ) -> list[Result]:
     """Over the videos in which any frequency is above zero."""
     videos = np.flatnonzero(wanted & videos_with(segment, plan["concepts"]) if form == "boolean" else wanted)
-    return map_blocks(partial(work, form), segment, "seconds", videos, _MICROSHOTS_AT_ONCE)
+    return map_blocks(partial(work, form), segment, "seconds", videos, _at_once(plan))
+
+
+def _at_once(plan: Plan) -> int:
+    return _MICROSHOTS_AT_ONCE * 10**2 // max(10, len(plan["concepts"])) ** 2
 
 
 def _key(form: str, plan: Plan, segment: Segment, videos: Array) -> str:
