@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper
 from vidence.common.arrays import Array
 
 _RUNTIME_DOMAIN = "com.microsoft"
-_RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "FastGelu"}
+_RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "FastGelu", "MultiHeadAttention"}
 _INLINE_BYTES = 1024
 _PAGE_BYTES = 4096
 

@@ -41,8 +41,8 @@ class Channels:
 
 
 class Arithmetic(Protocol):
-    def balance(self, name: str, layer: Affine, *, may_shift: bool) -> tuple[Array, Array]:
-        """The shift and scale that the layer wants its inputs to have had."""
+    def balance(self, name: str, weight: Array, *, may_shift: bool) -> tuple[Array, Array]:
+        """The shift and scale that a layer with this weight wants its inputs to have had."""
 
     def multiply(self, graph: Graph, name: str, x: str, layer: Affine, *, by_token: bool = False) -> str: ...
 
@@ -51,8 +51,8 @@ class Float32:
     def __init__(self) -> None:
         self.inputs: dict[str, str] = {}
 
-    def balance(self, name: str, layer: Affine, *, may_shift: bool) -> tuple[Array, Array]:
-        channels = layer.weight.shape[1]
+    def balance(self, name: str, weight: Array, *, may_shift: bool) -> tuple[Array, Array]:
+        channels = weight.shape[1]
         return np.zeros(channels, np.float32), np.ones(channels, np.float32)
 
     def multiply(self, graph: Graph, name: str, x: str, layer: Affine, *, by_token: bool = False) -> str:
@@ -69,12 +69,12 @@ class Int8:
         self._channels = channels
         self._largest_weight = 2 ** (weight_bits - 1) - 1
 
-    def balance(self, name: str, layer: Affine, *, may_shift: bool) -> tuple[Array, Array]:
+    def balance(self, name: str, weight: Array, *, may_shift: bool) -> tuple[Array, Array]:
         seen = self._channels[name]
         peak = seen.peak_from_mean if may_shift else seen.peak
         # A channel that calibration left silent must not be amplified without bound.
         peak = np.maximum(peak, np.median(peak) / 3)
-        scale = np.sqrt(peak / np.maximum(np.sqrt((layer.weight**2).mean(axis=0)), 1e-6))
+        scale = np.sqrt(peak / np.maximum(np.sqrt((weight**2).mean(axis=0)), 1e-6))
         return seen.mean * may_shift, scale / np.median(scale)
 
     def multiply(self, graph: Graph, name: str, x: str, layer: Affine, *, by_token: bool = False) -> str:

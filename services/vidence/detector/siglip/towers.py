@@ -37,9 +37,9 @@ def text_tower(graph: Graph, weights: Mapping[str, Array], arithmetic: Arithmeti
     """From "tokens", (batch, 64) int64, to (batch, 768). With no mask, pooled at the last token."""
     tower = _Tower(graph, weights, "text_model", arithmetic)
     ids = graph.input("tokens", np.int64, ["batch", TEXT_TOKENS])
-    tokens = tower.encode(graph.op("Gather", tower.weight("embeddings.token_embedding.weight"), ids))
-    last = tower.norm(graph.op("Gather", tokens, np.array(-1), axis=1), tower.affine("final_layer_norm"))
-    return tower.unit(dense(graph, last, tower.affine("head")))
+    tokens = graph.op("Gather", tower.weight("embeddings.token_embedding.weight"), ids)
+    last = graph.op("Squeeze", tower.encode(tokens, only_last=True), np.array([1]))
+    return tower.unit(dense(graph, tower.norm(last, tower.affine("final_layer_norm")), tower.affine("head")))
 
 
 class _Tower:
@@ -63,46 +63,46 @@ class _Tower:
     def unit(self, x: str) -> str:
         return self._graph.op("Div", x, self._graph.op("ReduceL2", x, axes=[-1]))
 
-    def encode(self, tokens: str) -> str:
+    def encode(self, tokens: str, *, only_last: bool = False) -> str:
+        """With `only_last`, the final layer works out just the last token."""
         x = self._graph.op("Add", tokens, self.weight("embeddings.position_embedding.weight"))
         for layer in range(_LAYERS):
-            x = self._graph.op("Add", x, self._attention(x, f"encoder.layers.{layer}"))
-            x = self._graph.op("Add", x, self._feed_forward(x, f"encoder.layers.{layer}"))
+            block = f"encoder.layers.{layer}"
+            x = self._attention(x, block, only_last=only_last and layer == _LAYERS - 1)
+            x = self._graph.op("Add", x, self._feed_forward(x, block))
         return x
 
-    def _norm_and_multiply(self, x: str, norm: str, name: str, layer: Affine) -> str:
+    def _balanced_norm(self, x: str, norm: str, name: str, weight: Array) -> tuple[str, tuple[Array, Array]]:
         """The balance folds into the layer norm, and so costs nothing."""
-        balance = self._arithmetic.balance(name, layer, may_shift=True)
-        normed = self.norm(x, self.affine(norm).then(*balance))
-        return self._arithmetic.multiply(self._graph, name, normed, layer.after(*balance))
+        balance = self._arithmetic.balance(name, weight, may_shift=True)
+        return self.norm(x, self.affine(norm).then(*balance)), balance
 
-    def _attention(self, x: str, block: str) -> str:
-        op = self._graph.op
+    def _attention(self, x: str, block: str, *, only_last: bool) -> str:
+        """`x` plus what it attends to."""
+        graph, multiply = self._graph, self._arithmetic.multiply
         query, key, value, out = (
             self.affine(f"{block}.self_attn.{part}_proj") for part in ("q", "k", "v", "out")
         )
         # Attention averages the values, so the balance of its output folds into them.
-        balance = self._arithmetic.balance(f"{block}.out", out, may_shift=True)
-        parts = [query.then(np.array(0), np.array(_HEAD_WIDTH**0.5)), key, value.then(*balance)]
-        joined = Affine(
-            np.concatenate([part.weight for part in parts]), np.concatenate([part.bias for part in parts])
-        )
-        projected = self._norm_and_multiply(x, f"{block}.layer_norm1", f"{block}.qkv", joined)
-        by_head = op("Reshape", projected, np.array([0, 0, 3 * _HEADS, _HEAD_WIDTH]))
-        queries, keys, values = self._graph.multi_op(
-            "Split", 3, op("Transpose", by_head, perm=[0, 2, 1, 3]), axis=1
-        )
-        attention = op("Softmax", op("MatMul", queries, op("Transpose", keys, perm=[0, 1, 3, 2])))
-        mixed = op("Transpose", op("MatMul", attention, values), perm=[0, 2, 1, 3])
-        merged = op("Reshape", mixed, np.array([0, 0, _WIDTH]))
-        return self._arithmetic.multiply(self._graph, f"{block}.out", merged, out.after(*balance))
+        out_balance = self._arithmetic.balance(f"{block}.out", out.weight, may_shift=True)
+        layers = [query.then(np.array(0), np.array(_HEAD_WIDTH**0.5)), key, value.then(*out_balance)]
+        joined = np.concatenate([layer.weight for layer in layers])
+        normed, balance = self._balanced_norm(x, f"{block}.layer_norm1", f"{block}.qkv", joined)
+        x, asking = (graph.op("Gather", it, np.array([-1]), axis=1) if only_last else it for it in (x, normed))
+        projected = [
+            multiply(graph, f"{block}.qkv", source, layer.after(*balance))
+            for source, layer in zip((asking, normed, normed), layers, strict=True)
+        ]
+        mixed = graph.op("MultiHeadAttention", *projected, num_heads=_HEADS, scale=1.0)
+        return graph.op("Add", x, multiply(graph, f"{block}.out", mixed, out.after(*out_balance)))
 
     def _feed_forward(self, x: str, block: str) -> str:
         up, down = self.affine(f"{block}.mlp.fc1"), self.affine(f"{block}.mlp.fc2")
+        normed, balance = self._balanced_norm(x, f"{block}.layer_norm2", f"{block}.fc1", up.weight)
         hidden = self._graph.op(
-            "FastGelu", self._norm_and_multiply(x, f"{block}.layer_norm2", f"{block}.fc1", up)
+            "FastGelu", self._arithmetic.multiply(self._graph, f"{block}.fc1", normed, up.after(*balance))
         )
-        shift, scale = self._arithmetic.balance(f"{block}.fc2", down, may_shift=False)
+        shift, scale = self._arithmetic.balance(f"{block}.fc2", down.weight, may_shift=False)
         if (scale != 1).any():
             hidden = self._graph.op("Mul", hidden, 1 / scale)
         return self._arithmetic.multiply(
