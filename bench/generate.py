@@ -22,7 +22,8 @@ from vidence.common.arrays import Array
 from vidence.common.blobs import FolderBlobs
 from vidence.common.cache import MemoryCache
 from vidence.common.index import compaction
-from vidence.common.index.cells import Cells, write_cells
+from vidence.common.index.cell_building import write_cells
+from vidence.common.index.cells import Cells
 from vidence.common.index.checkpoints import Checkpoints
 from vidence.common.index.segment import Segment
 from vidence.common.index.view import View

@@ -50,11 +50,11 @@ def array_header(layout: Mapping[str, tuple[np.dtype[Any], tuple[int, ...]]]) ->
     return len(text).to_bytes(8, "little") + text
 
 
-def view_arrays(data: bytes | mmap.mmap) -> dict[str, Array]:
+def view_arrays(data: bytes | memoryview | mmap.mmap) -> dict[str, Array]:
     """Return read-only views into `data`. The library's own loaders copy, which defeats a memory map."""
     try:
         body = 8 + int.from_bytes(data[:8], "little")
-        header = json.loads(data[8:body])
+        header = json.loads(bytes(data[8:body]))
         version = int(header.pop("__metadata__", {}).get("format_version", FORMAT_VERSION))
         if version > FORMAT_VERSION:
             raise NotReady(f"A newer Vidence wrote this data (format {version}): upgrade to read it.")
@@ -82,7 +82,7 @@ class ArraySet:
         return dump_arrays({field.name: getattr(self, field.name) for field in dataclasses.fields(self)})
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
+    def from_bytes(cls, data: bytes | memoryview) -> Self:
         arrays = view_arrays(data)
         try:
             return cls(**{field.name: arrays[field.name] for field in dataclasses.fields(cls)})

@@ -5,6 +5,7 @@ is then scored by its best scene and, if it is short, by its mean. With examples
 spread among candidates that look alike.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -26,8 +27,6 @@ Positive = Annotated[float, Field(ge=0.001, le=1_000)]
 
 _BACKGROUND_VIDEOS = 2_000
 _CONCEPTS = 10
-# Few people read past the first hundred of the candidates, so the last ones need not all be found.
-_EFFORT = 0.65
 _NEIGHBOURS = 10
 _RIDGE = 1
 # Past this length a mean hides a brief event, and soon counts for little.
@@ -88,20 +87,13 @@ class Auto(Method):
         return np.maximum.reduceat(products, segment.offsets("embeddings")[:-1]) + _NOT_A_CANDIDATE
 
     def shortlist(
-        self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary, count: int, share: float
-    ) -> tuple[Array, Array]:
-        query, effort = plan["direction"][0], _EFFORT * share**0.5
+        self, plan: Plan, segments: Sequence[Segment], wanted: Sequence[Array], count: int
+    ) -> list[tuple[Array, Array]]:
         found = nearest(
-            [segment],
-            [wanted],
-            "embeddings",
-            query,
-            count,
-            exact=self.exact,
-            one_per_video=True,
-            effort=effort,
+            segments, wanted, "embeddings", plan["direction"][0], count, exact=self.exact, one_per_video=True
         )
-        return found.videos, found.scores + _NOT_A_CANDIDATE
+        inside = (found.segments == number for number in range(len(segments)))
+        return [(found.videos[own], found.scores[own] + _NOT_A_CANDIDATE) for own in inside]
 
     def features(self, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Plan:
         rows, starts = rows_of(segment, "embeddings", videos)

@@ -2,11 +2,10 @@
 
 import importlib
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar
 
-import numpy as np
 from pydantic import Field
 
 from vidence.common.arrays import Array
@@ -56,13 +55,10 @@ class Method(MethodOptions):
         """(videos,), of which only the `wanted` are read."""
 
     def shortlist(
-        self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary, count: int, share: float
-    ) -> tuple[Array, Array]:
-        """Wanted videos and their scores, for `rerank`. Only the best `count` need be among them.
-
-        `share` is the part of the shard's wanted videos that this segment holds.
-        """
-        return np.flatnonzero(wanted), self.score(plan, segment, wanted, vocabulary)[wanted]
+        self, plan: Plan, segments: Sequence[Segment], wanted: Sequence[Array], count: int
+    ) -> list[tuple[Array, Array]]:
+        """For a method with `candidates`: the best wanted videos and their scores, by segment."""
+        raise NotImplementedError
 
     @abstractmethod
     def explain(self, plan: Plan, segment: Segment, video: int, vocabulary: Vocabulary) -> Reasons: ...

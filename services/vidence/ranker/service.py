@@ -71,42 +71,30 @@ class Ranker(RankerServiceServicer):
     def Score(self, request: messages.ScoreRequest, context: grpc.ServicerContext) -> messages.ScoreResponse:
         (method, plan), concepts = _unpacked(request.plan), self._vocabulary(request.plan.vocabulary)
         searched = list(self._segments(request.scope))
-        segments, counts = [it for it, _ in searched], [np.count_nonzero(wanted) for _, wanted in searched]
+        if request.with_features:
+            segments, wanted = [it for it, _ in searched], [it for _, it in searched]
+            featured = [
+                _ranked(segment, videos[order], scores[order])
+                | dict(method.features(plan, segment, videos[order], concepts))
+                for segment, (videos, scores) in zip(
+                    segments, method.shortlist(plan, segments, wanted, request.limit), strict=True
+                )
+                if len(order := np.argsort(videos))
+            ]
+            return messages.ScoreResponse(features=dump_arrays(ranking.merged(featured, request.limit)))
 
-        def best_in(number: int) -> ranking.Rows:
-            segment, wanted = searched[number]
-            if request.with_features:
-                share = counts[number] / sum(counts)
-                videos, scores = method.shortlist(plan, segment, wanted, concepts, request.limit, share)
-            else:
-                videos = np.flatnonzero(wanted & ~np.isin(segment["keys"], request.except_keys))
-                scores = method.score(plan, segment, wanted, concepts)[videos]
-            scores, ties = scores.astype(np.float64), segment["tie_breaks"][videos]
+        def best_in(segment: Segment, wanted: Array) -> ranking.Rows:
+            videos = np.flatnonzero(wanted & ~np.isin(segment["keys"], request.except_keys))
+            scores = method.score(plan, segment, wanted, concepts)[videos].astype(np.float64)
             if request.HasField("after"):
-                lower = ranking.below(request.after, scores, ties)
-                videos, scores, ties = videos[lower], scores[lower], ties[lower]
-            kept = ranking.best(scores, ties, request.limit)
-            place = {"segments": np.full(len(kept), number), "videos": videos[kept]}
-            return {
-                "keys": segment["keys"][videos[kept]],
-                "scores": scores[kept],
-                "tie_breaks": ties[kept],
-                **place,
-            }
+                lower = ranking.below(request.after, scores, segment["tie_breaks"][videos])
+                videos, scores = videos[lower], scores[lower]
+            return ranking.merged([_ranked(segment, videos, scores)], request.limit)
 
         # Only large segments repay a thread.
-        each = self._segment_pool.map if any(segment.cells for segment in segments) else map
-        parts = list(each(best_in, range(len(segments))))
-        best = ranking.merged(parts, request.limit)
-        if not request.with_features:
-            return messages.ScoreResponse(ranking=ranking.to_message(best))
-        featured = []
-        for number in np.unique(best.get("segments", [])):
-            inside = np.flatnonzero(best["segments"] == number)
-            inside = inside[np.argsort(best["videos"][inside])]
-            own = {name: values[inside] for name, values in best.items()}
-            featured.append({**own, **method.features(plan, segments[number], own["videos"], concepts)})
-        return messages.ScoreResponse(features=dump_arrays(ranking.merged(featured, request.limit)))
+        each = self._segment_pool.map if any(segment.cells for segment, _ in searched) else map
+        parts = list(each(lambda it: best_in(*it), searched))
+        return messages.ScoreResponse(ranking=ranking.to_message(ranking.merged(parts, request.limit)))
 
     def Finish(
         self, request: messages.FinishRequest, context: grpc.ServicerContext
@@ -174,6 +162,10 @@ class Ranker(RankerServiceServicer):
         for segment in self._shard.view(scope).segments:
             if (wanted := segment.within(scope)).any():
                 yield segment, wanted
+
+
+def _ranked(segment: Segment, videos: Array, scores: Array) -> dict[str, Array]:
+    return {"keys": segment["keys"][videos], "scores": scores, "tie_breaks": segment["tie_breaks"][videos]}
 
 
 def _unpacked(plan: messages.Plan) -> tuple[Method, Plan]:

@@ -1,4 +1,3 @@
-import faiss
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +7,8 @@ from tests.common.index.test_neighbours import contents, found, video
 from vidence.common import seals
 from vidence.common.errors import Damaged
 from vidence.common.index import compaction
+from vidence.common.index.cells import Cells
+from vidence.common.index.cells import contents as cell_contents
 from vidence.common.index.checkpoints import Checkpoints
 from vidence.common.index.view import View
 
@@ -37,14 +38,13 @@ def is_stored(folder, key):
 
 def cells(folder):
     """Each row's code, and the centres."""
-    whole = faiss.read_index(str(next(folder.glob("*.cells"))))
-    index, codes = faiss.extract_index_ivf(whole), {}
-    for cell in filter(index.invlists.list_size, range(index.nlist)):
-        size = index.invlists.list_size(cell)
-        own = faiss.rev_swig_ptr(index.invlists.get_codes(cell), size * index.code_size).reshape(size, -1)
-        ids = faiss.rev_swig_ptr(index.invlists.get_ids(cell), size).tolist()
-        codes |= {row: (cell, code.tobytes()) for row, code in zip(ids, own, strict=True) if row >= 0}
-    return codes, index.quantizer.reconstruct_n(0, index.nlist)
+    opened, codes = Cells(next(folder.glob("*.cells"))), {}
+    for cell in filter(opened._index.invlists.list_size, range(len(opened))):
+        ids, own = cell_contents(opened._index, cell)
+        codes |= {
+            row: (cell, code.tobytes()) for row, code in zip(ids.tolist(), own, strict=True) if row >= 0
+        }
+    return codes, opened._guide.centres.copy()
 
 
 def test_a_deleted_video_is_overwritten_and_nothing_else_changes(checkpoints, tmp_path):

@@ -60,10 +60,38 @@ def test_a_large_index_finds_the_neighbours_from_a_few_rows(large, few_cells):
     queries = unit(CENTRES[:10] + 0.5 * np.random.default_rng(1).normal(size=(10, 64)))
     shared = [set(found([large], it, 50)) & set(found([large], it, 50, exact=True)) for it in queries]
     assert np.mean(list(map(len, shared))) >= 0.95 * 50
-    assert (
-        len(neighbours.candidate_rows(large, large.live, "vectors", queries[0], 50))
-        < len(large["vectors"]) / 40
-    )
+    scored = []
+
+    def measure(segment, rows):
+        scored.extend(rows)
+        return np.zeros(len(rows))
+
+    found([large], queries[0], 50, measure=measure)
+    assert len(scored) < len(large["vectors"]) / 40
+
+
+def test_answers_that_all_lie_in_one_small_segment_are_found(large, few_cells, tmp_path):
+    random = np.random.default_rng(2)
+    query = unit(random.normal(size=64))
+    alike = unit(query + 0.1 * random.normal(size=(1_000, 2, 64))).astype(np.float16)
+    recent = Segment.of_videos([video(key) | {"vectors": rows} for key, rows in enumerate(alike, 10_000)])
+    segments = [large, compaction.compact([recent], ["vectors"], tmp_path)]
+    assert len(set(found(segments, query, 50)) & set(found(segments, query, 50, exact=True))) >= 0.9 * 50
+
+
+@pytest.mark.parametrize("dimensions", [3, 50, 200])
+def test_vectors_of_any_length_and_spread_are_found(dimensions, few_cells, tmp_path):
+    random = np.random.default_rng(dimensions)
+    vectors = unit(random.normal(size=(2_500, 1, dimensions))).astype(np.float16)
+    videos = Segment.of_videos([video(key) | {"vectors": rows} for key, rows in enumerate(vectors)])
+    segments = [compaction.compact([videos], ["vectors"], tmp_path)]
+    for query in vectors[:10, 0].astype(float):
+        assert found(segments, query, 1) == found(segments, query, 1, exact=True)
+
+
+def test_rows_that_are_all_the_same_can_be_indexed(few_cells, tmp_path):
+    videos = Segment.of_videos([video(key) | {"vectors": video(0)["vectors"]} for key in range(2_500)])
+    assert len(found([compaction.compact([videos], ["vectors"], tmp_path)], CENTRES[0], 10)) == 10
 
 
 def test_a_filter_that_is_far_from_the_query_still_fills_the_page(large, few_cells):

@@ -1,115 +1,120 @@
-"""A FAISS index over one column of a large segment: k-means cells of one-bit (RaBitQ) codes.
+"""An index over one column of a large segment: k-means cells of short int8 codes, which FAISS scans.
 
-It takes 112 bytes a row of 768 dimensions, is searched straight from its memory map, and only proposes
-rows. Their scores come from the column itself.
+A code is a row's leading principal components. The index is searched straight from its memory map, and
+only proposes rows. Their scores come from the column itself.
 """
 
-import math
-from collections.abc import Callable, Iterator
+import os
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import simsimd
 
-from vidence.common.arrays import Array
-from vidence.common.atomic import atomic_file
-from vidence.common.clustering import k_means, nearest_centres
+from vidence.common.arrays import Array, ArraySet
 from vidence.common.errors import Damaged
-from vidence.common.similarity import unit
 
-_CELLS_PER_ROOT = 4
-_TRAINING_ROWS_PER_CELL = 24
-_ROWS_FOR_SPREAD = 16_384
-_BLOCK_BYTES = 96 * 2**20
-_QUERY_BITS = 4
-# FAISS compares a code with the query less the cell's centre, and a long query makes the centre negligible.
-_QUERY_LENGTH = 1_000
+# Raise this when the file changes, so that indexes are built again.
+VERSION = 2
+LARGEST = 127
+# The best row of a cell lies about this many of the cell's deviations beyond its centre.
+_DEVIATIONS = 3
+
+
+@dataclass(frozen=True)
+class Guide(ArraySet):
+    """The start of the file. The FAISS index of the codes follows it."""
+
+    mean: Array  # (D,)
+    components: Array  # (code length, D), each as long as what 1 in a code stands for
+    centres: Array  # (cells, code length) int8
+    deviations: Array  # (cells,) of a number in a code from that in its centre
 
 
 class Cells:
     def __init__(self, path: Path) -> None:
+        self._path = path
         # Mapped now, because another process may unlink the file before the first query.
         self._bytes = np.memmap(path, np.uint8, "r")
+
+    @cached_property
+    def _guide(self) -> Guide:
+        return Guide.from_bytes(self._bytes.data)
 
     @cached_property
     def _index(self) -> Any:
         import faiss
 
+        rest = self._bytes[max(self._place_of(it) + it.nbytes for it in vars(self._guide).values()) :]
         try:
-            return faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(self._bytes), len(self._bytes)))
+            return faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(rest), len(rest)))
         except RuntimeError as error:
             raise Damaged("A search index is damaged: delete the library's indexes folder.") from error
 
-    def propose(self, query: Array, count: int, share: float, row_bitmap: Array | None) -> Array:
-        """Up to `count` rows whose product with the (D,) query seems highest, from a `share` of the cells."""
+    def _place_of(self, part: Array) -> int:
+        return part.ctypes.data - self._bytes.ctypes.data
+
+    def __len__(self) -> int:
+        return len(self._guide.centres)
+
+    def promise(self, query: Array) -> Array:
+        """(cells,) about the highest product of the (D,) query with a row of each."""
+        code, step, of_mean = self._coded(query)
+        products = np.asarray(simsimd.cdist(self._guide.centres, code.astype(np.int8), "dot"))[:, 0]
+        highest: Array = products + _DEVIATIONS * np.linalg.norm(code) * self._guide.deviations
+        return highest * step + of_mean
+
+    def propose(
+        self, query: Array, count: int, cells: Array, row_bitmap: Array | None
+    ) -> tuple[Array, Array]:
+        """Up to `count` rows of these cells, and about their products with the query."""
         import faiss
 
-        cells = faiss.extract_index_ivf(self._index).nlist
-        selector = None if row_bitmap is None else faiss.IDSelectorBitmap(row_bitmap)
-        options = faiss.IVFRaBitQSearchParameters(
-            nprobe=math.ceil(share * cells), qb=_QUERY_BITS, sel=selector
-        )
-        scaled = np.asarray(unit(query[None]) * _QUERY_LENGTH, np.float32)
-        rows: Array = self._index.search(scaled, count, params=options)[1][0]
-        return rows[rows >= 0]
+        products, rows = np.empty(count, np.float32), np.full(count, -1)
+        code, step, of_mean = self._coded(query)
+        if len(cells):
+            selector = None if row_bitmap is None else faiss.IDSelectorBitmap(row_bitmap)
+            options = faiss.SearchParametersIVF(nprobe=len(cells), sel=selector)
+            # FAISS's Python wrapper takes no options here, and threads must not share the index's own.
+            arrays = [code, cells.astype(np.int64), np.zeros(len(cells), np.float32), products, rows]
+            first, *others = map(faiss.swig_ptr, arrays)
+            self._index.search_preassigned_c(1, first, count, *others, False, options)
+        return rows[rows >= 0], products[rows >= 0] * step + of_mean
+
+    def _coded(self, query: Array) -> tuple[Array, float, float]:
+        """(1, code length) whole numbers, what 1 in a product stands for, and the product with the mean."""
+        query = query.astype(np.float32)
+        components = self._guide.components @ query
+        step = max(float(np.abs(components).max()), 1e-12) / LARGEST
+        return np.rint(components / step)[None], step, float(self._guide.mean @ query)
+
+    def erase(self, rows: Array) -> None:
+        """Overwrite their codes, which cell each was in, and the centre of a cell that held nothing else."""
+        # The last place is for rows past these, and for the id -1 of those that are erased already.
+        is_deleted = np.zeros(rows.max(initial=0) + 2, bool)
+        is_deleted[rows] = True
+        with self._path.open("r+b", buffering=0) as file:
+
+            def overwrite(part: Array, value: int) -> None:
+                os.pwrite(file.fileno(), np.full_like(part, value).tobytes(), self._place_of(part))
+
+            for cell in filter(self._index.invlists.list_size, range(len(self))):
+                ids, codes = contents(self._index, cell)
+                deleted = is_deleted[np.minimum(ids, len(is_deleted) - 1)]
+                if deleted.any() and (deleted | (ids < 0)).all():
+                    overwrite(self._guide.centres[cell], 0)
+                for place in np.flatnonzero(deleted):
+                    overwrite(codes[place], 0)
+                    overwrite(ids[place : place + 1], -1)
+            os.fsync(file.fileno())
 
 
-def write_cells(path: Path, vectors: Array, between_steps: Callable[[], None]) -> None:
-    """Index (rows, D) vectors. `between_steps` may raise to give up."""
+def contents(index: Any, cell: int) -> tuple[Array, Array]:
+    """Views of the rows and the codes in a cell that is not empty. FAISS adds 128 to a code's numbers."""
     import faiss
-    from faiss.contrib.ivf_tools import add_preassigned
 
-    cells, dimensions = _CELLS_PER_ROOT * math.isqrt(len(vectors)), vectors.shape[1]
-    size = min(len(vectors), cells * _TRAINING_ROWS_PER_CELL)
-    sample = vectors[np.sort(np.random.default_rng(0).choice(len(vectors), size, replace=False))]
-    spread = sample[:: max(1, size // _ROWS_FOR_SPREAD)].astype(np.float32)
-    mean, (for_rows, for_queries) = spread.mean(axis=0), _balancing(spread)
-
-    # Two levels find a row's cell in a fiftieth of the time that comparing it with every cell would take.
-    regions = k_means(spread, math.isqrt(cells))
-    homes = np.concatenate([nearest_centres(block, regions) for block in _blocks(sample)])
-    regions, centres = regions[np.unique(homes)], []
-    for region in np.unique(homes):
-        between_steps()
-        members = sample[homes == region]
-        centres.append(k_means(members, math.ceil(cells * len(members) / size)))
-    first_cells = np.cumsum([0, *map(len, centres)])
-
-    quantizer = faiss.IndexFlatIP(dimensions)
-    quantizer.add((np.concatenate(centres) - mean) @ for_rows)
-    index = faiss.IndexIVFRaBitQ(quantizer, dimensions, quantizer.ntotal, faiss.METRIC_INNER_PRODUCT)
-    index.is_trained = True
-    for block in _blocks(vectors):
-        between_steps()
-        homes, assigned = nearest_centres(block, regions), np.empty(len(block), np.int64)
-        for region in np.unique(homes):
-            inside = homes == region
-            assigned[inside] = first_cells[region] + nearest_centres(block[inside], centres[region])
-        add_preassigned(index, (block - mean) @ for_rows, assigned)
-
-    transform = faiss.LinearTransform(dimensions, dimensions, False)
-    faiss.copy_array_to_vector(for_queries.T.ravel(), transform.A)
-    transform.is_trained = True
-    with atomic_file(path) as file:
-        faiss.write_index(faiss.IndexPreTransform(transform, index), faiss.PyCallbackIOWriter(file.write))
-
-
-def _balancing(sample: Array) -> tuple[Array, Array]:
-    """Two (D, D) matrices, for rows and for queries, which together leave every product as it was.
-
-    A code's error grows with the lengths of both the row and the query. Text queries lie largely in
-    directions in which pictures hardly vary, so those shrink in the query and grow in the rows. A random
-    rotation then spreads the error evenly over the bits.
-    """
-    variances, directions = np.linalg.eigh(np.cov(sample.T))
-    scales = np.maximum(variances, max(variances.mean() / 50, 1e-12)) ** 0.25
-    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=directions.shape)).Q
-    return (directions / scales @ rotation).astype(np.float32), (directions * scales @ rotation).astype(
-        np.float32
-    )
-
-
-def _blocks(vectors: Array) -> Iterator[Array]:
-    rows = _BLOCK_BYTES // (4 * vectors.shape[1])
-    return (vectors[start : start + rows].astype(np.float32) for start in range(0, len(vectors), rows))
+    lists, size = index.invlists, index.invlists.list_size(cell)
+    codes = faiss.rev_swig_ptr(lists.get_codes(cell), size * index.d).reshape(size, -1)
+    return faiss.rev_swig_ptr(lists.get_ids(cell), size), codes

@@ -9,7 +9,8 @@ import numpy as np
 
 from vidence.common.arrays import map_arrays
 from vidence.common.atomic import atomic_file
-from vidence.common.index.cells import Cells, write_cells
+from vidence.common.index.cell_building import write_cells
+from vidence.common.index.cells import Cells
 from vidence.common.index.segment import Segment, merged_file
 from vidence.common.seals import sealed
 

@@ -3,21 +3,23 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from vidence.common.arrays import Array
+from vidence.common.index.cells import Cells
 from vidence.common.index.segment import Segment
 from vidence.common.similarity import dot
 
 # A filter that leaves a segment no more rows than this is searched exactly.
 EXACT_ROWS = 20_000
-# The codes scanned in a segment of a million rows. The power keeps ten times the rows under 3× the work.
-_SCANNED_ROWS = 330_000
+# The codes scanned in a shard of a million rows. The power keeps ten times the rows under 3× the work.
+_SCANNED_ROWS = 150_000
 _SCANNED_POWER = 0.4
 # So many more rows are proposed than are wanted, because the codes are rough.
-_SPARE_ROWS = 2_000
-_PROPOSED_PER_WANTED = 4
+_SPARE_ROWS = 900
+_PROPOSED_PER_WANTED = 2
 # A block that is copied out of the column stays in the CPU's cache until it has been scored.
 _BLOCK_ROWS = 1_024
 # Above this share of a stretch of rows, reading straight through is quicker than picking them out.
@@ -47,28 +49,21 @@ def nearest(
     measure: Measure | None = None,
     exact: bool = False,
     one_per_video: bool = False,
-    effort: float = 1,
 ) -> Neighbours:
     """The `count` best rows of the allowed videos, or all if there are fewer.
 
     A row's score is its product with the (D,) query, unless a `measure` that goes with that refines it.
-    With an `effort` under 1, an approximate search scans and proposes fewer rows.
     """
 
     def product(segment: Segment, rows: Array) -> Array:
         return dot(take(segment[column], rows), query[None])[:, 0]
 
+    searched = [_Searched(*it, column) for it in zip(segments, allowed, strict=True)]
+    indexed = [] if exact else [it for it in searched if column in it.segment.cells and it.left > EXACT_ROWS]
+    proposed = _proposed(indexed, query, count, one_per_video=one_per_video)
     parts = [[np.zeros(0, np.int64)] * 5]
-    for number, (segment, wanted) in enumerate(zip(segments, allowed, strict=True)):
-        own_effort = effort
-        rows = candidate_rows(segment, wanted, column, query, count, exact=exact, effort=own_effort)
-        # A few long videos may hold all of the proposed rows.
-        while one_per_video and len(rows) == _proposed(count, own_effort) < len(segment[column]):
-            owners = np.count_nonzero(np.diff(segment.videos_of(column, rows), prepend=-1))
-            if owners >= min(2 * count * effort, int(np.count_nonzero(wanted))):
-                break
-            own_effort *= 8
-            rows = candidate_rows(segment, wanted, column, query, count, exact=exact, effort=own_effort)
+    for number, it in enumerate(searched):
+        segment, rows = it.segment, proposed[it] if it in proposed else it.rows()
         scores = scores_of(segment, rows, measure or product)
         if one_per_video:
             rows, scores = best_of_each_video(segment, column, rows, scores)
@@ -83,10 +78,6 @@ def nearest(
     return Neighbours(numbers[order], videos[order], rows[order], scores[order])
 
 
-def _proposed(count: int, effort: float) -> int:
-    return math.ceil(effort * (_SPARE_ROWS + _PROPOSED_PER_WANTED * count))
-
-
 def best_of_each_video(segment: Segment, column: str, rows: Array, scores: Array) -> tuple[Array, Array]:
     if not len(rows):
         return rows, scores
@@ -97,38 +88,85 @@ def best_of_each_video(segment: Segment, column: str, rows: Array, scores: Array
     return rows[best], scores[best]
 
 
-def candidate_rows(
-    segment: Segment,
-    allowed: Array,
-    column: str,
-    query: Array,
-    count: int,
-    *,
-    exact: bool = False,
-    effort: float = 1,
-) -> Array:
-    """Ascending rows of the allowed videos, among which nearly all of the `count` nearest are."""
-    total, videos = len(segment[column]), np.count_nonzero(allowed)
-    left = total * videos / len(segment)
-    proposed = _proposed(count, effort)
-    if exact or column not in segment.cells or left <= max(EXACT_ROWS, proposed):
-        return np.arange(total) if allowed.all() else segment.row_numbers(column, np.flatnonzero(allowed))
-    bitmap = None if videos == len(segment) else _row_bitmap(segment, allowed, column)
+@dataclass(eq=False)
+class _Searched:
+    """The allowed rows of one segment."""
+
+    segment: Segment
+    allowed: Array
+    column: str
+
+    @cached_property
+    def share(self) -> float:
+        return np.count_nonzero(self.allowed) / max(1, len(self.segment))
+
+    @property
+    def total(self) -> int:
+        return len(self.segment[self.column])
+
+    @property
+    def left(self) -> float:
+        return self.total * self.share
+
+    @property
+    def cells(self) -> Cells:
+        return self.segment.cells[self.column]
+
+    def rows(self) -> Array:
+        if self.share == 1:
+            return np.arange(self.total)
+        return self.segment.row_numbers(self.column, np.flatnonzero(self.allowed))
+
+    @cached_property
+    def bitmap(self) -> Array | None:
+        if self.share == 1:
+            return None
+        rows = np.full(self.total, usual := self.share > 0.5)
+        rows[self.segment.row_numbers(self.column, np.flatnonzero(self.allowed != usual))] = not usual
+        return np.packbits(rows, bitorder="little")
+
+
+def _proposed(
+    searched: Sequence[_Searched], query: Array, count: int, *, one_per_video: bool
+) -> dict[_Searched, Array]:
+    """Ascending rows of each segment, among which nearly all of the `count` nearest are.
+
+    The segments' cells, and then their rows, compete as if in one index. So the work goes to where the
+    answers are, even if they all came at once and lie in one small segment.
+    """
+    wanted, total = _SPARE_ROWS + _PROPOSED_PER_WANTED * count, sum(it.total for it in searched)
+    scanned = _SCANNED_ROWS * (total / 1e6) ** _SCANNED_POWER
+    while sum(it.left for it in searched) > wanted:
+        found = [
+            it.cells.propose(query, wanted, cells, it.bitmap)
+            for it, cells in zip(searched, _cells_to_scan(searched, query, scanned), strict=True)
+        ]
+        products = np.concatenate([products for _, products in found])
+        if len(products) < wanted:  # the allowed videos may all lie far from the query
+            if scanned >= total:
+                break
+            scanned *= 4
+            continue
+        floor = np.partition(products, -wanted)[-wanted]
+        best = {it: np.sort(rows[own >= floor]) for it, (rows, own) in zip(searched, found, strict=True)}
+        owners = (len(np.unique(it.segment.videos_of(it.column, rows))) for it, rows in best.items())
+        if not one_per_video or sum(owners) >= count:
+            return best
+        wanted, scanned = 4 * wanted, 2 * scanned  # a few long videos may hold all of the proposed rows
+    return {}
+
+
+def _cells_to_scan(searched: Sequence[_Searched], query: Array, rows: float) -> list[Array]:
+    """Each segment's part of the most promising cells, which together cost about so many rows."""
+    promises = [it.cells.promise(query) for it in searched]
     # A row that the filter passes over costs little, so a narrow filter can afford more cells.
-    share = _SCANNED_ROWS * (total / 1e6) ** _SCANNED_POWER * np.sqrt(effort / (total * left))
-    # The allowed videos may all lie far from the query.
-    while len(rows := segment.cells[column].propose(query, proposed, min(share, 1), bitmap)) < proposed:
-        if share >= 1:
-            break
-        share *= 4
-    return np.sort(rows)
-
-
-def _row_bitmap(segment: Segment, allowed: Array, column: str) -> Array:
-    usual = 2 * np.count_nonzero(allowed) > len(allowed)
-    rows = np.full(len(segment[column]), usual)
-    rows[segment.row_numbers(column, np.flatnonzero(allowed != usual))] = not usual
-    return np.packbits(rows, bitorder="little")
+    costs = [it.total / len(it.cells) * math.sqrt(it.share) for it in searched]
+    every, cost = np.concatenate(promises), np.repeat(costs, list(map(len, promises)))
+    most = min(len(every), math.ceil(rows / min(costs)))
+    best = np.argpartition(every, -most)[-most:]
+    best = best[np.argsort(-every[best])]
+    floor = every[best[np.searchsorted(np.cumsum(cost[best])[:-1], rows)]]
+    return [np.flatnonzero(own >= floor) for own in promises]
 
 
 def scores_of(segment: Segment, rows: Array, measure: Measure) -> Array:

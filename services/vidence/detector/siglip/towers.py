@@ -88,7 +88,9 @@ class _Tower:
         layers = [query.then(np.array(0), np.array(_HEAD_WIDTH**0.5)), key, value.then(*out_balance)]
         joined = np.concatenate([layer.weight for layer in layers])
         normed, balance = self._balanced_norm(x, f"{block}.layer_norm1", f"{block}.qkv", joined)
-        x, asking = (graph.op("Gather", it, np.array([-1]), axis=1) if only_last else it for it in (x, normed))
+        x, asking = (
+            graph.op("Gather", it, np.array([-1]), axis=1) if only_last else it for it in (x, normed)
+        )
         projected = [
             multiply(graph, f"{block}.qkv", source, layer.after(*balance))
             for source, layer in zip((asking, normed, normed), layers, strict=True)

@@ -1,5 +1,6 @@
 """Routes a query through the ranker: prepare, score, finish, explain."""
 
+import bisect
 from collections.abc import Iterable, Sequence
 
 from vidence.common.fan_out import FanOut
@@ -19,14 +20,14 @@ def page(query: Query, after: Rank | None, size: int) -> Page:
     search = PreparedSearch.FromString(cached) if cached else _prepare(query, rankers)
     prepared, finished = search.prepared, search.finished
 
-    found = [it for it in _candidates([finished.ranking]) if not after or order_of(it.rank) > order_of(after)]
+    found = _candidates([finished.ranking], after, size + 1)
     if len(found) <= size and (finished.has_rest or not prepared.candidates):
         limit, ranked = size + 1 - len(found), finished.ranking.video_keys
         answers = rankers.send(
             lambda stub: stub.Score,
             messages.ScoreRequest(plan=prepared.plan, limit=limit, after=after, except_keys=ranked),
         )
-        found += _candidates(answer.ranking for answer in answers)
+        found += _candidates((answer.ranking for answer in answers), after, limit)
     if found[size:] and not cached:
         cache.put(query.cache_key, search.SerializeToString())
     if not query.scores_only:
@@ -66,10 +67,18 @@ def order_of(rank: Rank) -> tuple[float, int]:
     return -rank.score, rank.tie_break
 
 
-def _candidates(rankings: Iterable[messages.Ranking]) -> list[Candidate]:
-    rows = (row for it in rankings for row in zip(it.video_keys, it.scores, it.tie_breaks, strict=True))
-    found = (Candidate(video_key=key, rank=Rank(score=score, tie_break=tie)) for key, score, tie in rows)
-    return sorted(found, key=lambda candidate: order_of(candidate.rank))
+def _candidates(rankings: Iterable[messages.Ranking], after: Rank | None, limit: int) -> list[Candidate]:
+    """The best of those below `after`."""
+    rows = sorted(
+        (-score, tie, key)
+        for it in rankings
+        for key, score, tie in zip(it.video_keys, it.scores, it.tie_breaks, strict=True)
+    )
+    first = bisect.bisect(rows, order_of(after), key=lambda row: row[:2]) if after else 0
+    return [
+        Candidate(video_key=key, rank=Rank(score=-score, tie_break=tie))
+        for score, tie, key in rows[first : first + limit]
+    ]
 
 
 def _explain(rankers: Rankers, plan: messages.Plan, candidates: Sequence[Candidate]) -> None:
