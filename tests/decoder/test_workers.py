@@ -6,7 +6,7 @@ import pytest
 
 from tests import media
 from tests.waiting import until
-from vidence.common.errors import InvalidInput, VidenceError
+from vidence.common.errors import InvalidInput, Unavailable, VidenceError
 from vidence.decoder.workers import Workers
 from vidence.internal.v1.decoder_pb2 import DecodeRequest
 from vidence.internal.v1.media_pb2 import File, Source
@@ -42,6 +42,18 @@ def test_a_crash_fails_one_file_and_the_next_is_decoded(workers):
     with pytest.raises(VidenceError, match="crashed"):
         facts(workers, media.CAR)
     assert facts(workers, media.CAR).width
+
+
+def test_a_worker_that_was_killed_while_idle_fails_no_file(workers):
+    workers._idle[0].process.kill()
+    workers._idle[0].process.wait()
+    assert facts(workers, media.CAR).width
+
+
+def test_a_slow_start_is_not_blamed_on_the_file(monkeypatch):
+    monkeypatch.setattr("vidence.decoder.workers._START_SECONDS", 0)
+    with pytest.raises(Unavailable, match="did not start"):
+        facts(Workers(1, stall_seconds=2, background=False), media.CAR)
 
 
 def test_a_file_that_changed_after_hashing_is_refused(workers):

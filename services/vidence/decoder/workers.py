@@ -37,7 +37,9 @@ class _Worker:
     def decode(self, request: DecodeRequest, stall_seconds: float) -> Iterator[DecodeResponse]:
         try:
             if not self._ready:
-                self._receive(_START_SECONDS)
+                if not self._connection.poll(_START_SECONDS):
+                    raise Unavailable(f"The decoder did not start within {_START_SECONDS} seconds.")
+                self._connection.recv_bytes()
                 self._ready = True
             self._connection.send_bytes(request.SerializeToString())
             while True:
@@ -93,7 +95,9 @@ class Workers:
         if self._closed:
             raise Unavailable("The decoder is stopping.")
         try:
-            worker = self._idle.pop()
+            # One that was killed while idle must not be taken for a crash on the next file.
+            while (worker := self._idle.pop()).process.poll() is not None:
+                worker.close()
         except IndexError:
             worker = _Worker(background=self._background)
         self._busy.add(worker)
