@@ -8,6 +8,7 @@ from contextvars import ContextVar
 
 from vidence.common.bus import Topic
 from vidence.common.errors import Unavailable
+from vidence.common.memory import Memory
 from vidence.common.runtime import Runtime
 from vidence.gateway.catalog import customers, edits, garbage, lookup, schema
 from vidence.gateway.catalog.cached import Allowance
@@ -28,6 +29,7 @@ class Library:
         )
         self.detector = runtime.peers.replicas("detector", DetectorServiceStub)
         self.scopes = Scopes()
+        self.lifts = Memory()
         # Apart, so that watching videos never costs a saved event the marks that it has decoded.
         self.previews = Allowance("previews", settings.max_preview_bytes)
         self.marks = Allowance("marks", settings.max_mark_bytes)

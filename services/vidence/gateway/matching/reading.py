@@ -34,11 +34,17 @@ def calibration_of(library: Library) -> Calibration:
 
 def lift_of(library: Library, confined_to: Mapping[str, str]) -> float:
     """Counts no further than the size at which it is zero."""
-    calibration = calibration_of(library)
-    indexed = (videos.c.microshots > 0) & lookup.tagged(confined_to)
-    counts = select(videos.c.microshots).where(indexed).limit(calibration.microshots).subquery()
-    with library.catalog.reading() as connection:
-        return calibration.lift(connection.scalar(select(func.sum(counts.c.microshots))) or 0)
+    head = library.head()
+    key = head.library_id, head.cursor, head.vocabulary, *confined_to.items()
+    lift: float | None = library.lifts.get(key)
+    if lift is None:
+        calibration = calibration_of(library)
+        indexed = (videos.c.microshots > 0) & lookup.tagged(confined_to)
+        counts = select(videos.c.microshots).where(indexed).limit(calibration.microshots).subquery()
+        with library.catalog.reading() as connection:
+            lift = calibration.lift(connection.scalar(select(func.sum(counts.c.microshots))) or 0)
+        library.lifts.put(key, lift)
+    return lift
 
 
 def probe_of(

@@ -36,7 +36,7 @@ def read_all(library: Library, judgments: Sequence[Judgment]) -> list[Footage]:
 def _read(library: Library, judgment: Judgment, max_microshots: int) -> Footage:
     try:
         if judgment.video_key:
-            record, whole = _of_library_video(library, judgment, judgment.video_key)
+            record = _of_library_video(library, judgment, judgment.video_key)
         else:
             source = Source(blob=blob_keys.upload(judgment.folder))
             record = decoded(
@@ -47,15 +47,14 @@ def _read(library: Library, judgment: Judgment, max_microshots: int) -> Footage:
                 judgment.start_seconds,
                 judgment.end_seconds,
             )
-            whole = len(record.microshots.key_seconds)
     except InvalidInput as error:
         raise InvalidInput(f"The example {judgment.label} cannot be used. {error}") from None
     record = excerpts.thinned(record, max_microshots)
     marked = judgment.start_seconds is not None
-    return Footage(judgment.label, judgment.source, judgment.video_key or 0, marked, record, whole)
+    return Footage(judgment.label, judgment.source, judgment.video_key or 0, marked, record)
 
 
-def _of_library_video(library: Library, judgment: Judgment, key: int) -> tuple[Record, int]:
+def _of_library_video(library: Library, judgment: Judgment, key: int) -> Record:
     with library.catalog.reading() as connection:
         video = jobs.find_video(connection, key)
         if video is None:
@@ -65,18 +64,18 @@ def _of_library_video(library: Library, judgment: Judgment, key: int) -> tuple[R
         raise NotReady(f"The example {judgment.label} is not searchable. {video.error}".rstrip())
     record = library.runtime.records.load(video.record)
     if judgment.start_seconds is None:
-        return record, video.microshots
+        return record
     start, end = judgment.extent_seconds
     if start > video.duration_seconds:
         raise InvalidInput(f"The video ends at {video.duration_seconds:.1f} s.")
     # A mark on a microshot of the index needs no decoding.
     gaps = np.abs(record.microshots.spans_seconds.mean(axis=1) - (start + end) / 2)
     if end - start < 1.1 * MICROSHOT_SECONDS and gaps.min() < 0.1:
-        return excerpts.one_microshot(record, int(gaps.argmin())), video.microshots
+        return excerpts.one_microshot(record, int(gaps.argmin()))
     folder = blob_keys.records_of(video.content_hash)
     part = decoded(library, folder, source, video.quality, judgment.start_seconds, judgment.end_seconds)
     library.erase_if_deleted(video.content_hash)
-    return part, video.microshots
+    return part
 
 
 def _key(library: Library, folder: str, quality: int, start: float | None, end: float | None) -> str:

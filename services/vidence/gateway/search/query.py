@@ -25,7 +25,6 @@ class Footage:
     video_key: int  # zero for an outside file
     marked: bool  # a moment or a span, as against a whole video
     record: Record  # of only the marked part
-    source_microshots: int  # in the whole video, where that is known, and otherwise in `record`
 
     def to_message(self) -> ExampleRecord:
         return ExampleRecord(layers=self.record.to_layers(), video_key=self.video_key, marked=self.marked)
