@@ -28,8 +28,8 @@ def write_cells(path: Path, vectors: Array, between_steps: Callable[[], None]) -
     import faiss
     from faiss.contrib.ivf_tools import add_preassigned
 
-    cells = min(_CELLS_PER_ROOT * math.isqrt(len(vectors)), len(vectors) // _MIN_ROWS_PER_CELL)
-    drawn = np.sort(np.random.default_rng(0).choice(len(vectors), cells * _TRAINING_ROWS_PER_CELL, False))
+    cells = min(_CELLS_PER_ROOT * math.isqrt(len(vectors)), math.ceil(len(vectors) / _MIN_ROWS_PER_CELL))
+    drawn = np.sort(np.random.default_rng(0).permutation(len(vectors))[: cells * _TRAINING_ROWS_PER_CELL])
     stride = math.ceil(len(drawn) / _ROWS_FOR_COMPONENTS)
     mean, directions, step = _principal_components(vectors[drawn[::stride]].astype(np.float32))
 
