@@ -1,6 +1,7 @@
 import os
 from itertools import pairwise
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -53,6 +54,14 @@ def test_a_brief_distinct_scene_is_never_skipped(tmp_path, quality, start):
     assert np.any((start <= timeline.key_seconds + 1e-3) & (timeline.key_seconds < start + 0.4))
 
 
+def test_the_sharpest_moment_of_a_shot_stands_for_it(tmp_path):
+    sharp = media.real_picture(media.CAR, (192, 144))
+    soft = cv2.GaussianBlur(sharp, (0, 0), 0.8)
+    timeline = timeline_of(media.write_video(tmp_path / "a.mp4", [(soft, 0.5), (sharp, 0.5), (soft, 3)]))
+    assert len(timeline.key_seconds) == 1
+    assert 0.5 <= timeline.key_seconds[0] < 1
+
+
 def test_a_small_change_stands_out_in_calm_footage(tmp_path):
     calm = media.real_picture(media.BUNNY, (192, 144))
     visited = calm.copy()
@@ -100,6 +109,6 @@ def test_sampling_covers_the_video_and_misses_no_frame_that_stays(durations, per
     frames = [Shown(None, start, end) for start, end in pairwise(bounds)]
     sampled, starts, ends = zip(*sample(frames, per_second), strict=True)
     assert (*starts, bounds[-1]) == (0, *ends)
-    assert {frame for frame in frames if frame.end_seconds - frame.start_seconds > 1.001 / per_second} <= set(
+    assert {frame for frame in frames if frame.end_seconds - frame.start_seconds > 1.011 / per_second} <= set(
         sampled
     )

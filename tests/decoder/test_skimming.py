@@ -37,6 +37,25 @@ def test_close_key_frames_are_all_that_is_decoded():
     assert kept[:5] == [0, 60, 120, 180, 240]
 
 
+@pytest.mark.parametrize("first", [18, 21, 24, 27])
+def test_a_third_of_a_second_is_seen_however_near_to_a_key_frame(tmp_path, first):
+    path, size = tmp_path / "a.mp4", (1280, 720)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(
+            "libx264", 30, {"x264-params": "keyint=30:scenecut=0", "preset": "superfast"}
+        )
+        stream.width, stream.height = size
+        usual, brief = (
+            av.VideoFrame.from_ndarray(media.pattern(n, size)).reformat(format="yuv420p") for n in range(2)
+        )
+        for number in range(70):
+            frame = brief if first <= number < first + 10 else usual
+            frame.pts, frame.time_base = number, Fraction(1, 30)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    assert any(first <= round(30 * at) < first + 10 for at in timeline_of(path, QUALITY_DEFAULT).key_seconds)
+
+
 @pytest.mark.parametrize(
     ("codec", "options", "quality"),
     [

@@ -1,6 +1,5 @@
 """Cuts a stream of frames into microshots, a window at a time, so that memory does not grow with length."""
 
-import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,6 +15,8 @@ from vidence.decoder.playback import Shown
 from vidence.decoder.selection import Budget, choose
 
 _WINDOW_CANDIDATES = 180
+# Lets ten frames at 29.97 a second pass for a third of a second.
+_LEEWAY = 1.01
 # A scene that returns within this many microshots needs no new one.
 _REMEMBERED = 64
 # When assigning a frame to a microshot, being near in time breaks a near tie.
@@ -34,22 +35,19 @@ class Candidate:
 
 
 def sample(frames: Iterable[Shown], per_second: float) -> Iterator[tuple[Shown, float, float]]:
-    """The frames that are on screen at evenly spaced times, each with the start and end of its share.
+    """The fewest frames that leave no longer gap than one interval, each with its share's start and end.
 
-    The shares cover the whole video, and a video shorter than one interval gives its last frame.
+    The shares cover the whole video, and a video shorter than half an interval gives its last frame.
     """
-
-    def ticks_before(seconds: float) -> int:
-        return math.ceil(seconds * per_second - 0.5)
-
-    held, start = None, 0.0
+    interval = _LEEWAY / per_second
+    held, start, due = None, 0.0, interval / 2
     for shown in frames:
-        if ticks_before(shown.end_seconds) > ticks_before(shown.start_seconds):
+        if shown.end_seconds > due:
             if held is not None:
                 boundary = (held.end_seconds + shown.start_seconds) / 2
                 yield held, start, boundary
                 start = boundary
-            held = shown
+            held, due = shown, shown.start_seconds + interval
     yield held or shown, start, shown.end_seconds
 
 
@@ -99,7 +97,8 @@ class Cutter:
         distances = looks.distances(seen, seen + [chosen.look for chosen in earlier])
         gaps = np.abs(seconds[:, None] - [*seconds, *(chosen.key_seconds for chosen in earlier)])
         shown = np.array([candidate.end_seconds - candidate.start_seconds for candidate in window])
-        frames = choose(distances, gaps, shown, interest, len(earlier), self._budget)
+        detail = np.array([look.gradients.mean() for look in seen])
+        frames = choose(distances, gaps, shown, interest, detail, self._budget)
 
         fresh = [
             _Chosen(len(self._key_seconds) + n, seen[frame], seconds[frame]) for n, frame in enumerate(frames)

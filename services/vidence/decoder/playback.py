@@ -39,6 +39,7 @@ class Playback:
         self._container = container
         self._stream = stream
         self._packets = Packets(container, stream, on_packet)
+        self._tick_seconds = float(stream.time_base or 0)
         self._undecodable = False
         self._skimmer = Skimmer(gap_ticks=0)
         stream.thread_type, stream.thread_count = "AUTO", threads
@@ -134,4 +135,4 @@ class Playback:
         return self._seconds(frame.duration) if frame.duration > 0 else _ASSUMED_FRAME_SECONDS
 
     def _seconds(self, ticks: int) -> float:
-        return ticks * float(self._stream.time_base or 0)
+        return ticks * self._tick_seconds

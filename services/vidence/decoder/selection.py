@@ -2,9 +2,11 @@
 
 Each frame is stood for by the chosen one that is most like it, and a frame is chosen while it lowers
 that mismatch, summed over time, by more than its price: greedy facility location. Then any frame that
-is still unlike all the chosen ones is chosen too, however brief it is.
+is still unlike all the chosen ones is chosen too, however brief it is. Last, each gives way to a
+sharper frame of the same shot, in which the model sees more.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +19,8 @@ from vidence.v1.video_pb2 import QUALITY_DEFAULT, QUALITY_FAST, QUALITY_THOROUGH
 @dataclass(frozen=True)
 class Budget:
     candidates_per_second: float
-    price: float  # in seconds of mismatch
+    # In seconds of mismatch, for a clip and for a long video. A clip is judged by all that it shows.
+    prices: tuple[float, float]
     # A frame further than this from all chosen ones is a scene of its own. See `looks.distances`.
     distinct: float
     # How much of a large video may go undecoded before each of its key frames.
@@ -25,9 +28,9 @@ class Budget:
 
 
 BUDGETS = {
-    QUALITY_FAST: Budget(candidates_per_second=1, price=3.0, distinct=0.75, unseen_seconds=4),
-    QUALITY_DEFAULT: Budget(candidates_per_second=3, price=1.0, distinct=0.62),
-    QUALITY_THOROUGH: Budget(candidates_per_second=4, price=0.08, distinct=0.4),
+    QUALITY_FAST: Budget(candidates_per_second=1, prices=(3, 3), distinct=0.75, unseen_seconds=4),
+    QUALITY_DEFAULT: Budget(candidates_per_second=3, prices=(0.6, 1.3), distinct=0.62, unseen_seconds=1 / 3),
+    QUALITY_THOROUGH: Budget(candidates_per_second=4, prices=(0.08, 0.08), distinct=0.4),
 }
 
 # Sensor noise and compression move a still picture by up to this much.
@@ -40,17 +43,27 @@ _MOVING = 0.1
 _DRIFT_PER_SECOND = 1.5
 _DRIFT_SECONDS = 8
 _DULL_WEIGHT = 0.2
+_CLIP_AND_LONG_SECONDS = (15, 60)
+_SAME_SHOT = 0.4
+# Keeps the noise of a flat picture from passing for detail.
+_FLAT_DETAIL = 0.5
 
 
 def choose(
-    distances: Array, gaps_seconds: Array, seconds_shown: Array, interest: Array, earlier: int, budget: Budget
+    distances: Array,
+    gaps_seconds: Array,
+    seconds_shown: Array,
+    interest: Array,
+    detail: Array,
+    budget: Budget,
 ) -> list[int]:
     """Return the frames to keep, ascending. There is at least one, unless an earlier one serves.
 
     `distances` and `gaps_seconds` are (frames, frames + earlier): from each frame to each frame, and
-    then to those that were chosen earlier in the video. The others are (frames,).
+    then to those that were chosen earlier in the video. The others are (frames,), and `detail` is the
+    mean size of a frame's gradients.
     """
-    frames = len(distances)
+    frames, earlier = len(distances), distances.shape[1] - len(distances)
     change = np.maximum(distances - _NOISE, 0)
     drift = np.minimum(change, _MOVING) * np.minimum(gaps_seconds, _DRIFT_SECONDS) * _DRIFT_PER_SECOND
     mismatch = change + drift
@@ -58,16 +71,29 @@ def choose(
     # and slides are still found.
     weights = seconds_shown * np.clip(interest / interestingness.THRESHOLD, _DULL_WEIGHT, 1)
 
+    price = np.interp(math.inf if earlier else seconds_shown.sum(), _CLIP_AND_LONG_SECONDS, budget.prices)
+
     chosen = list(range(frames, frames + earlier)) or [_middle_best(-weights @ mismatch)]
     while True:
         gains = weights @ np.maximum(mismatch[:, chosen].min(axis=1, keepdims=True) - mismatch[:, :frames], 0)
-        if gains.max() < budget.price:
+        if gains.max() < price:
             nearest = distances[:, chosen].min(axis=1)
             unlike = nearest > np.clip(_STANDS_OUT * np.median(nearest), _DISTINCT_FLOOR, budget.distinct)
             if not unlike.any():
-                return sorted(frame for frame in chosen if frame < frames)
+                return _sharpest(chosen, distances, mismatch, detail)
             gains = np.where(unlike, gains, -1)
         chosen.append(_middle_best(gains))
+
+
+def _sharpest(chosen: list[int], distances: Array, mismatch: Array, detail: Array) -> list[int]:
+    """For each newly chosen frame, the one that stands for the same frames with the most detail."""
+    owners, best = np.array(chosen)[mismatch[:, chosen].argmin(axis=1)], set()
+    for frame in (frame for frame in chosen if frame < len(distances)):
+        members = np.union1d(np.flatnonzero(owners == frame), [frame])
+        rivals = members[distances[members, frame] < _SAME_SHOT]
+        merits = np.log(detail[rivals] + _FLAT_DETAIL) - mismatch[np.ix_(members, rivals)].mean(axis=0)
+        best.add(int(rivals[_middle_best(merits)]))
+    return sorted(best)
 
 
 def _middle_best(gains: Array) -> int:
