@@ -1,7 +1,6 @@
 """One video file to its key frames, its timeline and its facts."""
 
 import os
-import time
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import IO
@@ -16,6 +15,7 @@ from vidence.common.settings import usable_cores
 from vidence.common.timestamps import timestamp
 from vidence.decoder import stills
 from vidence.decoder.container import open_video, recorded_at
+from vidence.decoder.heartbeat import heartbeat
 from vidence.decoder.microshots import Candidate, Cutter
 from vidence.decoder.parts import Part
 from vidence.decoder.pictures import Pictures
@@ -26,7 +26,6 @@ from vidence.internal.v1.decoder_pb2 import Decoded, DecodeRequest, DecodeRespon
 from vidence.internal.v1.media_pb2 import Facts
 
 _KEY_FRAMES_PER_BATCH = 16
-_PROGRESS_SECONDS = 0.5
 # Smaller files are over too soon to leave a core idle, and are decoded side by side with one thread each.
 _THREADED_FROM_BYTES = 100 * 2**20
 _MAX_THREADS = 4
@@ -43,14 +42,7 @@ def decode(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> No
             for response in _still_responses(file, request):
                 send(response)
             return
-        next_report = time.monotonic() + _PROGRESS_SECONDS
-
-        def report() -> None:
-            nonlocal next_report
-            if time.monotonic() > next_report:
-                next_report = time.monotonic() + _PROGRESS_SECONDS
-                send(DecodeResponse(progress=file.tell() / size_bytes))
-
+        report = heartbeat(send, lambda: file.tell() / size_bytes)
         threads = min(usable_cores(), _MAX_THREADS) if size_bytes >= _THREADED_FROM_BYTES else 1
         with open_video(file) as (container, stream):
             playback = Playback(container, stream, threads, report)

@@ -14,10 +14,10 @@ from vidence.common import limits
 from vidence.common.errors import InvalidInput
 
 # A transport or program stream that jumps further than this is two recordings joined, as FFmpeg takes it.
-_JUMP_SECONDS = 10
+JUMP_SECONDS = 10
 # Seeking goes by the time of decoding, which is a little before that of showing.
 _SEEK_EARLY_SECONDS = 1
-_MAX_HELD_PACKETS = 1000
+MAX_HELD_PACKETS = 1000
 # At most, between two packets of a Matroska file.
 _HEADER_BYTES = 200
 # A header may overstate the duration by this much in a whole file.
@@ -80,7 +80,7 @@ class Packets:
                 held.clear()
                 self._stream.codec_context.flush_buffers()
             held.append(packet)
-            if not early or len(held) > _MAX_HELD_PACKETS:
+            if not early or len(held) > MAX_HELD_PACKETS:
                 break
         yield from held
         yield from packets
@@ -111,7 +111,7 @@ class Packets:
 
     def _is_jump(self, ticks: int) -> bool:
         seconds = ticks * self._tick_seconds
-        return seconds < -1 or (self._may_jump and seconds > _JUMP_SECONDS)
+        return seconds < -1 or (self._may_jump and seconds > JUMP_SECONDS)
 
     def _demux(self) -> _Packets:
         """Reads the other streams too, because the stated duration is that of the longest."""

@@ -2,7 +2,6 @@
 
 import io
 import math
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
@@ -16,6 +15,7 @@ from av.video.stream import VideoStream
 
 from vidence.common.arrays import Array
 from vidence.decoder.container import open_video
+from vidence.decoder.heartbeat import heartbeat
 from vidence.decoder.pictures import Pictures
 from vidence.decoder.playback import Playback
 from vidence.decoder.sound import best_sound, encode_sound
@@ -46,14 +46,7 @@ _BROWSER_CODECS = {
 
 def render(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> None:
     """Raises InvalidInput if the file cannot be read as a video."""
-    wanted, next_report = request.rendition, time.monotonic() + 1
-
-    def show_life() -> None:
-        nonlocal next_report
-        if time.monotonic() > next_report:
-            next_report = time.monotonic() + 1
-            send(DecodeResponse(progress=0))
-
+    wanted, show_life = request.rendition, heartbeat(send)
     with open_source(request.source.file) as file:
         if wanted.kind in _X264:
             data = _movie(file, wanted, show_life)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import av
 from av.video.stream import VideoStream
 
-_MAX_HELD_PACKETS = 1000
+from vidence.decoder.packets import MAX_HELD_PACKETS
 
 
 class Skimmer:
@@ -25,7 +25,7 @@ class Skimmer:
                 self.gap_ticks = 0
             ticks = math.inf if packet.pts is None else packet.pts
             while self._held and (
-                ticks - self._shown_to > self.gap_ticks or len(self._held) > _MAX_HELD_PACKETS
+                ticks - self._shown_to > self.gap_ticks or len(self._held) > MAX_HELD_PACKETS
             ):
                 yield from self._jump()
                 yield from self._release()

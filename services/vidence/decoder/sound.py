@@ -10,12 +10,11 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 
 from vidence.common.arrays import Array
+from vidence.decoder.packets import JUMP_SECONDS
 
 _AAC_FRAME_SAMPLES = 1024
 # A decoder needs a little of what comes before.
 _LEAD_SECONDS = 1
-# As for the pictures, a larger step in a transport stream's clock is a join between two recordings.
-_JUMP_SECONDS = 10
 
 
 def best_sound(container: InputContainer) -> AudioStream | None:
@@ -85,7 +84,7 @@ def _timed_packets(
         for packet in container.demux(stream):
             on_packet()
             seconds = (expected or 0) if packet.pts is None else packet.pts * tick - origin
-            if may_jump and expected is not None and not -1 < seconds - expected < _JUMP_SECONDS:
+            if may_jump and expected is not None and not -1 < seconds - expected < JUMP_SECONDS:
                 origin, seconds = origin + seconds - expected, expected
             expected = seconds + (packet.duration or 0) * tick
             if packet.size and seconds >= from_seconds:

@@ -17,6 +17,7 @@ from vidence.decoder.handmade.codebooks import roots, soft_histogram
 from vidence.decoder.handmade.dense_sift import dense_sift
 from vidence.decoder.handmade.flow import flow_histogram
 from vidence.decoder.handmade.trajectories import trajectories
+from vidence.decoder.heartbeat import heartbeat
 from vidence.decoder.pictures import Pictures
 from vidence.decoder.playback import Playback
 from vidence.decoder.source_files import check_unchanged, open_source
@@ -24,20 +25,12 @@ from vidence.internal.v1.decoder_pb2 import Decoded, DecodeRequest, DecodeRespon
 
 _SIDE = 128
 _FRAMES_PER_SECOND = 15
-_PACKETS_PER_REPORT = 100
 
 
 def describe(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> None:
     codebooks = view_arrays(request.description.codebooks) if request.description.codebooks else None
-    packets = 0
-
-    def report() -> None:
-        nonlocal packets
-        if (packets := packets + 1) % _PACKETS_PER_REPORT == 0:
-            send(DecodeResponse(progress=0))
-
     with open_source(request.source.file) as file:
-        for frames in microshot_frames(file, request.description.spans, report):
+        for frames in microshot_frames(file, request.description.spans, heartbeat(send)):
             check_unchanged(file, request.source.file)
             arrays = features = local_features(frames)
             if codebooks:
