@@ -2,6 +2,7 @@ import pytest
 
 from vidence.client import Example, Step
 from vidence.common.errors import InvalidInput
+from vidence.ranker.auto import Auto
 
 RED, GREEN = "a red circle", "a green square"
 
@@ -17,6 +18,13 @@ def test_a_hit_has_the_steps_in_order_and_within_the_window(stories):
     assert likely(hits) == {hits[0].name} == {"red-green.mp4"}
     times = [at for it in hits[0].moments for at in (it.start_seconds, it.end_seconds)]
     assert times == pytest.approx([2, 5, 7, 10], abs=0.4)
+
+
+def test_a_chain_is_found_below_the_candidates_of_its_steps(stories, monkeypatch):
+    whole = [hit.name for hit in stories.search(RED, then=GREEN)]
+    monkeypatch.setattr(Auto, "candidates", 1)
+    assert [hit.name for hit in stories.search(RED, then=GREEN)] == whole
+    assert len(whole) > 2
 
 
 def test_a_step_may_be_an_example_or_a_saved_event_and_may_repeat(stories):

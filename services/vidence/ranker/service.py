@@ -71,29 +71,36 @@ class Ranker(RankerServiceServicer):
     def Score(self, request: messages.ScoreRequest, context: grpc.ServicerContext) -> messages.ScoreResponse:
         (method, plan), concepts = _unpacked(request.plan), self._vocabulary(request.plan.vocabulary)
         searched = list(self._segments(request.scope))
+        segments, wanted = [it for it, _ in searched], [it for _, it in searched]
         if request.with_features:
-            segments, wanted = [it for it, _ in searched], [it for _, it in searched]
+            shortlists = method.shortlist(plan, segments, wanted, request.limit)
             featured = [
-                _ranked(segment, videos[order], scores[order])
-                | dict(method.features(plan, segment, videos[order], concepts))
-                for segment, (videos, scores) in zip(
-                    segments, method.shortlist(plan, segments, wanted, request.limit), strict=True
-                )
+                {
+                    **_rows(segment, videos[order], scores[order]),
+                    **method.features(plan, segment, videos[order], concepts),
+                }
+                for segment, (videos, scores) in zip(segments, shortlists, strict=True)
                 if len(order := np.argsort(videos))
             ]
             return messages.ScoreResponse(features=dump_arrays(ranking.merged(featured, request.limit)))
 
-        def best_in(segment: Segment, wanted: Array) -> ranking.Rows:
-            videos = np.flatnonzero(wanted & ~np.isin(segment["keys"], request.except_keys))
-            scores = method.score(plan, segment, wanted, concepts)[videos].astype(np.float64)
-            if request.HasField("after"):
-                lower = ranking.below(request.after, scores, segment["tie_breaks"][videos])
-                videos, scores = videos[lower], scores[lower]
-            return ranking.merged([_ranked(segment, videos, scores)], request.limit)
+        def score_all(segment: Segment, wanted: Array) -> tuple[Array, Array]:
+            return np.flatnonzero(wanted), method.score(plan, segment, wanted, concepts)[wanted]
 
-        # Only large segments repay a thread.
-        each = self._segment_pool.map if any(segment.cells for segment, _ in searched) else map
-        parts = list(each(lambda it: best_in(*it), searched))
+        def best(segment: Segment, scored: tuple[Array, Array]) -> ranking.Rows:
+            rows = _rows(segment, *scored)
+            kept = ~np.isin(rows["keys"], request.except_keys)
+            if request.HasField("after"):
+                kept &= ranking.below(request.after, rows["scores"], rows["tie_breaks"])
+            return ranking.merged([{name: values[kept] for name, values in rows.items()}], request.limit)
+
+        if request.may_miss and method.candidates:
+            scored = method.shortlist(plan, segments, wanted, request.limit + len(request.except_keys))
+        else:
+            # Only large segments repay a thread.
+            each = self._segment_pool.map if any(segment.cells for segment in segments) else map
+            scored = list(each(score_all, segments, wanted))
+        parts = list(map(best, segments, scored))
         return messages.ScoreResponse(ranking=ranking.to_message(ranking.merged(parts, request.limit)))
 
     def Finish(
@@ -164,8 +171,9 @@ class Ranker(RankerServiceServicer):
                 yield segment, wanted
 
 
-def _ranked(segment: Segment, videos: Array, scores: Array) -> dict[str, Array]:
-    return {"keys": segment["keys"][videos], "scores": scores, "tie_breaks": segment["tie_breaks"][videos]}
+def _rows(segment: Segment, videos: Array, scores: Array) -> ranking.Rows:
+    ids = {name: segment[name][videos] for name in ("keys", "tie_breaks")}
+    return {**ids, "scores": scores.astype(np.float64)}
 
 
 def _unpacked(plan: messages.Plan) -> tuple[Method, Plan]:

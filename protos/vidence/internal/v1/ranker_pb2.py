@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from vidence.internal.v1 import feed_pb2 as vidence_dot_internal_dot_v1_dot_feed__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n vidence/internal/v1/ranker.proto\x12\x13vidence.internal.v1\x1a\x1evidence/internal/v1/feed.proto\"(\n\x04Rank\x12\r\n\x05score\x18\x01 \x01(\x01\x12\x11\n\ttie_break\x18\x02 \x01(\x03\"\\\n\tPageToken\x12\x11\n\tsearch_id\x18\x01 \x01(\x0c\x12(\n\x05\x61\x66ter\x18\x02 \x01(\x0b\x32\x19.vidence.internal.v1.Rank\x12\x12\n\nvocabulary\x18\x03 \x01(\t\"\xa1\x01\n\rExampleRecord\x12>\n\x06layers\x18\x01 \x03(\x0b\x32..vidence.internal.v1.ExampleRecord.LayersEntry\x12\x11\n\tvideo_key\x18\x02 \x01(\x03\x12\x0e\n\x06marked\x18\x03 \x01(\x08\x1a-\n\x0bLayersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\xa6\x01\n\x04Plan\x12\x0e\n\x06method\x18\x01 \x01(\t\x12\x39\n\x08settings\x18\x02 \x03(\x0b\x32\'.vidence.internal.v1.Plan.SettingsEntry\x12\x12\n\nvocabulary\x18\x03 \x01(\t\x12\x0e\n\x06\x61rrays\x18\x04 \x01(\x0c\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xf1\x01\n\x0ePrepareRequest\x12\'\n\x04plan\x18\x01 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x30\n\x04like\x18\x03 \x03(\x0b\x32\".vidence.internal.v1.ExampleRecord\x12\x32\n\x06unlike\x18\x04 \x03(\x0b\x32\".vidence.internal.v1.ExampleRecord\x12+\n\x07library\x18\x05 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\x15\n\rallow_partial\x18\x06 \x01(\x08\"\x87\x01\n\x0fPrepareResponse\x12\'\n\x04plan\x18\x01 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\x12\x12\n\ncandidates\x18\x02 \x01(\x05\x12\r\n\x05notes\x18\x03 \x03(\t\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\x05\x12\x16\n\x0emissing_shards\x18\x05 \x03(\x05\"\xc7\x01\n\x0cScoreRequest\x12)\n\x05scope\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\'\n\x04plan\x18\x02 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\x12\r\n\x05limit\x18\x03 \x01(\x05\x12(\n\x05\x61\x66ter\x18\x04 \x01(\x0b\x32\x19.vidence.internal.v1.Rank\x12\x15\n\rwith_features\x18\x05 \x01(\x08\x12\x13\n\x0b\x65xcept_keys\x18\x06 \x03(\x03\"A\n\x07Ranking\x12\x12\n\nvideo_keys\x18\x01 \x03(\x03\x12\x0e\n\x06scores\x18\x02 \x03(\x01\x12\x12\n\ntie_breaks\x18\x03 \x03(\x03\"P\n\rScoreResponse\x12-\n\x07ranking\x18\x01 \x01(\x0b\x32\x1c.vidence.internal.v1.Ranking\x12\x10\n\x08\x66\x65\x61tures\x18\x02 \x01(\x0c\"l\n\rFinishRequest\x12\'\n\x04plan\x18\x01 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\x12\x32\n\x06shards\x18\x02 \x03(\x0b\x32\".vidence.internal.v1.ScoreResponse\"Q\n\x0e\x46inishResponse\x12-\n\x07ranking\x18\x01 \x01(\x0b\x32\x1c.vidence.internal.v1.Ranking\x12\x10\n\x08has_rest\x18\x02 \x01(\x08\"\x7f\n\x0ePreparedSearch\x12\x36\n\x08prepared\x18\x01 \x01(\x0b\x32$.vidence.internal.v1.PrepareResponse\x12\x35\n\x08\x66inished\x18\x02 \x01(\x0b\x32#.vidence.internal.v1.FinishResponse\"x\n\x0e\x45xplainRequest\x12)\n\x05scope\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\'\n\x04plan\x18\x02 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\x12\x12\n\nvideo_keys\x18\x03 \x03(\x03\"E\n\x0f\x45xplainResponse\x12\x32\n\ncandidates\x18\x01 \x03(\x0b\x32\x1e.vidence.internal.v1.Candidate\"\x80\x02\n\tCandidate\x12\x11\n\tvideo_key\x18\x01 \x01(\x03\x12\'\n\x04rank\x18\x02 \x01(\x0b\x32\x19.vidence.internal.v1.Rank\x12/\n\x08\x65vidence\x18\x03 \x03(\x0b\x32\x1d.vidence.internal.v1.Evidence\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\x05\x12(\n\x05pairs\x18\x05 \x03(\x0b\x32\x19.vidence.internal.v1.Pair\x12\x14\n\x07\x65xample\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12\x18\n\x0bprobability\x18\x14 \x01(\x01H\x01\x88\x01\x01\x42\n\n\x08_exampleB\x0e\n\x0c_probability\"\xa3\x01\n\x08\x45vidence\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\x05\x12\x14\n\x07\x65xample\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x18\n\x0bprobability\x18\x14 \x01(\x01H\x01\x88\x01\x01\x42\n\n\x08_exampleB\x0e\n\x0c_probability\":\n\x04Pair\x12\r\n\x05\x66irst\x18\x01 \x01(\x05\x12\x0e\n\x06second\x18\x02 \x01(\x05\x12\x13\n\x0bin_sequence\x18\x03 \x01(\x08\"\xb8\x01\n\rSampleRequest\x12)\n\x05scope\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\'\n\x04plan\x18\x02 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\x12\x0c\n\x04size\x18\x03 \x01(\x05\x12\x1a\n\rmax_tie_break\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x17\n\x0f\x64\x65scriptor_name\x18\x05 \x01(\tB\x10\n\x0e_max_tie_break\"I\n\x0eSampleResponse\x12\x12\n\nvideo_keys\x18\x01 \x03(\x03\x12\x12\n\ntie_breaks\x18\x02 \x03(\x03\x12\x0f\n\x07vectors\x18\x03 \x03(\x0c\"b\n\x0c\x43ountRequest\x12)\n\x05scope\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\'\n\x04plan\x18\x02 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\"\x1f\n\rCountResponse\x12\x0e\n\x06totals\x18\x01 \x01(\x0c\x32\x81\x04\n\rRankerService\x12T\n\x07Prepare\x12#.vidence.internal.v1.PrepareRequest\x1a$.vidence.internal.v1.PrepareResponse\x12N\n\x05Score\x12!.vidence.internal.v1.ScoreRequest\x1a\".vidence.internal.v1.ScoreResponse\x12Q\n\x06\x46inish\x12\".vidence.internal.v1.FinishRequest\x1a#.vidence.internal.v1.FinishResponse\x12T\n\x07\x45xplain\x12#.vidence.internal.v1.ExplainRequest\x1a$.vidence.internal.v1.ExplainResponse\x12Q\n\x06Sample\x12\".vidence.internal.v1.SampleRequest\x1a#.vidence.internal.v1.SampleResponse\x12N\n\x05\x43ount\x12!.vidence.internal.v1.CountRequest\x1a\".vidence.internal.v1.CountResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n vidence/internal/v1/ranker.proto\x12\x13vidence.internal.v1\x1a\x1evidence/internal/v1/feed.proto\"(\n\x04Rank\x12\r\n\x05score\x18\x01 \x01(\x01\x12\x11\n\ttie_break\x18\x02 \x01(\x03\"\\\n\tPageToken\x12\x11\n\tsearch_id\x18\x01 \x01(\x0c\x12(\n\x05\x61\x66ter\x18\x02 \x01(\x0b\x32\x19.vidence.internal.v1.Rank\x12\x12\n\nvocabulary\x18\x03 \x01(\t\"\xa1\x01\n\rExampleRecord\x12>\n\x06layers\x18\x01 \x03(\x0b\x32..vidence.internal.v1.ExampleRecord.LayersEntry\x12\x11\n\tvideo_key\x18\x02 \x01(\x03\x12\x0e\n\x06marked\x18\x03 \x01(\x08\x1a-\n\x0bLayersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\xa6\x01\n\x04Plan\x12\x0e\n\x06method\x18\x01 \x01(\t\x12\x39\n\x08settings\x18\x02 \x03(\x0b\x32\'.vidence.internal.v1.Plan.SettingsEntry\x12\x12\n\nvocabulary\x18\x03 \x01(\t\x12\x0e\n\x06\x61rrays\x18\x04 \x01(\x0c\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xf1\x01\n\x0ePrepareRequest\x12\'\n\x04plan\x18\x01 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x30\n\x04like\x18\x03 \x03(\x0b\x32\".vidence.internal.v1.ExampleRecord\x12\x32\n\x06unlike\x18\x04 \x03(\x0b\x32\".vidence.internal.v1.ExampleRecord\x12+\n\x07library\x18\x05 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\x15\n\rallow_partial\x18\x06 \x01(\x08\"\x87\x01\n\x0fPrepareResponse\x12\'\n\x04plan\x18\x01 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\x12\x12\n\ncandidates\x18\x02 \x01(\x05\x12\r\n\x05notes\x18\x03 \x03(\t\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\x05\x12\x16\n\x0emissing_shards\x18\x05 \x03(\x05\"\xd9\x01\n\x0cScoreRequest\x12)\n\x05scope\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\'\n\x04plan\x18\x02 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\x12\r\n\x05limit\x18\x03 \x01(\x05\x12(\n\x05\x61\x66ter\x18\x04 \x01(\x0b\x32\x19.vidence.internal.v1.Rank\x12\x15\n\rwith_features\x18\x05 \x01(\x08\x12\x13\n\x0b\x65xcept_keys\x18\x06 \x03(\x03\x12\x10\n\x08may_miss\x18\x07 \x01(\x08\"A\n\x07Ranking\x12\x12\n\nvideo_keys\x18\x01 \x03(\x03\x12\x0e\n\x06scores\x18\x02 \x03(\x01\x12\x12\n\ntie_breaks\x18\x03 \x03(\x03\"P\n\rScoreResponse\x12-\n\x07ranking\x18\x01 \x01(\x0b\x32\x1c.vidence.internal.v1.Ranking\x12\x10\n\x08\x66\x65\x61tures\x18\x02 \x01(\x0c\"l\n\rFinishRequest\x12\'\n\x04plan\x18\x01 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\x12\x32\n\x06shards\x18\x02 \x03(\x0b\x32\".vidence.internal.v1.ScoreResponse\"Q\n\x0e\x46inishResponse\x12-\n\x07ranking\x18\x01 \x01(\x0b\x32\x1c.vidence.internal.v1.Ranking\x12\x10\n\x08has_rest\x18\x02 \x01(\x08\"\x7f\n\x0ePreparedSearch\x12\x36\n\x08prepared\x18\x01 \x01(\x0b\x32$.vidence.internal.v1.PrepareResponse\x12\x35\n\x08\x66inished\x18\x02 \x01(\x0b\x32#.vidence.internal.v1.FinishResponse\"x\n\x0e\x45xplainRequest\x12)\n\x05scope\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\'\n\x04plan\x18\x02 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\x12\x12\n\nvideo_keys\x18\x03 \x03(\x03\"E\n\x0f\x45xplainResponse\x12\x32\n\ncandidates\x18\x01 \x03(\x0b\x32\x1e.vidence.internal.v1.Candidate\"\x80\x02\n\tCandidate\x12\x11\n\tvideo_key\x18\x01 \x01(\x03\x12\'\n\x04rank\x18\x02 \x01(\x0b\x32\x19.vidence.internal.v1.Rank\x12/\n\x08\x65vidence\x18\x03 \x03(\x0b\x32\x1d.vidence.internal.v1.Evidence\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\x05\x12(\n\x05pairs\x18\x05 \x03(\x0b\x32\x19.vidence.internal.v1.Pair\x12\x14\n\x07\x65xample\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12\x18\n\x0bprobability\x18\x14 \x01(\x01H\x01\x88\x01\x01\x42\n\n\x08_exampleB\x0e\n\x0c_probability\"\xa3\x01\n\x08\x45vidence\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\x05\x12\x14\n\x07\x65xample\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x18\n\x0bprobability\x18\x14 \x01(\x01H\x01\x88\x01\x01\x42\n\n\x08_exampleB\x0e\n\x0c_probability\":\n\x04Pair\x12\r\n\x05\x66irst\x18\x01 \x01(\x05\x12\x0e\n\x06second\x18\x02 \x01(\x05\x12\x13\n\x0bin_sequence\x18\x03 \x01(\x08\"\xb8\x01\n\rSampleRequest\x12)\n\x05scope\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\'\n\x04plan\x18\x02 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\x12\x0c\n\x04size\x18\x03 \x01(\x05\x12\x1a\n\rmax_tie_break\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x17\n\x0f\x64\x65scriptor_name\x18\x05 \x01(\tB\x10\n\x0e_max_tie_break\"I\n\x0eSampleResponse\x12\x12\n\nvideo_keys\x18\x01 \x03(\x03\x12\x12\n\ntie_breaks\x18\x02 \x03(\x03\x12\x0f\n\x07vectors\x18\x03 \x03(\x0c\"b\n\x0c\x43ountRequest\x12)\n\x05scope\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\'\n\x04plan\x18\x02 \x01(\x0b\x32\x19.vidence.internal.v1.Plan\"\x1f\n\rCountResponse\x12\x0e\n\x06totals\x18\x01 \x01(\x0c\x32\x81\x04\n\rRankerService\x12T\n\x07Prepare\x12#.vidence.internal.v1.PrepareRequest\x1a$.vidence.internal.v1.PrepareResponse\x12N\n\x05Score\x12!.vidence.internal.v1.ScoreRequest\x1a\".vidence.internal.v1.ScoreResponse\x12Q\n\x06\x46inish\x12\".vidence.internal.v1.FinishRequest\x1a#.vidence.internal.v1.FinishResponse\x12T\n\x07\x45xplain\x12#.vidence.internal.v1.ExplainRequest\x1a$.vidence.internal.v1.ExplainResponse\x12Q\n\x06Sample\x12\".vidence.internal.v1.SampleRequest\x1a#.vidence.internal.v1.SampleResponse\x12N\n\x05\x43ount\x12!.vidence.internal.v1.CountRequest\x1a\".vidence.internal.v1.CountResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -53,35 +53,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PREPARERESPONSE']._serialized_start=803
   _globals['_PREPARERESPONSE']._serialized_end=938
   _globals['_SCOREREQUEST']._serialized_start=941
-  _globals['_SCOREREQUEST']._serialized_end=1140
-  _globals['_RANKING']._serialized_start=1142
-  _globals['_RANKING']._serialized_end=1207
-  _globals['_SCORERESPONSE']._serialized_start=1209
-  _globals['_SCORERESPONSE']._serialized_end=1289
-  _globals['_FINISHREQUEST']._serialized_start=1291
-  _globals['_FINISHREQUEST']._serialized_end=1399
-  _globals['_FINISHRESPONSE']._serialized_start=1401
-  _globals['_FINISHRESPONSE']._serialized_end=1482
-  _globals['_PREPAREDSEARCH']._serialized_start=1484
-  _globals['_PREPAREDSEARCH']._serialized_end=1611
-  _globals['_EXPLAINREQUEST']._serialized_start=1613
-  _globals['_EXPLAINREQUEST']._serialized_end=1733
-  _globals['_EXPLAINRESPONSE']._serialized_start=1735
-  _globals['_EXPLAINRESPONSE']._serialized_end=1804
-  _globals['_CANDIDATE']._serialized_start=1807
-  _globals['_CANDIDATE']._serialized_end=2063
-  _globals['_EVIDENCE']._serialized_start=2066
-  _globals['_EVIDENCE']._serialized_end=2229
-  _globals['_PAIR']._serialized_start=2231
-  _globals['_PAIR']._serialized_end=2289
-  _globals['_SAMPLEREQUEST']._serialized_start=2292
-  _globals['_SAMPLEREQUEST']._serialized_end=2476
-  _globals['_SAMPLERESPONSE']._serialized_start=2478
-  _globals['_SAMPLERESPONSE']._serialized_end=2551
-  _globals['_COUNTREQUEST']._serialized_start=2553
-  _globals['_COUNTREQUEST']._serialized_end=2651
-  _globals['_COUNTRESPONSE']._serialized_start=2653
-  _globals['_COUNTRESPONSE']._serialized_end=2684
-  _globals['_RANKERSERVICE']._serialized_start=2687
-  _globals['_RANKERSERVICE']._serialized_end=3200
+  _globals['_SCOREREQUEST']._serialized_end=1158
+  _globals['_RANKING']._serialized_start=1160
+  _globals['_RANKING']._serialized_end=1225
+  _globals['_SCORERESPONSE']._serialized_start=1227
+  _globals['_SCORERESPONSE']._serialized_end=1307
+  _globals['_FINISHREQUEST']._serialized_start=1309
+  _globals['_FINISHREQUEST']._serialized_end=1417
+  _globals['_FINISHRESPONSE']._serialized_start=1419
+  _globals['_FINISHRESPONSE']._serialized_end=1500
+  _globals['_PREPAREDSEARCH']._serialized_start=1502
+  _globals['_PREPAREDSEARCH']._serialized_end=1629
+  _globals['_EXPLAINREQUEST']._serialized_start=1631
+  _globals['_EXPLAINREQUEST']._serialized_end=1751
+  _globals['_EXPLAINRESPONSE']._serialized_start=1753
+  _globals['_EXPLAINRESPONSE']._serialized_end=1822
+  _globals['_CANDIDATE']._serialized_start=1825
+  _globals['_CANDIDATE']._serialized_end=2081
+  _globals['_EVIDENCE']._serialized_start=2084
+  _globals['_EVIDENCE']._serialized_end=2247
+  _globals['_PAIR']._serialized_start=2249
+  _globals['_PAIR']._serialized_end=2307
+  _globals['_SAMPLEREQUEST']._serialized_start=2310
+  _globals['_SAMPLEREQUEST']._serialized_end=2494
+  _globals['_SAMPLERESPONSE']._serialized_start=2496
+  _globals['_SAMPLERESPONSE']._serialized_end=2569
+  _globals['_COUNTREQUEST']._serialized_start=2571
+  _globals['_COUNTREQUEST']._serialized_end=2669
+  _globals['_COUNTRESPONSE']._serialized_start=2671
+  _globals['_COUNTRESPONSE']._serialized_end=2702
+  _globals['_RANKERSERVICE']._serialized_start=2705
+  _globals['_RANKERSERVICE']._serialized_end=3218
 # @@protoc_insertion_point(module_scope)

@@ -260,9 +260,12 @@ class ScoreRequest(_message.Message):
     AFTER_FIELD_NUMBER: _builtins.int
     WITH_FEATURES_FIELD_NUMBER: _builtins.int
     EXCEPT_KEYS_FIELD_NUMBER: _builtins.int
+    MAY_MISS_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     with_features: _builtins.bool
     """Ask for candidates, with what Finish needs. A large shard may then miss a few of its best."""
+    may_miss: _builtins.bool
+    """No page follows, so a large shard may miss a few of its best, as it may among the candidates."""
     @_builtins.property
     def scope(self) -> _feed_pb2.Scope: ...
     @_builtins.property
@@ -284,10 +287,11 @@ class ScoreRequest(_message.Message):
         after: Global___Rank | None = ...,
         with_features: _builtins.bool = ...,
         except_keys: _abc.Iterable[_builtins.int] | None = ...,
+        may_miss: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "plan", b"plan", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "except_keys", b"except_keys", "limit", b"limit", "plan", b"plan", "scope", b"scope", "with_features", b"with_features"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "except_keys", b"except_keys", "limit", b"limit", "may_miss", b"may_miss", "plan", b"plan", "scope", b"scope", "with_features", b"with_features"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

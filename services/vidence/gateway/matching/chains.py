@@ -59,7 +59,7 @@ def _rankings(steps: Steps) -> list[Page]:
     with ThreadPoolExecutor(_STEPS_AT_ONCE, "step") as pool:
         futures = [
             pool.submit(contextvars.copy_context().run, METHODS[it.method].route, it, None, _DEPTH)
-            for it in (dataclasses.replace(query, scores_only=True) for query in steps.queries)
+            for it in (dataclasses.replace(query, scores_only=True, may_miss=True) for query in steps.queries)
         ]
         return [future.result() for future in futures]
 

@@ -45,6 +45,8 @@ class Query:
     scores_only: bool
     # The same on every page of one search, and on no other. A route may cache its work under it.
     cache_key: str
+    # One long first page is all that is wanted, and speed matters more than that it is whole.
+    may_miss: bool = False
 
     def shards(self, service: str, stub: Callable[[grpc.Channel], Stub]) -> FanOut[Stub]:
         replicas = self.library.runtime.peers.shards(service, stub)

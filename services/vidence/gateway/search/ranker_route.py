@@ -25,10 +25,12 @@ def page(query: Query, after: Rank | None, size: int) -> Page:
         limit, ranked = size + 1 - len(found), finished.ranking.video_keys
         answers = rankers.send(
             lambda stub: stub.Score,
-            messages.ScoreRequest(plan=prepared.plan, limit=limit, after=after, except_keys=ranked),
+            messages.ScoreRequest(
+                plan=prepared.plan, limit=limit, after=after, except_keys=ranked, may_miss=query.may_miss
+            ),
         )
         found += _candidates((answer.ranking for answer in answers), after, limit)
-    if found[size:] and not cached:
+    if found[size:] and not (cached or query.may_miss):
         cache.put(query.cache_key, search.SerializeToString())
     if not query.scores_only:
         _explain(rankers, prepared.plan, found[:size])
