@@ -26,6 +26,7 @@ from vidence.common.index.cell_building import write_cells
 from vidence.common.index.cells import Cells
 from vidence.common.index.checkpoints import Checkpoints
 from vidence.common.index.segment import Segment
+from vidence.common.index.shard import tie_break_of
 from vidence.common.index.view import View
 from vidence.common.record_store import RecordStore
 from vidence.common.records import Detections, Record, Timeline
@@ -61,6 +62,9 @@ class Mixer:
         noise = self.random.standard_normal((20_000, videos.shape[2]), np.float32)
         self._noise = _NOISE * unit(noise) + self._mean
 
+    def __len__(self) -> int:
+        return len(self._centred)
+
     def mixed(self, firsts: Array) -> Array:
         """(videos, 8, D): mostly like these videos, and partly like others, at the same spread."""
         others = self.random.integers(len(self._centred), size=len(firsts))
@@ -72,13 +76,16 @@ class Mixer:
 
 
 def real_videos(library: Path) -> Array:
-    """(videos, 8, D), each video's microshots repeated or thinned to 8."""
     records, catalog = RecordStore(FolderBlobs(library / "blobs"), MemoryCache()), _catalog(library)
     with catalog.reading() as connection:
         layers = connection.scalars(
             select(schema.videos.c.record).where(schema.videos.c.microshots > 0)
         ).all()
-    videos = [records.load(keys).microshots.embeddings for keys in layers]
+    return with_eight([records.load(keys).microshots.embeddings for keys in layers])
+
+
+def with_eight(videos: list[Array]) -> Array:
+    """(videos, 8, D), each video's microshots repeated or thinned to 8."""
     return np.stack([rows[np.arange(MICROSHOTS) * len(rows) // MICROSHOTS] for rows in videos])
 
 
@@ -163,9 +170,7 @@ class Index:
             )
             arrays[f"{column}.offsets"] = np.concatenate([[0], np.cumsum(counts)])
         arrays["keys"] = arrays["stamps"] = np.array(numbers) + 1
-        arrays["tie_breaks"] = np.array(
-            [int.from_bytes(hashlib.sha256(video_id(n).encode()).digest()[:7]) for n in numbers]
-        )
+        arrays["tie_breaks"] = np.array([tie_break_of(video_id(n)) for n in numbers])
         segment = Segment(arrays, np.ones(len(firsts), bool))
         if cells:
             segment = compaction.compact([segment], [], self._folder)

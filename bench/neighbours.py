@@ -3,7 +3,8 @@
     python -m bench.neighbours build EMBEDDINGS.npz FOLDER VIDEOS
     python -m bench.neighbours time EMBEDDINGS.npz FOLDER
 
-A video is a mixture of three real frame embeddings, and each of its 8 microshots adds part of a fourth.
+The videos are mixed from the last two thirds of the real ones, in the order of their names. The first third
+are planted among them as they are, and stand for rare events that are like nothing else in a library.
 """
 
 import statistics
@@ -15,48 +16,51 @@ from pathlib import Path
 import faiss
 import numpy as np
 
+from bench.generate import MICROSHOTS, Mixer, with_eight
 from vidence.common.arrays import Array, map_arrays
 from vidence.common.index import compaction, neighbours
 from vidence.common.index.checkpoints import Checkpoints
 from vidence.common.index.segment import Segment
 from vidence.common.index.view import View
-from vidence.common.similarity import unit
 from vidence.microshot import quick_rejection
 from vidence.microshot.background import Sample
 from vidence.microshot.columns import EMBEDDING
 from vidence.microshot.matches import Matcher
 from vidence.microshot.options import Options
 
-MICROSHOTS = 8
+_RARE_SHARE = 3
 QUERIES = 30
 _BATCH = 5_000
 _BLOCK_ROWS = 1_000_000
 _VOCABULARY = Path(__file__).parents[1] / "services/vidence/detector/vocabulary"
 
 
-def generate(real: Array, videos: int, random: np.random.Generator) -> Array:
-    mean = real.mean(axis=0)
+def mixer_of(real: Array, seed: int) -> Mixer:
+    """Of videos that are mixed already, so that each new one is made of four real ones."""
+    first = Mixer(real[len(real) // _RARE_SHARE :], seed)
+    return Mixer(generate(first, 2 * _BATCH).reshape(2 * _BATCH, MICROSHOTS, -1), seed + 1)
 
-    def some(count: int) -> Array:
-        return real[random.integers(len(real), size=count)] - mean
 
-    centres = mean + 0.75 * some(videos) + 0.45 * some(videos) + 0.3 * some(videos)
-    return unit(np.repeat(centres, MICROSHOTS, axis=0) + 0.35 * some(MICROSHOTS * videos)).astype(np.float16)
+def generate(mixer: Mixer, videos: int) -> Array:
+    """(videos × 8, D)"""
+    return np.concatenate(mixer.mixed(mixer.random.integers(len(mixer), size=videos)), dtype=np.float16)
 
 
 def build(real: Array, folder: Path, videos: int) -> None:
     random, checkpoints, rows = np.random.default_rng(0), Checkpoints(folder, "bench"), MICROSHOTS * _BATCH
-    view = View("bench")
+    view, mixer, rare = View("bench"), mixer_of(real, 0), np.concatenate(real[: len(real) // _RARE_SHARE])
     for first in range(0, videos, _BATCH):
         keys = np.arange(first, first + _BATCH)
         arrays = {
             "keys": keys,
             "stamps": keys,
             "tie_breaks": random.integers(2**56, size=_BATCH),
-            EMBEDDING: generate(real, _BATCH, random),
+            EMBEDDING: generate(mixer, _BATCH),
             "spans_seconds": np.zeros((rows, 2), np.float32),
             "concepts": np.zeros((rows, 5), np.int32),
         }
+        if not first:
+            arrays[EMBEDDING][: len(rare)] = rare
         arrays |= {
             f"{name}.offsets": np.arange(_BATCH + 1) * (len(it) // _BATCH) for name, it in arrays.items()
         }
@@ -95,9 +99,17 @@ def exact_faiss(vectors: Array, queries: Array) -> tuple[Array, float]:
 def measure(real: Array, folder: Path) -> None:
     [segment], random = Checkpoints(folder, "bench").load().segments, np.random.default_rng(1)
     sample = Sample.of_shard([segment], [segment.live], EMBEDDING)
-    marks = generate(real, QUERIES, random)[::MICROSHOTS]
+    marks = generate(mixer := mixer_of(real, 2), QUERIES)[::MICROSHOTS]
     [words] = map_arrays(next(_VOCABULARY.glob("*.safetensors"))).values()
-    queries = np.concatenate([sample.centred(marks), random.choice(words, QUERIES)], dtype=np.float32)
+    rare = np.concatenate(real[: len(real) // _RARE_SHARE])
+    # The concepts that the rare videos answer best, against all the others.
+    lead = (rare @ words.T).max(axis=0) - (np.concatenate(real)[len(rare) :] @ words.T).max(axis=0)
+    kinds = {
+        "pictures": sample.centred(marks),
+        "words": random.choice(words, QUERIES),
+        "words for rare things": words[np.argsort(-lead)[:QUERIES]],
+    }
+    queries = np.concatenate(list(kinds.values()), dtype=np.float32)
     truth, milliseconds = exact_faiss(segment[EMBEDDING], queries)
     print(f"{len(segment[EMBEDDING]):,} microshots. Exact FAISS: {milliseconds:.0f} ms")
 
@@ -105,7 +117,8 @@ def measure(real: Array, folder: Path) -> None:
         found = neighbours.nearest([segment], [segment.live], EMBEDDING, query, 128)
         return MICROSHOTS * found.videos + found.rows
 
-    for kind, own in (("pictures", slice(QUERIES)), ("words", slice(QUERIES, None))):
+    for number, kind in enumerate(kinds):
+        own = slice(number * QUERIES, (number + 1) * QUERIES)
         timed(rows, queries[own])
         found, milliseconds = timed(rows, queries[own])
         print(f"{kind}: {np.mean(list(map(np.isin, truth[own], found))):.1%} found in {milliseconds:.1f} ms")
@@ -126,7 +139,7 @@ def measure(real: Array, folder: Path) -> None:
         share = np.mean([len(a & b) / 128 for a, b in zip(exact, found, strict=True)])
         print(f"a mark with votes={votes}: {share:.1%} found in {milliseconds:.1f} ms")
 
-    negatives, positives = sample.centred(generate(real, 50, random)[::MICROSHOTS]), sample.centred(marks[:1])
+    negatives, positives = sample.centred(generate(mixer, 50)[::MICROSHOTS]), sample.centred(marks[:1])
     for strictness in (None, 0.7, 0.4, 0.25):
         allowed, testing = segment.live, 0.0
         if strictness:
@@ -142,7 +155,7 @@ def measure(real: Array, folder: Path) -> None:
 
 
 def main(step: str, embeddings: str, folder: str, videos: str = "125000") -> None:
-    real = np.concatenate(list(np.load(embeddings).values()), dtype=np.float32)
+    real = with_eight([rows for _, rows in sorted(np.load(embeddings).items())]).astype(np.float32)
     build(real, Path(folder), int(videos)) if step == "build" else measure(real, Path(folder))
 
 

@@ -18,6 +18,8 @@ _TRAINING_ROWS_PER_CELL = 24
 _ROWS_FOR_COMPONENTS = 16_384
 # A more varied library gets longer codes, which keeps their error the same.
 _KEPT_VARIANCE = 0.88
+# What is rare lies in the directions in which a library hardly varies, so some of those always stay.
+_MIN_KEPT_DIRECTIONS = 3 / 8
 # FAISS multiplies whole numbers in blocks of this many.
 _CODE_STEP = 32
 _BLOCK_BYTES = 24 * 2**20
@@ -72,7 +74,7 @@ def _principal_components(sample: Array) -> tuple[Array, Array, float]:
     centred = sample - mean
     variances, directions = (it[..., ::-1] for it in np.linalg.eigh(centred.T @ centred))
     needed = np.searchsorted(np.cumsum(variances), _KEPT_VARIANCE * variances.sum()) + 1
-    kept = directions[:, : math.ceil(needed / _CODE_STEP) * _CODE_STEP]
+    kept = directions[:, : math.ceil(max(needed, _MIN_KEPT_DIRECTIONS * len(mean)) / _CODE_STEP) * _CODE_STEP]
     return mean, kept, max(float(np.abs(centred @ kept).max()), 1e-12) / LARGEST
 
 

@@ -32,6 +32,11 @@ _LEAVING_SECONDS = 5
 log = logging.getLogger(__name__)
 
 
+def tie_break_of(video_id: str) -> int:
+    """Equal scores are ordered by the id, which neither the order of indexing nor a file's name affects."""
+    return int.from_bytes(hashlib.sha256(video_id.encode()).digest()[:7])
+
+
 class Shard:
     def __init__(
         self,
@@ -174,14 +179,12 @@ class Shard:
             log.warning("the record of %s cannot be read: %s", entry.video_id, error)
             self._feed.call(lambda stub: stub.ReportDamage, ReportDamageRequest(entry=entry))
             return None
-        # Equal scores are ordered by the id, which neither the order of indexing nor a file's name affects.
-        tie_break = int.from_bytes(hashlib.sha256(entry.video_id.encode()).digest()[:7])
         # Rows with the same stamp are the same rows, whichever process made them.
         stamp = hashlib.sha256(repr((entry.video_key, sorted(entry.record.layers.items()))).encode())
         return {
             "stamps": np.array([int.from_bytes(stamp.digest()[:8], signed=True)]),
             "keys": np.array([entry.video_key]),
-            "tie_breaks": np.array([tie_break]),
+            "tie_breaks": np.array([tie_break_of(entry.video_id)]),
             **self._columns(record),
         }
 
