@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import hashlib
 from contextlib import suppress
 
 import grpc
@@ -44,7 +45,8 @@ class Encoder(EncoderServiceServicer):
         ):
             numbers = self._new_numbers(blob_keys.last_maker(job.reuse.layers["pyramid"]), job.vocabulary)
             record = dataclasses.replace(record, pyramid=renumbered(pyramid, numbers))
-        makers = (job.model, Quality.Name(job.quality).removeprefix("QUALITY_").lower())
+        quality = Quality.Name(job.quality).removeprefix("QUALITY_").lower()
+        makers = (job.model, quality, _name_of_frames(record.microshots))
         keys = {
             "microshots": blob_keys.record_layer(job.content_hash, "microshots", *makers),
             "concepts": blob_keys.record_layer(job.content_hash, "concepts", *makers, job.vocabulary),
@@ -63,6 +65,12 @@ class Encoder(EncoderServiceServicer):
     def _describe(self, vocabulary: str) -> DescribeResponse:
         detector = self._runtime.peers.replicas("detector", DetectorServiceStub)
         return detector.call(lambda stub: stub.Describe, DescribeRequest(vocabulary=vocabulary))
+
+
+def _name_of_frames(timeline: Timeline) -> str:
+    """Another release may choose others, which must not replace those of a video of the same content."""
+    times = (timeline.key_seconds, timeline.run_bounds_seconds, timeline.run_microshots)
+    return hashlib.sha256(b"".join(it.tobytes() for it in times)).hexdigest()[:12]
 
 
 def start(runtime: Runtime, server: grpc.Server) -> None:
