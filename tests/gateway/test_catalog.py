@@ -1,6 +1,7 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from contextvars import copy_context
 
 import pytest
 from alembic import command
@@ -8,10 +9,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import true
 
+from vidence.common.access import Access, Caller, caller
 from vidence.common.errors import Damaged, NotReady
-from vidence.gateway.catalog import changes, edits, jobs, schema
+from vidence.gateway.catalog import changes, customers, edits, jobs, lookup, schema, uploads
 from vidence.gateway.catalog.database import Catalog
 from vidence.gateway.catalog.schema import metadata
+from vidence.v1.library_pb2 import UploadHeader
 from vidence.v1.video_pb2 import QUALITY_DEFAULT, STATE_PENDING, STATE_SEARCHABLE
 
 
@@ -100,22 +103,46 @@ def test_a_catalog_that_is_no_database_is_reported(library):
         Catalog(library, None, lambda: None)
 
 
-def test_an_upgrade_forgets_what_removed_videos_left(library, url, monkeypatch):
+@pytest.fixture
+def upgraded(library, url, monkeypatch):
+    """From the first release's schema. The operator uploaded two videos for a customer, and removed one."""
     monkeypatch.setenv("VIDENCE_CONFINED_TOKENS", '[{"token": "t", "tag": "customer=acme"}]')
-    upgrade = command.upgrade
+    upgrade, tags = command.upgrade, {"customer": "acme", "who": "me"}
 
     def from_an_older_library(settings, head):
         upgrade(settings, "0009")
         connection = settings.attributes["connection"]
-        removal = {"cursor": 1, "kind": 1, "video_key": 1, "video_id": "a", "generation": 1}
-        connection.execute(
-            schema.changes.insert(), removal | {"last_tags": {"customer": "acme", "who": "me"}}
-        )
-        receipt = {"idempotency_key": "k", "video_key": 1, "video_id": "a", "content_hash": "f", "cursor": 0}
-        connection.execute(schema.receipts.insert(), receipt)
+        removal = {"cursor": 1, "kind": 1, "video_key": 1, "video_id": "gone", "generation": 1}
+        connection.execute(schema.changes.insert(), removal | {"last_tags": tags})
+        replaced = jobs.Content(2, "newer", 1, "kept", "uploads/kept")
+        video = {"key": 2, "video_id": "kept", "state": STATE_SEARCHABLE, **vars(replaced)}
+        connection.execute(schema.videos.insert(), video)
+        edits.write_tags(connection, 2, tags)
+        for key, name in enumerate(["gone", "kept"], 1):
+            receipt = {"video_key": key, "video_id": name, "content_hash": "f", "cursor": 0}
+            connection.execute(schema.receipts.insert(), {"idempotency_key": f'[{{}}, "{name}"]', **receipt})
         upgrade(settings, head)
 
     monkeypatch.setattr(command, "upgrade", from_an_older_library)
-    with closing(Catalog(library, url, lambda: None)) as catalog, catalog.reading() as connection:
-        assert changes.changes_after(connection, 0)[0].last_tags == {"customer": "acme"}
-        assert connection.execute(schema.receipts.select()).one().content_hash == ""
+    with closing(Catalog(library, url, lambda: None)) as catalog, catalog.writing() as connection:
+        customers.remember(connection, ["customer"])
+        yield connection
+
+
+def test_an_upgrade_keeps_videos_and_forgets_what_removed_ones_left(upgraded):
+    (video,) = lookup.read_videos(upgraded, [1, 2]).values()
+    assert (video.video_id, video.generation, video.tags) == ("kept", 2, {"customer": "acme", "who": "me"})
+    assert changes.changes_after(upgraded, 0)[0].last_tags == {"customer": "acme"}
+    hashes = {(row.video_id, row.content_hash) for row in upgraded.execute(schema.receipts.select())}
+    assert hashes == {("gone", ""), ("kept", "f")}
+
+
+def test_a_repeat_from_before_an_upgrade_undoes_no_replacement_and_no_removal(upgraded):
+    def repeat(name):
+        caller.set(Caller(Access.WRITE))
+        header = UploadHeader(video_id=name, idempotency_key=name, tags={"customer": "acme"})
+        return uploads.enter(upgraded, header, jobs.Content(1, "f", 1, name))
+
+    assert copy_context().run(repeat, "kept").video.content_hash == "newer"
+    with pytest.raises(NotReady, match="deleted since"):
+        copy_context().run(repeat, "gone")
