@@ -68,6 +68,16 @@ def test_a_moved_folder_is_recognised_without_reading_it(client, folder, reads):
     assert all(len(video.paths) == 1 and "renamed" in video.path for video in client.videos())
 
 
+@pytest.mark.parametrize("mishap", [os.remove, lambda path: path.write_text("something else")])
+def test_a_video_is_read_from_another_copy_before_any_scan_notices(client, folder, tmp_path, mishap):
+    shutil.copy(folder / "pattern-000.mp4", folder / "copy.mp4")
+    client.index(folder)
+    mishap(folder / "copy.mp4")
+    client.clip("pattern-000.mp4", 0, 0.5, tmp_path / "clip.mp4")
+    assert (tmp_path / "clip.mp4").stat().st_size
+    assert client.search(like="pattern-000.mp4@0-0.3")
+
+
 def test_a_copy_is_another_path_of_the_same_video_until_it_is_deleted(client, folder):
     client.index(folder)
     shutil.copy(folder / "pattern-000.mp4", folder / "copy.mp4")

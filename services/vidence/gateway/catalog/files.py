@@ -136,17 +136,17 @@ def register(
 ) -> int:
     """Return the key of the video that these files of one content are. It is queued if it needs indexing."""
     seen = copies[0]
-    is_new, source = key is None, None
+    is_new, sources = key is None, []
     if key is None:
         content = jobs.Content(1, seen.content_hash, seen.size_bytes, name_of(seen.path))
         key = edits.add_video(connection, edits.free_id(connection, seen.content_hash), content)
     if (job := jobs.job_row(connection, key)) is not None and job.job_id:
-        source = jobs.source_of(connection, key, None).file
+        sources = jobs.files_of(connection, key)
     moved = _found_again(connection, seen, key) | _attach(connection, copies, key)
     if (edits.write_tags(connection, key, tags) or moved) and not is_new:
         log_change(connection, CHANGE_KIND_UPDATED, key)
-    if moved and job is not None and source is not None and not _has_file(connection, key, source):
-        # The job on the bus names the file as it was.
+    if moved and job is not None and not all(_has_file(connection, key, it) for it in sources):
+        # The job on the bus names one of the files as it was.
         jobs.queue(connection, key, jobs.Content.of(job), job.quality)
     jobs.ensure_indexed(connection, key, quality)
     if seen.error:

@@ -7,8 +7,9 @@ from typing import Self
 
 from sqlalchemy import Connection, Table, exists, false, func, select
 
-from vidence.common import blob_keys, logs, metrics
+from vidence.common import blob_keys, limits, logs, metrics
 from vidence.common.errors import NotFound
+from vidence.common.walk import S3, stamp_of
 from vidence.gateway.catalog import garbage
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.database import AnyRow
@@ -163,9 +164,22 @@ def dispatch(connection: Connection, bus_epoch: str, max_in_flight: int) -> list
 def source_of(connection: Connection, key: int, upload: str | None) -> Source:
     if upload:
         return Source(blob=blob_keys.upload(upload))
-    columns = select(files.c.path, files.c.size_bytes, files.c.modified_ns)
-    file = connection.execute(columns.where(files.c.video_key == key).order_by(files.c.path).limit(1)).first()
-    return Source(file=File(**file._asdict())) if file else Source()
+    if not (copies := files_of(connection, key)):
+        return Source()
+    # A copy may have been deleted or overwritten since the last scan. An only one is not worth a look.
+    intact = filter(_is_intact, copies if copies[1:] else ())
+    return Source(file=next(intact, copies[0]))
+
+
+def files_of(connection: Connection, key: int) -> list[File]:
+    """Those that a video may be read from."""
+    own = select(files.c.path, files.c.size_bytes, files.c.modified_ns).where(files.c.video_key == key)
+    rows = connection.execute(own.order_by(files.c.path).limit(limits.LISTED_PATHS))
+    return [File(**row._asdict()) for row in rows]
+
+
+def _is_intact(file: File) -> bool:
+    return file.path.startswith(S3) or stamp_of(file.path) == (file.size_bytes, file.modified_ns)
 
 
 def sample(connection: Connection, size: int) -> list[tuple[AnyRow, Source]]:
