@@ -93,6 +93,18 @@ def test_the_operators_own_upload_stays_its_own_to_replace_and_hand_over(serving
     assert acme.get("door").generation == 2
 
 
+@pytest.mark.parametrize("database", ["sqlite", "postgres_url"])
+def test_a_video_is_not_handed_to_a_customer_who_uses_its_id(serving, clips, request, database):
+    url = None if database == "sqlite" else request.getfixturevalue(database)
+    operator, acme, zenith = clients(serving(**TOKENS, catalog_url=url))
+    operator.upload(clips[0], video_id="door")
+    zenith.upload(clips[1], video_id="door")
+    with pytest.raises(Conflict, match="customer=zenith has a video with the id 'door'"):
+        operator.tag("door", tags={"customer": "zenith"})
+    operator.tag("door", tags={"customer": "acme"})
+    assert [it.get("door").content_hash for it in (acme, zenith)] == list(map(content, clips[:2]))
+
+
 def test_an_untagged_copy_is_not_shown_to_a_customer_but_a_moved_file_stays_theirs(serving, library, clips):
     _, acme, _ = clients(serving(**TOKENS))
     with Client(library) as without_the_settings:

@@ -120,6 +120,7 @@ class LibraryService(LibraryServiceServicer):
             keys = lookup.keys_where(connection, lookup.selected(connection, request.selection))
             for key in keys:
                 edits.tag_video(connection, key, request.set_tags, request.remove_tags)
+            lookup.check_ids_differ(connection, request.set_tags)
         return api.TagVideosResponse(count=len(keys))
 
     def RetryVideos(

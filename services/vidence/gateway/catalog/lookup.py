@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Table, and_, case, func, or_, 
 
 from vidence.common import limits
 from vidence.common.access import caller
-from vidence.common.errors import InvalidInput, NotFound
+from vidence.common.errors import Conflict, InvalidInput, NotFound
 from vidence.common.typed_files import spellings
 from vidence.common.walk import printable
 from vidence.gateway.catalog import customers
@@ -111,6 +111,15 @@ def resolve(connection: Connection, reference: str, passing_too: Condition | Non
             f"{len(keys)} videos are named '{reference}', so give an id or a path: {listed}{more}."
         )
     return keys[0]
+
+
+def check_ids_differ(connection: Connection, given_tags: Mapping[str, str]) -> None:
+    """After videos were given these tags. A customer could name neither of two that it knows by one id."""
+    for name, value in customers.among(connection, given_tags).items():
+        own = select(videos.c.video_id).where(tagged({name: value}))
+        marked = videos.c.video_id + customers.mark({name: value})
+        if shared := connection.scalar(own.where(marked.in_(own.correlate(None))).limit(1)):
+            raise Conflict(f"{name}={value} has a video with the id '{shared}' already.")
 
 
 def selected(connection: Connection, selection: Selection) -> Condition:
