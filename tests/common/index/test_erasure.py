@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,16 +11,17 @@ from vidence.common.errors import Damaged
 from vidence.common.index import compaction
 from vidence.common.index.cells import Cells
 from vidence.common.index.cells import contents as cell_contents
-from vidence.common.index.checkpoints import Checkpoints
+from vidence.common.index.checkpoints import Checkpoints, layout_of
 from vidence.common.index.view import View
 
 GONE = 17
+LAYOUT = layout_of(1, (0, 1), ["vectors"])
 
 
 @pytest.fixture
 def checkpoints(tmp_path):
     """Of one compacted segment, with cells."""
-    checkpoints = Checkpoints(tmp_path, "test")
+    checkpoints = Checkpoints(tmp_path, LAYOUT)
     view = View("a").updated(1, [], [video(key) for key in range(1, 500)])
     with checkpoints.workshop() as workshop:
         checkpoints.save(view, compaction.compact(view.segments, ["vectors"], workshop))
@@ -81,12 +84,28 @@ def test_rows_that_only_moved_are_spared_until_their_video_goes(checkpoints, tmp
 def test_a_video_that_is_repaired_during_a_compaction_is_whole_after_it(checkpoints, tmp_path):
     with checkpoints.workshop() as workshop:
         segments = checkpoints.load().segments
-        change(Checkpoints(tmp_path, "test"), [GONE])
+        change(Checkpoints(tmp_path, LAYOUT), [GONE])
         assert is_stored(tmp_path, GONE)
         compacted = compaction.compact(segments, [], workshop)
         view = checkpoints.save(change(checkpoints, [GONE, 3], [video(GONE)]), compacted)
     checkpoints.erase_deleted(view)
     assert (contents(view)[GONE], is_stored(tmp_path, 3)) == (video(GONE)["vectors"].tobytes(), False)
+
+
+@pytest.mark.parametrize("share", [0.001, 0.5, 0.999])
+def test_cells_that_were_cut_short_are_reported_and_hold_no_erasure_up(checkpoints, tmp_path, share):
+    path = next(tmp_path.glob("*.cells"))
+    os.truncate(path, int(share * path.stat().st_size))
+    assert path.name in checkpoints.damage()
+    assert change(checkpoints, [GONE]).cursor == 0  # so it is built again
+    assert (is_stored(tmp_path, GONE), path.exists()) == (False, False)
+
+
+@pytest.mark.parametrize("filler", [b"\0", b"\x7f", b"\xff"])
+def test_cells_that_list_the_wrong_rows_are_reported(checkpoints, tmp_path, filler):
+    path = next(tmp_path.glob("*.cells"))
+    path.write_bytes(path.read_bytes()[:-8] + 8 * filler)
+    assert path.name in checkpoints.damage()
 
 
 @given(st.sets(st.integers(0, 99_000)))

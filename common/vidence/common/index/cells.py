@@ -21,6 +21,7 @@ VERSION = 2
 LARGEST = 127
 # The best row of a cell lies about this many of the cell's deviations beyond its centre.
 _DEVIATIONS = 3
+_DAMAGED = "A search index cannot be read: run 'vidence doctor'."
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,10 @@ class Cells:
 
     @cached_property
     def _guide(self) -> Guide:
-        return Guide.from_bytes(self._bytes.data)
+        try:
+            return Guide.from_bytes(self._bytes.data)
+        except Damaged as error:
+            raise Damaged(_DAMAGED) from error
 
     @cached_property
     def _index(self) -> Any:
@@ -50,8 +54,8 @@ class Cells:
         rest = self._bytes[max(self._place_of(it) + it.nbytes for it in vars(self._guide).values()) :]
         try:
             return faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(rest), len(rest)))
-        except RuntimeError as error:
-            raise Damaged("A search index is damaged: delete the library's indexes folder.") from error
+        except (RuntimeError, MemoryError) as error:
+            raise Damaged(_DAMAGED) from error
 
     def _place_of(self, part: Array) -> int:
         return part.ctypes.data - self._bytes.ctypes.data
@@ -89,6 +93,16 @@ class Cells:
         components = self._guide.components @ query
         step = max(float(np.abs(components).max()), 1e-12) / LARGEST
         return np.rint(components / step)[None], step, float(self._guide.mean @ query)
+
+    def is_whole(self, is_live: Array) -> bool:
+        """Whether it can be read, and lists each live one of the column's (rows,) once, and none beyond."""
+        try:
+            filled = filter(self._index.invlists.list_size, range(self._index.nlist))
+            rows = np.concatenate([contents(self._index, cell)[0] for cell in filled] + [[-1]])
+        except Damaged:
+            return False
+        is_known = rows.min() >= -1 and rows.max() < len(is_live)
+        return bool(is_known and (np.bincount(rows + 1, minlength=len(is_live) + 1)[1:][is_live] == 1).all())
 
     def erase(self, rows: Array) -> None:
         """Overwrite their codes, which cell each was in, and the centre of a cell that held nothing else."""

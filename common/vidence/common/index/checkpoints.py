@@ -20,14 +20,19 @@ from vidence.common.arrays import map_arrays
 from vidence.common.atomic import atomic_file
 from vidence.common.errors import Damaged
 from vidence.common.index import erasure
-from vidence.common.index.cells import Cells
+from vidence.common.index.cells import VERSION, Cells
 from vidence.common.index.segment import Segment, merged_file
 from vidence.common.index.view import View
 from vidence.common.seals import check_seal, sealed
 
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, Damaged)
+_CELLS_IN_LAYOUT = f".{VERSION}:"
 
 log = logging.getLogger(__name__)
+
+
+def layout_of(version: int, position: tuple[int, int], neighbour_columns: Sequence[str]) -> str:
+    return f"{version}{_CELLS_IN_LAYOUT}{position}:{neighbour_columns}"
 
 
 class Checkpoints:
@@ -153,10 +158,16 @@ class Checkpoints:
         """What is wrong with the checkpoint, of whatever layout, if anything. This reads all of it."""
         with self._lock:
             try:
-                for entry in json.loads(self._manifest.read_bytes())["segments"]:
-                    path = self._folder / f"{self._open(**entry).name}.segment"
+                manifest = json.loads(self._manifest.read_bytes())
+                for segment in (self._open(**entry) for entry in manifest["segments"]):
+                    path = self._folder / f"{segment.name}.segment"
                     with path.open("rb") as file:
                         check_seal(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), path.name)
+                    # Cells of another version cannot be read, and are about to be replaced.
+                    for column in segment.cells if _CELLS_IN_LAYOUT in manifest["layout"] else ():
+                        is_live = np.repeat(segment.live, np.diff(segment.offsets(column)))
+                        if not segment.cells[column].is_whole(is_live):
+                            return f"{segment.name}.{column}.cells does not list its segment's rows."
             except _UNREADABLE as error:
                 return str(error)
         return ""

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from vidence.common.arrays import Array, view_arrays
+from vidence.common.errors import Damaged
 from vidence.common.index.cells import Cells
 from vidence.common.index.segment import Segment
 from vidence.common.seals import blank
@@ -31,7 +32,11 @@ def unerased(segment: Segment, everything: Sequence[Segment]) -> Array:
 def erase(folder: Path, segment: Segment, videos: Array) -> None:
     """The stamps go last, so that work which a crash cuts short is done again."""
     for column in segment.cells:
-        Cells(folder / f"{segment.name}.{column}.cells").erase(segment.row_numbers(column, videos))
+        path = folder / f"{segment.name}.{column}.cells"
+        try:
+            Cells(path).erase(segment.row_numbers(column, videos))
+        except Damaged:
+            path.unlink()  # which erases it too, and has the index built again
     with (folder / f"{segment.name}.segment").open("r+b", buffering=0) as file:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         mapped, start = Segment(view_arrays(data), segment.live), np.frombuffer(data, np.uint8).ctypes.data

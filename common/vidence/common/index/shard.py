@@ -15,8 +15,8 @@ from vidence.common import metrics
 from vidence.common.arrays import Array
 from vidence.common.bus import Topic
 from vidence.common.errors import Damaged, NotReady, Unavailable, VidenceError
-from vidence.common.index import cells, compaction
-from vidence.common.index.checkpoints import Checkpoints
+from vidence.common.index import compaction
+from vidence.common.index.checkpoints import Checkpoints, layout_of
 from vidence.common.index.successor import Successor
 from vidence.common.index.view import View
 from vidence.common.records import Record
@@ -58,7 +58,7 @@ class Shard:
         self._feed = runtime.peers.replicas("gateway", FeedServiceStub)
         folder = runtime.settings.library / "indexes" / f"{name}-{runtime.shard}"
         _remove_surplus(folder.parent, name, runtime.settings.shards)
-        layout = f"{version}.{cells.VERSION}:{self._position}:{neighbour_columns}"
+        layout = layout_of(version, self._position, neighbour_columns)
         self._checkpoints = Checkpoints(folder, layout)
         self._successor = Successor(folder.with_name(f"{folder.name}-next"), layout)
         self._next_library_id = ""
