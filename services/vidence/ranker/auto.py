@@ -101,7 +101,8 @@ class Auto(Method):
             np.maximum.reduceat(_scenes(plan, segment, rows), starts[:-1]),
             segment["mean"][videos],
         )
-        shortness = np.minimum(1, _CLIP_SECONDS / np.add.reduceat(segment["seconds"][rows], starts[:-1])) ** 3
+        seconds = np.add.reduceat(segment["seconds"][rows], starts[:-1])
+        shortness = (_CLIP_SECONDS / np.maximum(seconds, _CLIP_SECONDS)) ** 3
         share = self.mean_share if plan["by_example"] else self.words_mean_share
         matches += share * shortness * (dot(means, plan["direction"])[:, 0] - matches)
         return {"matches": matches, "means": means if plan["by_example"] else means[:, :0]}
