@@ -112,3 +112,8 @@ def test_sampling_covers_the_video_and_misses_no_frame_that_stays(durations, per
     assert {frame for frame in frames if frame.end_seconds - frame.start_seconds > 1.011 / per_second} <= set(
         sampled
     )
+
+
+def test_a_frame_that_is_never_on_screen_is_not_sampled():
+    frames = [Shown(None, start, end) for start, end in pairwise([0, 2, 2, 4])]
+    assert list(sample(frames, 3)) == [(frames[0], 0, 2), (frames[2], 2, 4)]

@@ -42,7 +42,8 @@ def sample(frames: Iterable[Shown], per_second: float) -> Iterator[tuple[Shown, 
     interval = _LEEWAY / per_second
     held, start, due = None, 0.0, interval / 2
     for shown in frames:
-        if shown.end_seconds > due:
+        # A frame whose time the next one repeats is never on screen.
+        if shown.end_seconds > max(due, shown.start_seconds):
             if held is not None:
                 boundary = (held.end_seconds + shown.start_seconds) / 2
                 yield held, start, boundary
