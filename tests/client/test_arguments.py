@@ -70,3 +70,15 @@ def test_a_closed_client_says_so(client):
     for call in (client.status, client.retry, lambda: client.upload(io.BytesIO(b"x"))):
         with pytest.raises(NotReady, match="closed"):
             call()
+
+
+def test_a_programs_own_subclass_needs_no_annotations(library):
+    class Archive(Client):
+        def __init__(self, folder):
+            super().__init__(folder)
+
+        def count(self, state):
+            return len(list(self.videos(Filter(state=state))))
+
+    with Archive(library) as archive:
+        assert archive.count("failed") == 0

@@ -163,6 +163,8 @@ class Connected:
     _connection: Connection
 
     def __init_subclass__(cls) -> None:
+        if not cls.__module__.startswith("vidence."):  # a program's own methods are its own affair
+            return
         for name, method in list(vars(cls).items()):
             if inspect.isfunction(method) and (name == "__init__" or not name.startswith("_")):
                 setattr(cls, name, checked(method))
