@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from tests import media
 from tests.waiting import until
 from tests.web.browsing import HOSTILE, names, search
+from vidence.common.walk import VIDEO_EXTENSIONS
 
 
 def drop(page, name, content):
@@ -139,6 +140,19 @@ def test_a_dropped_image_is_searched_for_within_the_filters(page):
     page.get_by_label("Shortest").fill("15")
     page.keyboard.press("Enter")
     expect(names(page)).to_have_text(["shapes.mp4"])
+
+
+def test_a_dropped_folder_gives_the_videos_that_a_scan_would(page):
+    page.goto("/library")
+    videos = [f"clip.{it.decode().upper()}" for it in VIDEO_EXTENSIONS]
+    chosen = page.evaluate(
+        """async (names) => {
+            const { isVideo } = await import("/static/js/library/uploads.js");
+            return names.filter((name) => isVideo({ name, type: "" }));
+        }""",
+        [*videos, "photo.jpg", "._clip.mp4", "mp4"],
+    )
+    assert chosen == videos
 
 
 def test_uploads_are_followed_tagged_retried_and_removed(page, served, tmp_path):

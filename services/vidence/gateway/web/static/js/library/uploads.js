@@ -7,8 +7,10 @@ import { iconButton, toast } from "../widgets.js";
 
 const AT_ONCE = 2;
 const SHOWN = 5;
-// Browsers know no type for many of these.
-const VIDEO_NAME = /\.(mp4|m4v|mov|mkv|webm|avi|mts|m2ts|ts|mpe?g|vob|mod|wmv|asf|flv|3g[p2]|ogv|mxf|dv)$/i;
+// Browsers know no type for many of these. A test holds them to VIDEO_EXTENSIONS in common/walk.py.
+const VIDEO_EXTENSIONS = `264 3g2 3gp 3gpp asf avi dif divx dv dvr-ms f4v flv gif h264 h265 hevc insv ivf m1v
+  m2t m2ts m2v m4v mk3d mkv mod mov mp4 mpe mpeg mpg mpv mqv mts mxf ogm ogv ps qt rm rmvb tod tp trp ts vob
+  vro webm wmv wtv xvid y4m`.split(/\s+/);
 
 const entries = new Set();
 export const uploadsElement = h("ul.uploads", { "aria-label": "Uploads" });
@@ -38,8 +40,9 @@ export async function addDropped({ items }) {
   if (passedOver) toast(`Passed over ${count(passedOver, "file")} of other kinds.`);
 }
 
-function isVideo({ name, type }) {
-  return !name.startsWith(".") && (type.startsWith("video/") || VIDEO_NAME.test(name));
+export function isVideo({ name, type }) {
+  const isKnown = VIDEO_EXTENSIONS.some((extension) => name.toLowerCase().endsWith(`.${extension}`));
+  return !name.startsWith(".") && (type.startsWith("video/") || isKnown);
 }
 
 async function filesUnder(entry) {
