@@ -1,10 +1,13 @@
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests import media
 from vidence.client import Client, Filter
 from vidence.common.errors import InvalidInput, NotReady
+from vidence.detector.model import Model
 from vidence.v1.search_pb2 import SearchRequest
 
 
@@ -66,3 +69,15 @@ def test_a_query_with_no_words_is_refused(samples, words):
 def test_an_empty_library_says_so(client):
     with pytest.raises(NotReady, match="no searchable video"):
         client.search("a dog")
+
+
+def test_searches_wait_for_the_model_side_by_side(samples, monkeypatch):
+    both, embed = threading.Barrier(2, timeout=20), Model.embed_text
+
+    def embed_together(model, text):
+        both.wait()
+        return embed(model, text)
+
+    monkeypatch.setattr(Model, "embed_text", embed_together)
+    with ThreadPoolExecutor(2) as pool:
+        assert all(pool.map(samples.search, ["a rabbit on its own", "bicycles side by side"]))

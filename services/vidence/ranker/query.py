@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.index.segment import Segment
 from vidence.common.kits import visual_parts
+from vidence.common.lazy import lazy
 from vidence.ranker.snapshot import Sample, Snapshot
 
 
@@ -25,7 +25,7 @@ class Query:
     # For the user. A method adds to them.
     notes: list[str] = field(default_factory=list)
 
-    @cached_property
+    @lazy
     def words(self) -> tuple[Array, Array]:
         """The (parts, D) embeddings of the text's visual parts, and their (parts,) weights."""
         parts = visual_parts(self.text)

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from vidence.common.arrays import Array
 from vidence.common.index.cells import Cells
 from vidence.common.index.segment import Segment
+from vidence.common.lazy import lazy
 from vidence.common.similarity import dot
 
 # A filter that leaves a segment no more rows than this is searched exactly.
@@ -96,7 +96,7 @@ class _Searched:
     allowed: Array
     column: str
 
-    @cached_property
+    @lazy
     def share(self) -> float:
         return np.count_nonzero(self.allowed) / max(1, len(self.segment))
 
@@ -117,7 +117,7 @@ class _Searched:
             return np.arange(self.total)
         return self.segment.row_numbers(self.column, np.flatnonzero(self.allowed))
 
-    @cached_property
+    @lazy
     def bitmap(self) -> Array | None:
         if self.share == 1:
             return None

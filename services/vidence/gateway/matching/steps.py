@@ -4,13 +4,13 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from vidence.common import limits
 from vidence.common.access import caller
 from vidence.common.errors import InvalidInput
+from vidence.common.lazy import lazy
 from vidence.gateway.matching import order, reading, spans
 from vidence.gateway.matching.probes import Probes, probability
 from vidence.gateway.matching.views import View
@@ -28,7 +28,7 @@ class Finding:
     # Most findings are never shown, so their moments wait until they are asked for.
     find_moments: Callable[[], list[Evidence]]
 
-    @cached_property
+    @lazy
     def moments(self) -> list[Evidence]:
         return self.find_moments()
 
@@ -47,7 +47,7 @@ class Steps:
     def in_order(self) -> bool:
         return len(self.queries) > 1
 
-    @cached_property
+    @lazy
     def probes(self) -> Probes:
         lift = reading.lift_of(self.first.library, caller.get().confined_to)
         return Probes.joined(
@@ -63,7 +63,7 @@ class Steps:
             ]
         )
 
-    @cached_property
+    @lazy
     def judged(self) -> dict[int, float]:
         """The probabilities of the videos that the user has spoken for or against."""
         return {it.video_key: 0.0 for it in self.first.unlike if not it.marked} | {
