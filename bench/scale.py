@@ -24,7 +24,7 @@ from vidence.common.arrays import map_arrays
 _FIRST_QUERIES = 200
 _WARM_UP = 20
 _QUERIES = 60
-_RECALL_QUERIES = 15
+_RECALL_QUERIES = 40
 _CLIENTS = 8
 _VOTING = "two marks, by voting"
 
@@ -72,7 +72,7 @@ def recall(client: Client, queries: Queries) -> float:
 
 
 def queries_per_second(client: Client, queries: Queries, clients: int) -> float:
-    texts, started = [queries.text() for _ in range(2 * _QUERIES)], time.perf_counter()
+    texts, started = [queries.text() for _ in range(4 * _QUERIES)], time.perf_counter()
     with ThreadPoolExecutor(clients) as pool:
         list(pool.map(client.search, texts))
     return len(texts) / (time.perf_counter() - started)
