@@ -41,11 +41,14 @@ class FanOut(Generic[Stub]):
             return self.shards[number].call(method, own)
 
         up = [number for number in range(len(self.shards)) if number not in self.missing]
-        futures = {number: self.pool.submit(contextvars.copy_context().run, call, number) for number in up}
+        # This thread would only wait, so it asks the first shard itself.
+        futures = {
+            number: self.pool.submit(contextvars.copy_context().run, call, number) for number in up[1:]
+        }
         answers = []
-        for number, future in futures.items():
+        for number in up:
             try:
-                answers.append(future.result())
+                answers.append(futures[number].result() if number in futures else call(number))
             except Unavailable as error:
                 self.missing.add(number)
                 if len(self.missing) == len(self.shards):

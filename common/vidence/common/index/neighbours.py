@@ -15,7 +15,7 @@ from vidence.common.similarity import dot
 # A filter that leaves a segment no more rows than this is searched exactly.
 EXACT_ROWS = 20_000
 # The codes scanned in a shard of a million rows. The power keeps ten times the rows under 3× the work.
-_SCANNED_ROWS = 130_000
+_SCANNED_ROWS = 120_000
 _SCANNED_POWER = 0.4
 # So many more rows are proposed than are wanted, because the codes are rough.
 _SPARE_ROWS = 900
