@@ -24,6 +24,7 @@ from vidence.common.arrays import map_arrays
 _FIRST_QUERIES = 200
 _WARM_UP = 20
 _QUERIES = 60
+_TURNS = 5
 _RECALL_QUERIES = 40
 _CLIENTS = 8
 _VOTING = "two marks, by voting"
@@ -52,7 +53,7 @@ def percentiles(times: list[float]) -> str:
     return "{:.0f} / {:.0f}".format(*np.percentile(times, [50, 95]))
 
 
-def baseline_times(library: Path, queries: Queries) -> list[float]:
+def baseline_search(library: Path, queries: Queries) -> Callable[[], object]:
     """PyTorch's text tower, then exact FAISS search over one mean vector for each video."""
     from bench.baseline import TextTower
 
@@ -60,7 +61,17 @@ def baseline_times(library: Path, queries: Queries) -> list[float]:
     for path in library.glob("indexes/ranker-0/*.segment"):
         for block in np.array_split(map_arrays(path)["mean"], 20):
             index.add(block.astype(np.float32))
-    return warm_milliseconds(lambda: index.search(tower.embed(queries.text())[None], 10))
+    return lambda: index.search(tower.embed(queries.text())[None], 10)
+
+
+def in_turns(ours: Callable[[], object], baseline: Callable[[], object]) -> tuple[list[float], list[float]]:
+    """So that a busy spell of the machine falls on both."""
+    milliseconds(baseline, _WARM_UP)
+    own, base = [], []
+    for _ in range(_TURNS):
+        own += warm_milliseconds(ours)
+        base += milliseconds(baseline, _QUERIES // 3)
+    return own, base
 
 
 def recall(client: Client, queries: Queries) -> float:
@@ -86,13 +97,16 @@ def measure(library: Path, scratch: Path) -> dict[str, str]:
     ):
         up_seconds, videos = time.perf_counter() - started, client.status().searchable
         queries, rows = Queries(videos), {"videos": f"{videos:,}", "cluster start, s": f"{up_seconds:.1f}"}
-        kinds = queries.kinds(client)
+        kinds, baseline = queries.kinds(client), baseline_search(library, queries)
         # The two indexes of a million videos do not both fit in 24 GB, so each is timed after it is read.
         read_into_memory(indexes.glob("ranker-0/*"))
         rows["words, the first queries, p50 / p95 ms"] = percentiles(
             milliseconds(kinds["words"], _FIRST_QUERIES)
         )
-        times = {name: warm_milliseconds(call) for name, call in kinds.items() if name != _VOTING}
+        words, base = in_turns(kinds["words"], baseline)
+        del baseline
+        others = [name for name in kinds if name not in {"words", _VOTING}]
+        times = {"words": words} | {name: warm_milliseconds(kinds[name]) for name in others}
         alone, together = (queries_per_second(client, queries, clients) for clients in (1, _CLIENTS))
         found = recall(client, queries)
         read_into_memory(indexes.glob("microshot-0/*"))
@@ -106,7 +120,6 @@ def measure(library: Path, scratch: Path) -> dict[str, str]:
         processes.run(processes.VIDENCE, "search", queries.text(), "--library", library) for _ in range(3)
     ]
     rows["one-shot search, s"] = f"{statistics.median(cost.seconds for cost in one_shots):.2f}"
-    base = baseline_times(library, queries)
     rows["baseline words, p50 / p95 ms"] = percentiles(base)
     rows["times as fast at p95"] = f"{np.percentile(base, 95) / np.percentile(times['words'], 95):.1f}"
     return rows
