@@ -120,7 +120,9 @@ def contents(library):
     with Client(library) as client:
         found = list(client.videos()), client.search("a pattern", limit=None)
     blobs = library / "blobs"
-    return found, {path.relative_to(blobs): path.read_bytes() for path in blobs.rglob("*") if path.is_file()}
+    # A kill during a write leaves a partial file, which nothing reads and which goes with its video.
+    whole = (path for path in blobs.rglob("*") if path.is_file() and path.suffix != ".partial")
+    return found, {path.relative_to(blobs): path.read_bytes() for path in whole}
 
 
 @pytest.fixture(scope="module")
