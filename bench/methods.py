@@ -25,6 +25,7 @@ CLAIMS = [
     ("svm", "svm:concepts=100"),
     ("svm", "svm-rank"),
     ("one-exemplar", "svm"),
+    ("fusion", "svm"),
     ("fusion", "svm:descriptor=deep"),
     *((f"mrf:form={form}", f"bag:form={form}") for form in FORMS),
     ("learned-mrf", "learned-bag"),
