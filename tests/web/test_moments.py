@@ -1,5 +1,7 @@
 """Probabilities, events in order, the second look, moments and alerts, in a real browser."""
 
+import re
+
 import av
 import pytest
 from playwright.sync_api import expect
@@ -40,7 +42,8 @@ def test_all_moments_are_listed_and_can_be_cut_out(page):
     page.get_by_role("link", name="All moments").click()
     page.get_by_role("link", name="Only this video").first.click()
     expect(page.get_by_role("link", name="Only this video")).to_have_count(0)
-    expect(page.locator(".moment-list .time")).to_have_text(["0:00–0:06", "0:07–0:20"])
+    # The cut at 6 s is placed between two looks, and so may fall just before it.
+    expect(page.locator(".moment-list .time")).to_have_text([re.compile("^0:00–0:0[56]$"), "0:07–0:20"])
     page.get_by_label("Download shapes.mp4").first.click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download", exact=True).click()
