@@ -14,7 +14,7 @@ import torch
 import transformers
 from PIL import Image
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.detector.siglip import NAME, REVISION
 
 _BATCH = 8

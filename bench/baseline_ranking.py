@@ -9,8 +9,8 @@ from bench.baseline import TextTower, best_frame_scores
 from bench.data import Task
 from vidence.client.evaluation import Ranking
 from vidence.client.tasks import Topic
-from vidence.common.arrays import Array
 from vidence.common.similarity import unit
+from vidence.common.storage.arrays import Array
 
 
 class BaselineRanker:

@@ -13,12 +13,12 @@ from sklearn.preprocessing import StandardScaler
 from sqlalchemy import select
 
 from bench.data import tasks_in
-from vidence.common import vocabulary
-from vidence.common.kits import visual_parts
-from vidence.common.likely import LIKELY
+from vidence.common.query import vocabulary
+from vidence.common.query.kits import visual_parts
+from vidence.common.query.likely import LIKELY
 from vidence.common.settings import load_settings
 from vidence.gateway.catalog.schema import videos
-from vidence.gateway.library import Library
+from vidence.gateway.context import Library
 from vidence.gateway.matching import reading
 from vidence.gateway.matching.probes import Calibration, Probes, example_features, probability, word_features
 from vidence.gateway.matching.views import View

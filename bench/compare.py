@@ -15,7 +15,7 @@ from bench.baseline_ranking import BaselineRanker
 from bench.data import Task, tasks_in, videos_in
 from vidence.cli.output import print_table
 from vidence.client import Client, evaluation
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 
 _SEARCH_REPEATS = 3
 _QUERY = "a dog running on a beach"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vidence.client.evaluation import Ranking, measure
 from vidence.client.tasks import Topic, read_qrels, read_topics
-from vidence.common.qrels import Judgments
+from vidence.common.sources.qrels import Judgments
 
 
 @dataclass(frozen=True)

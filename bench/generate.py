@@ -17,21 +17,21 @@ import numpy as np
 from sqlalchemy import select
 
 from vidence.client import Client
-from vidence.common import blob_keys
-from vidence.common.arrays import Array
-from vidence.common.blobs import FolderBlobs
-from vidence.common.cache import MemoryCache
 from vidence.common.index import compaction
-from vidence.common.index.cell_building import write_cells
-from vidence.common.index.cells import Cells
 from vidence.common.index.checkpoints import Checkpoints
+from vidence.common.index.ivf import IvfIndex
+from vidence.common.index.ivf_training import write_ivf_index
 from vidence.common.index.segment import Segment
 from vidence.common.index.shard import tie_break_of
 from vidence.common.index.view import View
-from vidence.common.record_store import RecordStore
-from vidence.common.records import Detections, Record, Timeline
 from vidence.common.settings import load_settings
 from vidence.common.similarity import unit
+from vidence.common.storage import blob_keys
+from vidence.common.storage.arrays import Array
+from vidence.common.storage.blobs import FolderBlobs
+from vidence.common.storage.cache import MemoryCache
+from vidence.common.tracks.record_store import RecordStore
+from vidence.common.tracks.records import Detections, Record, Timeline
 from vidence.detector.concepts import concept_embeddings, default_vocabulary
 from vidence.detector.model import load_model
 from vidence.encoder.encode import encode
@@ -176,7 +176,7 @@ class Index:
             segment = compaction.compact([segment], [], self._folder)
             (column,) = (it for it in segment.columns if repr(it) in self._layout and len(segment[it]))
             (own := self._folder / f"{segment.name}.{column}.cells").hardlink_to(cells)
-            segment = dataclasses.replace(segment, cells={column: Cells(own)})
+            segment = dataclasses.replace(segment, cells={column: IvfIndex(own)})
         self._segments.append(segment)
 
     def save(self, cursor: int) -> None:
@@ -217,7 +217,7 @@ def generate(real: Path, library: Path, videos: int) -> None:
         cells = None
         if end < videos and embeddings.nbytes >= compaction.MIN_BYTES:
             # Both services index the same rows, so one neighbour index serves them.
-            write_cells(cells := library / "cells", vectors[MICROSHOTS], lambda: None)
+            write_ivf_index(cells := library / "cells", vectors[MICROSHOTS], lambda: None)
         for index in indexes:
             index.add(start, firsts[start:end], vectors, cells)
         (library / "cells").unlink(missing_ok=True)

@@ -17,11 +17,11 @@ import faiss
 import numpy as np
 
 from bench.generate import MICROSHOTS, Mixer, with_eight
-from vidence.common.arrays import Array, map_arrays
 from vidence.common.index import compaction, neighbours
 from vidence.common.index.checkpoints import Checkpoints
 from vidence.common.index.segment import Segment
 from vidence.common.index.view import View
+from vidence.common.storage.arrays import Array, map_arrays
 from vidence.microshot import quick_rejection
 from vidence.microshot.background import Sample
 from vidence.microshot.columns import EMBEDDING

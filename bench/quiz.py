@@ -20,7 +20,7 @@ from vidence.client import Client
 from vidence.client.evaluation import measure, ranking_of
 from vidence.client.examples import Example
 from vidence.client.tasks import Topic
-from vidence.common.channels import open_channel
+from vidence.common.runtime.channels import open_channel
 from vidence.common.settings import load_settings
 from vidence.gateway.quiz.rules import QUESTIONS
 from vidence.host.serve import serve

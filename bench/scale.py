@@ -18,7 +18,7 @@ from deploy.cluster import Cluster
 from deploy.processes import Server
 from vidence.cli.output import print_table
 from vidence.client import Client
-from vidence.common.arrays import map_arrays
+from vidence.common.storage.arrays import map_arrays
 
 # A new process has yet to map the pages of its index, and the system may have dropped some again.
 _FIRST_QUERIES = 200

@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 from vidence.cli.entry import main
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.detector.model import Model
 
 SECONDS_PER_FRAME = 1.0

@@ -10,12 +10,12 @@ from scipy import sparse, stats
 from sklearn.metrics.pairwise import manhattan_distances
 from sklearn.svm import SVC
 
-from vidence.common.arrays import Array
-from vidence.common.records import TOP_K
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import TOP_K
 from vidence.encoder.sparse_top_k import count_concepts, normalise
-from vidence.ranker import svm_training
-from vidence.ranker.descriptors import Vectors
-from vidence.ranker.svms import SHARED_AMONG, OneExemplar, Svm, TrainingSet
+from vidence.ranker.methods import svm_training
+from vidence.ranker.methods.descriptors import Vectors
+from vidence.ranker.methods.svms import SHARED_AMONG, OneExemplar, Svm, TrainingSet
 
 CONCEPTS, EVENTS, BACKGROUND = 2_265, 100, 5_000
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from bench.processes import VIDENCE
-from vidence.common.channels import open_channel
+from vidence.common.runtime.channels import open_channel
 from vidence.v1.search_pb2 import SearchRequest
 from vidence.v1.search_pb2_grpc import SearchServiceStub
 

@@ -21,8 +21,8 @@ from deploy.cluster import Cluster
 from tests.media import BIKES
 from vidence.cli.output import print_table
 from vidence.client import Client, Filter
-from vidence.common.access import PUBLIC_CALLS
-from vidence.common.channels import open_channel
+from vidence.common.runtime.access import PUBLIC_CALLS
+from vidence.common.runtime.channels import open_channel
 
 _REPEATS = 5
 _PATIENCE_SECONDS = 0.7

@@ -13,7 +13,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from deploy import processes, servers
 from deploy.processes import Server, free_port
-from vidence.common.channels import open_channel
+from vidence.common.runtime.channels import open_channel
 from vidence.host.host import SERVICES, SHARDED
 
 # The first start may download the model.

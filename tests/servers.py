@@ -15,7 +15,7 @@ import pytest
 from deploy import servers
 from deploy.processes import Server, find_program, free_port, is_listening
 from vidence.common.errors import Unavailable
-from vidence.common.s3_blobs import S3Blobs
+from vidence.common.storage.s3_blobs import S3Blobs
 
 
 def program_or_skip(name):

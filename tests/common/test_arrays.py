@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from vidence.common.arrays import FORMAT_VERSION, dump_arrays, view_arrays
 from vidence.common.errors import Damaged, NotReady
-from vidence.common.records import MICROSHOT_SECONDS, Timeline
+from vidence.common.storage.arrays import FORMAT_VERSION, dump_arrays, view_arrays
+from vidence.common.tracks.records import MICROSHOT_SECONDS, Timeline
 
 some_array = arrays.arrays(st.sampled_from(["f2", "f4", "i4", "i8", "u1"]), arrays.array_shapes(min_side=0))
 

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from vidence.common.blobs import FolderBlobs, MissingBlob
-from vidence.common.s3_blobs import S3Blobs
+from vidence.common.storage.blobs import FolderBlobs, MissingBlob
+from vidence.common.storage.s3_blobs import S3Blobs
 
 
 @pytest.fixture(params=["folder", "s3"])

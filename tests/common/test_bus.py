@@ -8,9 +8,9 @@ import pytest
 from deploy import servers
 from tests.servers import running
 from tests.waiting import until
-from vidence.common.bus import MemoryBus, Queue, Topic
 from vidence.common.errors import Unavailable
-from vidence.common.nats_bus import NatsBus
+from vidence.common.runtime.bus import MemoryBus, Queue, Topic
+from vidence.common.runtime.nats_bus import NatsBus
 from vidence.common.settings import Settings
 
 

@@ -3,8 +3,8 @@ import uuid
 import pytest
 
 from deploy.processes import free_port
-from vidence.common.cache import MemoryCache
-from vidence.common.redis_cache import RedisCache
+from vidence.common.storage.cache import MemoryCache
+from vidence.common.storage.redis_cache import RedisCache
 
 
 @pytest.fixture(params=["memory", "redis"])

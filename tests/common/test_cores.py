@@ -1,6 +1,6 @@
 import pytest
 
-from vidence.common.cores import map_on_cores
+from vidence.common.runtime.cores import map_on_cores
 
 
 @pytest.mark.parametrize("count", [0, 1, 200])

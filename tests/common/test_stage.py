@@ -1,10 +1,10 @@
 import pytest
 
 from tests.waiting import until
-from vidence.common import stage
-from vidence.common.bus import MemoryBus, Queue
 from vidence.common.errors import InvalidInput
-from vidence.common.runtime import Runtime
+from vidence.common.runtime import stage
+from vidence.common.runtime.bus import MemoryBus, Queue
+from vidence.common.runtime.context import Runtime
 from vidence.common.settings import Settings
 from vidence.internal.v1.bus_pb2 import Job
 

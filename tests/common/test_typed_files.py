@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vidence.common import typed_files
 from vidence.common.errors import InvalidInput
+from vidence.common.sources import typed_files
 
 COLUMNS = {"video": ["file_name"], "label": []}
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from vidence.common.records import KeyFrames, Timeline
+from vidence.common.tracks.records import KeyFrames, Timeline
 from vidence.decoder.decode import decode
 from vidence.internal.v1.decoder_pb2 import DecodeRequest
 from vidence.internal.v1.media_pb2 import Facts

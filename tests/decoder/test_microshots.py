@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import media
-from vidence.common.records import KeyFrames, Timeline
+from vidence.common.tracks.records import KeyFrames, Timeline
 from vidence.decoder.decode import decode
 from vidence.decoder.interestingness import THRESHOLD, entropy, frame_interestingness
-from vidence.decoder.looks import Look
 from vidence.decoder.microshots import sample
 from vidence.decoder.playback import Shown
+from vidence.decoder.signatures import Signature
 from vidence.internal.v1.decoder_pb2 import DecodeRequest
 from vidence.internal.v1.media_pb2 import File, Source
 from vidence.v1.video_pb2 import QUALITY_DEFAULT, QUALITY_FAST, QUALITY_THOROUGH
@@ -92,7 +92,7 @@ def test_a_higher_quality_keeps_more():
 
 def test_motion_lifts_a_dim_picture_over_the_papers_threshold():
     picture = media.real_picture(media.BUNNY) // 3
-    now, panned = Look.of(picture), Look.of(np.roll(picture, 10, axis=1))
+    now, panned = Signature.of(picture), Signature.of(np.roll(picture, 10, axis=1))
     still = frame_interestingness(now.gradients, now.luma, now.luma)
     assert still == pytest.approx(0.3 * entropy(now.gradients))
     assert still < THRESHOLD < frame_interestingness(now.gradients, now.luma, panned.luma)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from vidence.common.records import top_concepts
+from vidence.common.tracks.records import top_concepts
 from vidence.encoder.sparse_top_k import count_concepts, normalise
 
 # Can (2015), Table 3.1.

@@ -9,8 +9,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import true
 
-from vidence.common.access import Access, Caller, caller
 from vidence.common.errors import Damaged, NotReady
+from vidence.common.runtime.access import Access, Caller, caller
 from vidence.gateway.catalog import changes, customers, edits, jobs, lookup, schema, uploads
 from vidence.gateway.catalog.database import Catalog
 from vidence.gateway.catalog.schema import metadata

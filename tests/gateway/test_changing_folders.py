@@ -6,10 +6,10 @@ import pytest
 from tests import media
 from tests.waiting import until
 from vidence.client import Filter
-from vidence.common import settling
 from vidence.common.errors import Denied, NotFound
-from vidence.common.s3_blobs import open_bucket
-from vidence.gateway.sources import Sources
+from vidence.common.sources import settling
+from vidence.common.storage.s3_blobs import open_bucket
+from vidence.gateway.ingest.sources import Sources
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from tests import media
 from vidence.client import Client, Filter
 from vidence.common.errors import Conflict, NotFound, NotReady
-from vidence.gateway.search_service import token_of
+from vidence.gateway.search.service import token_of
 from vidence.v1.search_pb2 import SearchRequest
 
 TOKENS = {

@@ -3,10 +3,10 @@ import random
 import numpy as np
 import pytest
 
-from vidence.common.access import Access, Caller, caller
+from vidence.common.runtime.access import Access, Caller, caller
 from vidence.gateway.catalog import edits, jobs, lookup
 from vidence.gateway.catalog.database import Catalog
-from vidence.gateway.scopes import Scopes
+from vidence.gateway.catalog.scopes import Scopes
 from vidence.v1.video_pb2 import QUALITY_FAST, Filter
 
 

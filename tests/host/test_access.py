@@ -9,8 +9,6 @@ from tests import media
 from tests.waiting import until
 from vidence.client import Client, Filter, Step
 from vidence.common import limits
-from vidence.common.access import PUBLIC_CALLS, Access
-from vidence.common.channels import bearer
 from vidence.common.errors import (
     Denied,
     Exhausted,
@@ -20,7 +18,9 @@ from vidence.common.errors import (
     Unauthenticated,
     Unavailable,
 )
-from vidence.common.gate import Gate, is_loopback
+from vidence.common.runtime.access import PUBLIC_CALLS, Access
+from vidence.common.runtime.channels import bearer
+from vidence.common.runtime.gate import Gate, is_loopback
 from vidence.common.settings import Settings
 from vidence.internal.v1.feed_pb2 import PullRequest
 from vidence.internal.v1.feed_pb2_grpc import FeedServiceStub

@@ -7,8 +7,8 @@ from tests import media
 from tests.host.test_access import TOKENS
 from tests.waiting import until
 from vidence.client import Client
-from vidence.common import rpc
 from vidence.common.errors import InvalidInput, NotFound, OutOfRange
+from vidence.common.runtime import rpc
 from vidence.gateway.catalog import matches
 from vidence.gateway.search import footage
 from vidence.v1.alerts_pb2 import FollowMatchesRequest

@@ -2,7 +2,7 @@ import pytest
 
 from vidence.client import Example, Step
 from vidence.common.errors import InvalidInput
-from vidence.ranker.auto import Auto
+from vidence.ranker.methods.auto import Auto
 
 RED, GREEN = "a red circle", "a green square"
 

@@ -9,7 +9,7 @@ from tests.waiting import until
 from vidence.client import Client
 from vidence.common.errors import Conflict, InvalidInput, NotReady
 from vidence.decoder.handmade.codebooks import soft_histogram
-from vidence.gateway.catalog import moves
+from vidence.gateway.catalog import reindexing
 
 MOTIONS = {"left": (-2, 0), "right": (2, 0), "down": (0, 2)}
 
@@ -114,7 +114,7 @@ def test_describing_waits_for_a_reindex_which_drops_the_descriptors(client, tmp_
     client.index(moving(tmp_path / "a.mp4", "left", 0), moving(tmp_path / "b.mp4", "down", 1))
     list(client.add_descriptors())
     with monkeypatch.context() as patch:
-        patch.setattr(moves, "_is_whole", lambda *_: False)
+        patch.setattr(reindexing, "_is_whole", lambda *_: False)
         client.reindex(quality="fast", wait=False)
         with pytest.raises(Conflict, match="reindex is under way"):
             list(client.add_descriptors(relearn=True))

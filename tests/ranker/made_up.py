@@ -4,13 +4,13 @@ import numpy as np
 from scipy.special import softmax
 
 from vidence.common.index.segment import Segment
-from vidence.common.records import Detections, Timeline
+from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.similarity import dot, unit
-from vidence.common.vocabulary import Vocabulary
+from vidence.common.tracks.records import Detections, Timeline
 from vidence.encoder.encode import encode
 from vidence.ranker.columns import columns
-from vidence.ranker.query import Query
-from vidence.ranker.snapshot import Sample
+from vidence.ranker.methods.query import Query
+from vidence.ranker.methods.snapshot import Sample
 
 
 class Library:

@@ -5,11 +5,11 @@ import pytest
 
 from tests.ranker.made_up import Library
 from vidence.common.index.segment import Segment
+from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.similarity import unit
-from vidence.common.vocabulary import Vocabulary
-from vidence.ranker import detections, mrf, svms
-from vidence.ranker.blocks import widened
-from vidence.ranker.method import method_of
+from vidence.ranker.methods import detections, mrf, svms
+from vidence.ranker.methods.blocks import widened
+from vidence.ranker.methods.method import method_of
 
 
 @pytest.mark.parametrize("name", ["mrf", "learned-mrf", "svm", "one-exemplar", "fusion", "svm-rank"])

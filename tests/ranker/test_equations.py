@@ -12,10 +12,10 @@ from sklearn.svm import SVC, LinearSVC
 
 from tests.ranker.made_up import Library
 from vidence.common.similarity import unit
-from vidence.ranker import svm_training
-from vidence.ranker.descriptors import Vectors
-from vidence.ranker.intersection import Tables, kernel
-from vidence.ranker.method import method_of
+from vidence.ranker.methods import svm_training
+from vidence.ranker.methods.descriptors import Vectors
+from vidence.ranker.methods.intersection import Tables, kernel
+from vidence.ranker.methods.method import method_of
 from vidence.ranker.scenes import scene_scores, scenes
 
 seeds = given(seed=st.integers(0, 2**32))

@@ -5,7 +5,7 @@ import pytest
 
 from tests.ranker.made_up import Library
 from vidence.ranker import evidence
-from vidence.ranker.method import method_of
+from vidence.ranker.methods.method import method_of
 
 ERASED = 5
 

@@ -11,8 +11,8 @@ import pytest
 from tests import media
 from vidence.client import Client, Example
 from vidence.common.errors import Conflict, InvalidInput, NotFound, NotReady
-from vidence.common.kits import visual_parts
-from vidence.ranker.auto import Auto
+from vidence.common.query.kits import visual_parts
+from vidence.ranker.methods.auto import Auto
 from vidence.v1 import search_pb2
 
 WITH_WORDS = ["auto", "bag", "mrf", "mrf:form=boolean"]

@@ -9,8 +9,8 @@ import pytest
 
 from tests import media
 from tests.waiting import until
-from vidence.common.access import PUBLIC_CALLS
 from vidence.common.errors import InvalidInput
+from vidence.common.runtime.access import PUBLIC_CALLS
 from vidence.gateway.maintenance import backups
 
 

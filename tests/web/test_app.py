@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from tests import media
 from tests.waiting import until
 from tests.web.browsing import HOSTILE, names, search
-from vidence.common.walk import VIDEO_EXTENSIONS
+from vidence.common.sources.walk import VIDEO_EXTENSIONS
 
 
 def drop(page, name, content):

@@ -14,8 +14,8 @@ from vidence.cli.output import SOME_FAILED, describe_moment, label, percent, pri
 from vidence.cli.query_options import Event, MinProbability, Subject
 from vidence.client import Client, Example, Filter
 from vidence.common.errors import InvalidInput, NotFound, NotReady
-from vidence.common.typed_files import decode_text
-from vidence.common.walk import is_media
+from vidence.common.sources.typed_files import decode_text
+from vidence.common.sources.walk import is_media
 
 _NAME_CHARACTERS = 50
 

@@ -8,8 +8,8 @@ from typing import Annotated, TypedDict
 import typer
 
 from vidence.client import Example, Step
-from vidence.common.typed_files import read_text
-from vidence.common.walk import is_media
+from vidence.common.sources.typed_files import read_text
+from vidence.common.sources.walk import is_media
 
 Like = Annotated[
     list[str] | None,

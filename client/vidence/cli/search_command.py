@@ -13,8 +13,8 @@ from vidence.cli.query_options import Event, MinProbability, Subject, Then, With
 from vidence.client import Filter, Hit, Hits, evaluation
 from vidence.client.search_calls import Query
 from vidence.common.errors import InvalidInput
-from vidence.common.qrels import document_id
-from vidence.common.typed_files import spreadsheet_cell
+from vidence.common.sources.qrels import document_id
+from vidence.common.sources.typed_files import spreadsheet_cell
 
 Format = Literal["text", "json", "csv", "trec"]
 

@@ -10,7 +10,7 @@ import typer
 
 from vidence.cli.options import Place
 from vidence.cli.output import say
-from vidence.common.logs import JsonFormatter
+from vidence.common.runtime.logs import JsonFormatter
 
 _LABELS = {"web": "Open {}", "grpc": "VIDENCE_SERVER={}", "metrics": "Metrics are at {}"}
 

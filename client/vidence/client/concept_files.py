@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from vidence.common import typed_files
 from vidence.common.errors import InvalidInput
+from vidence.common.sources import typed_files
 
 _COLUMNS = {"name": ("concept", "concepts", "names", "label"), "description": ("descriptions", "prompt")}
 _IMAGE_SUFFIXES = frozenset(".avif .bmp .gif .heic .heif .jfif .jpeg .jpg .png .tif .tiff .webp".split())

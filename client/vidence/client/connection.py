@@ -11,8 +11,8 @@ import grpc
 
 from vidence.client.arguments import checked
 from vidence.client.values import AnyPath
-from vidence.common.channels import bearer, open_channel, was_raised_by_service
 from vidence.common.errors import InvalidInput, NotReady, TimedOut, Unavailable, from_rpc
+from vidence.common.runtime.channels import bearer, open_channel, was_raised_by_service
 from vidence.v1.alerts_pb2_grpc import AlertServiceStub
 from vidence.v1.events_pb2_grpc import EventServiceStub
 from vidence.v1.library_pb2_grpc import LibraryServiceStub

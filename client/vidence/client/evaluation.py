@@ -7,7 +7,7 @@ from vidence.client.client import Client
 from vidence.client.tasks import Topic
 from vidence.client.values import Hit
 from vidence.common.errors import InvalidInput, NotFound
-from vidence.common.qrels import Judgments, document_id
+from vidence.common.sources.qrels import Judgments, document_id
 
 # The cut-offs of Bhattacharya, Yu and Chang (2014), section 5.2.
 MEASURES = ("AP", *(f"P@{k}" for k in (5, 10, 15, 20, 30, 40, 60, 80, 100)))

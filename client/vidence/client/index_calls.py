@@ -10,7 +10,7 @@ from vidence.client.indexing import IndexReport, OnProgress, Tracker
 from vidence.client.references import selection
 from vidence.client.values import AnyPath, Filter, Quality, enum_number
 from vidence.common.errors import Denied, Exhausted, NotFound, Unavailable
-from vidence.common.walk import S3, canonical
+from vidence.common.sources.walk import S3, canonical
 from vidence.v1 import library_pb2 as api
 from vidence.v1 import video_pb2
 

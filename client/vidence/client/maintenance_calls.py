@@ -11,9 +11,9 @@ from vidence.client.examples import uploaded_file
 from vidence.client.references import wire_text
 from vidence.client.values import AnyPath, Quality, enum_number, from_message
 from vidence.common import limits
-from vidence.common.atomic import atomic_file
 from vidence.common.errors import InvalidInput, NotReady
-from vidence.common.walk import canonical
+from vidence.common.sources.walk import canonical
+from vidence.common.storage.atomic import atomic_file
 from vidence.v1 import maintenance_pb2 as api
 from vidence.v1 import video_pb2
 

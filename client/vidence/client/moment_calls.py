@@ -11,8 +11,8 @@ from vidence.client.references import reference
 from vidence.client.search_calls import Query, search_request
 from vidence.client.values import AnyPath, Hits, Moment, Video
 from vidence.common import limits
-from vidence.common.atomic import atomic_file
 from vidence.common.errors import InvalidInput
+from vidence.common.storage.atomic import atomic_file
 from vidence.v1 import moments_pb2 as api
 from vidence.v1 import video_pb2
 from vidence.v1.media_pb2 import GetClipRequest

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from vidence.client.values import AnyPath, Filter
-from vidence.common.walk import canonical, printable
+from vidence.common.sources.walk import canonical, printable
 from vidence.v1 import library_pb2 as api
 
 

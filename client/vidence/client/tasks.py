@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from vidence.common import typed_files
 from vidence.common.errors import InvalidInput
-from vidence.common.qrels import Judgments, document_id, parse_qrels
+from vidence.common.sources import typed_files
+from vidence.common.sources.qrels import Judgments, document_id, parse_qrels
 
 
 @dataclass(frozen=True)

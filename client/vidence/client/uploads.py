@@ -8,8 +8,8 @@ from typing import IO
 from vidence.client.connection import Connection
 from vidence.client.indexing import IndexReport, Tracker
 from vidence.common.errors import Exhausted, InvalidInput
-from vidence.common.settling import settled
-from vidence.common.walk import Stamp, Walk, printable, stamp_of
+from vidence.common.sources.settling import settled
+from vidence.common.sources.walk import Stamp, Walk, printable, stamp_of
 from vidence.v1.library_pb2 import UploadHeader, UploadVideoRequest, UploadVideoResponse
 
 _CHUNK_BYTES = 2**20

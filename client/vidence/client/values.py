@@ -10,9 +10,9 @@ from typing import Any, Literal, Self, TypeVar
 from google.protobuf.message import Message
 
 from vidence.common.errors import InvalidInput
-from vidence.common.likely import LIKELY
+from vidence.common.query.likely import LIKELY
+from vidence.common.sources.walk import canonical
 from vidence.common.timestamps import timestamp
-from vidence.common.walk import canonical
 from vidence.v1 import library_pb2, search_pb2, video_pb2
 
 Quality = Literal["fast", "default", "thorough"]

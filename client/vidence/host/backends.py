@@ -3,10 +3,10 @@
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from vidence.common.blobs import Blobs, FolderBlobs
-from vidence.common.bus import Bus, MemoryBus
-from vidence.common.cache import Cache, MemoryCache
+from vidence.common.runtime.bus import Bus, MemoryBus
 from vidence.common.settings import Settings
+from vidence.common.storage.blobs import Blobs, FolderBlobs
+from vidence.common.storage.cache import Cache, MemoryCache
 
 
 def open_blobs(settings: Settings) -> Blobs:
@@ -14,7 +14,7 @@ def open_blobs(settings: Settings) -> Blobs:
         return FolderBlobs(settings.library / "blobs")
     if settings.blobs_url.startswith("file:"):
         return FolderBlobs(Path(unquote(urlsplit(settings.blobs_url).path)))
-    from vidence.common.s3_blobs import S3Blobs
+    from vidence.common.storage.s3_blobs import S3Blobs
 
     return S3Blobs(settings.blobs_url)
 
@@ -22,7 +22,7 @@ def open_blobs(settings: Settings) -> Blobs:
 def open_bus(settings: Settings) -> Bus:
     if settings.nats_url is None:
         return MemoryBus()
-    from vidence.common.nats_bus import NatsBus
+    from vidence.common.runtime.nats_bus import NatsBus
 
     return NatsBus(settings)
 
@@ -30,6 +30,6 @@ def open_bus(settings: Settings) -> Bus:
 def open_cache(settings: Settings) -> Cache:
     if settings.redis_url is None:
         return MemoryCache()
-    from vidence.common.redis_cache import RedisCache
+    from vidence.common.storage.redis_cache import RedisCache
 
     return RedisCache(settings.redis_url, settings.namespace)

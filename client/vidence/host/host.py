@@ -10,10 +10,10 @@ from contextlib import ExitStack
 
 import grpc
 
-from vidence.common import rpc
-from vidence.common.gate import Gate
-from vidence.common.peers import Peers
-from vidence.common.runtime import Runtime
+from vidence.common.runtime import rpc
+from vidence.common.runtime.context import Runtime
+from vidence.common.runtime.gate import Gate
+from vidence.common.runtime.peers import Peers
 from vidence.common.settings import Settings
 from vidence.host import backends
 

@@ -9,10 +9,10 @@ from http.server import ThreadingHTTPServer
 
 from prometheus_client import MetricsHandler
 
-from vidence.common.access import Access
 from vidence.common.errors import NotReady, Unauthenticated
-from vidence.common.gate import Gate, is_loopback
-from vidence.common.runtime import Runtime
+from vidence.common.runtime.access import Access
+from vidence.common.runtime.context import Runtime
+from vidence.common.runtime.gate import Gate, is_loopback
 
 
 def _may_scrape(gate: Gate, authorization: str) -> bool:

@@ -9,10 +9,10 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from vidence.common.access import PUBLIC_CALLS
 from vidence.common.errors import InvalidInput, NotReady
-from vidence.common.gate import is_loopback
-from vidence.common.runtime import Runtime
+from vidence.common.runtime.access import PUBLIC_CALLS
+from vidence.common.runtime.context import Runtime
+from vidence.common.runtime.gate import is_loopback
 from vidence.common.settings import Settings
 from vidence.host.host import SERVICES, SHARDED, Host
 from vidence.host.metrics_server import metrics_server

@@ -3,7 +3,7 @@
 import numpy as np
 import simsimd
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 
 
 def dot(rows: Array, queries: Array) -> Array:

@@ -35,6 +35,7 @@ class Event(_message.Message):
     LIKE_FIELD_NUMBER: _builtins.int
     UNLIKE_FIELD_NUMBER: _builtins.int
     UPDATED_AT_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     text: _builtins.str
     method: _builtins.str
@@ -46,6 +47,10 @@ class Event(_message.Message):
     def updated_at(self) -> _timestamp_pb2.Timestamp:
         """Set by the server."""
 
+    @_builtins.property
+    def without(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in SearchRequest."""
+
     def __init__(
         self,
         *,
@@ -55,10 +60,11 @@ class Event(_message.Message):
         like: _abc.Iterable[_search_pb2.Example] | None = ...,
         unlike: _abc.Iterable[_search_pb2.Example] | None = ...,
         updated_at: _timestamp_pb2.Timestamp | None = ...,
+        without: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["updated_at", b"updated_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["like", b"like", "method", b"method", "name", b"name", "text", b"text", "unlike", b"unlike", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["like", b"like", "method", b"method", "name", b"name", "text", b"text", "unlike", b"unlike", "updated_at", b"updated_at", "without", b"without"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -90,6 +90,7 @@ class SearchRequest(_message.Message):
     MIN_PROBABILITY_FIELD_NUMBER: _builtins.int
     THEN_FIELD_NUMBER: _builtins.int
     WITHIN_SECONDS_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What is seen in the video, in English: a few words, or a whole event kit with its line breaks."""
     page_size: _builtins.int
@@ -124,6 +125,12 @@ class SearchRequest(_message.Message):
     def then(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
         """What must follow, in order. The fields above are the first step."""
 
+    @_builtins.property
+    def without(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Words, in any language, for what must not be seen. Each entry is one thing. They replace those of a
+        saved event, and hold for every step. In English, `text` can say the same with "without", "no" or "not".
+        """
+
     def __init__(
         self,
         *,
@@ -140,10 +147,11 @@ class SearchRequest(_message.Message):
         min_probability: _builtins.float | None = ...,
         then: _abc.Iterable[Global___Step] | None = ...,
         within_seconds: _builtins.float | None = ...,
+        without: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_within_seconds", b"_within_seconds", "filter", b"filter", "min_probability", b"min_probability", "within_seconds", b"within_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_within_seconds", b"_within_seconds", "allow_partial", b"allow_partial", "event", b"event", "filter", b"filter", "like", b"like", "method", b"method", "min_probability", b"min_probability", "page_size", b"page_size", "page_token", b"page_token", "scores_only", b"scores_only", "text", b"text", "then", b"then", "unlike", b"unlike", "within_seconds", b"within_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_within_seconds", b"_within_seconds", "allow_partial", b"allow_partial", "event", b"event", "filter", b"filter", "like", b"like", "method", b"method", "min_probability", b"min_probability", "page_size", b"page_size", "page_token", b"page_token", "scores_only", b"scores_only", "text", b"text", "then", b"then", "unlike", b"unlike", "within_seconds", b"within_seconds", "without", b"without"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_probability: _TypeAlias = _typing.Literal["min_probability"]  # noqa: Y015
     _WhichOneofArgType__min_probability: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability"]  # noqa: Y015

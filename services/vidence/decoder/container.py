@@ -10,8 +10,9 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from vidence.common import limits, verdicts
+from vidence.common import limits
 from vidence.common.errors import InvalidInput
+from vidence.common.sources import verdicts
 
 # Only formats that hold their own media. Playlists and concat scripts make FFmpeg open other files and URLs.
 _VIDEO_FORMATS = (

@@ -10,9 +10,9 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from vidence.common.errors import InvalidInput
-from vidence.common.records import MICROSHOT_SECONDS, KeyFrames
 from vidence.common.settings import usable_cores
 from vidence.common.timestamps import timestamp
+from vidence.common.tracks.records import MICROSHOT_SECONDS, KeyFrames
 from vidence.decoder import stills
 from vidence.decoder.container import open_video, recorded_at
 from vidence.decoder.heartbeat import heartbeat

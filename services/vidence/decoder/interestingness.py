@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.records import MICROSHOT_SECONDS
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import MICROSHOT_SECONDS
 
 APPEARANCE_WEIGHT = 0.3  # α
 MOTION_WEIGHT = 0.6  # β

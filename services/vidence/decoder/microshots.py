@@ -7,9 +7,9 @@ from itertools import islice
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.records import Timeline
-from vidence.decoder import looks
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import Timeline
+from vidence.decoder import signatures
 from vidence.decoder.interestingness import frame_interestingness, microshot_interestingness
 from vidence.decoder.playback import Shown
 from vidence.decoder.selection import Budget, choose
@@ -55,7 +55,7 @@ def sample(frames: Iterable[Shown], per_second: float) -> Iterator[tuple[Shown, 
 @dataclass(frozen=True)
 class _Chosen:
     number: int
-    look: looks.Look
+    signature: signatures.Signature
     key_seconds: float
 
 
@@ -84,7 +84,7 @@ class Cutter:
         )
 
     def _cut(self, window: list[Candidate]) -> list[int]:
-        seen = [looks.Look.of(candidate.pixels) for candidate in window]
+        seen = [signatures.Signature.of(candidate.pixels) for candidate in window]
         seconds = np.array([candidate.key_seconds for candidate in window])
         # The first frame has no previous one in the window, so it is compared with the next.
         previous = [seen[min(1, len(seen) - 1)], *seen[:-1]]
@@ -95,10 +95,10 @@ class Cutter:
         interest = microshot_interestingness(np.array(by_frame), seconds)
 
         earlier = list(self._remembered)
-        distances = looks.distances(seen, seen + [chosen.look for chosen in earlier])
+        distances = signatures.distances(seen, seen + [chosen.signature for chosen in earlier])
         gaps = np.abs(seconds[:, None] - [*seconds, *(chosen.key_seconds for chosen in earlier)])
         shown = np.array([candidate.end_seconds - candidate.start_seconds for candidate in window])
-        detail = np.array([look.gradients.mean() for look in seen])
+        detail = np.array([signature.gradients.mean() for signature in seen])
         frames = choose(distances, gaps, shown, interest, detail, self._budget)
 
         fresh = [

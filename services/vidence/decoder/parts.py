@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from vidence.common.errors import InvalidInput
-from vidence.common.records import MICROSHOT_SECONDS, Timeline
+from vidence.common.tracks.records import MICROSHOT_SECONDS, Timeline
 from vidence.decoder.microshots import sample
 from vidence.decoder.playback import Playback, Shown
 from vidence.internal.v1.decoder_pb2 import DecodeRequest

@@ -13,7 +13,7 @@ from av.video.reformatter import (
     VideoReformatter,
 )
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.decoder.tone_mapping import HLG, PQ, tone_mapped
 
 # Without full chroma the scaler halves the colour resolution, which moves an embedding more than int8 does.

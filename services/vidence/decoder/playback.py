@@ -8,8 +8,8 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from vidence.common import verdicts
 from vidence.common.errors import InvalidInput
+from vidence.common.sources import verdicts
 from vidence.decoder.dolby_vision import has_own_colours
 from vidence.decoder.packets import Packets
 from vidence.decoder.skimming import Skimmer

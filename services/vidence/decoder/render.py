@@ -13,7 +13,7 @@ from av.container import InputContainer, OutputContainer
 from av.video.reformatter import ColorRange, Colorspace
 from av.video.stream import VideoStream
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.decoder.container import open_video
 from vidence.decoder.heartbeat import heartbeat
 from vidence.decoder.pictures import Pictures

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.decoder import interestingness
 from vidence.v1.video_pb2 import QUALITY_DEFAULT, QUALITY_FAST, QUALITY_THOROUGH
 
@@ -21,7 +21,7 @@ class Budget:
     candidates_per_second: float
     # In seconds of mismatch, for a clip and for a long video. A clip is judged by all that it shows.
     prices: tuple[float, float]
-    # A frame further than this from all chosen ones is a scene of its own. See `looks.distances`.
+    # A frame further than this from all chosen ones is a scene of its own. See `signatures.distances`.
     distinct: float
     # How much of a large video may go undecoded before each of its key frames.
     unseen_seconds: float = 0

@@ -7,13 +7,13 @@ from contextlib import ExitStack
 
 import grpc
 
-from vidence.common import blob_keys
-from vidence.common.arrays import dump_arrays
-from vidence.common.bus import Queue
 from vidence.common.errors import InvalidInput
-from vidence.common.runtime import Runtime
-from vidence.common.stage import report_progress, run_stage
-from vidence.common.walk import S3
+from vidence.common.runtime.bus import Queue
+from vidence.common.runtime.context import Runtime
+from vidence.common.runtime.stage import report_progress, run_stage
+from vidence.common.sources.walk import S3
+from vidence.common.storage import blob_keys
+from vidence.common.storage.arrays import dump_arrays
 from vidence.decoder.handmade.learning import learn
 from vidence.decoder.workers import Workers
 from vidence.internal.v1.bus_pb2 import Job
@@ -111,7 +111,7 @@ class Decoder(DecoderServiceServicer):
             elif not request.source.file.path:
                 raise InvalidInput("The video's file has been overwritten.")
             elif request.source.file.path.startswith(S3):
-                from vidence.common.s3_sources import bucket_url  # slow to import
+                from vidence.common.sources.s3_sources import bucket_url  # slow to import
 
                 file = request.source.file
                 file.bucket_url = bucket_url(self._runtime.settings.source_roots, file.path)

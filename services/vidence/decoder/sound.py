@@ -9,7 +9,7 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.decoder.packets import JUMP_SECONDS
 
 _AAC_FRAME_SAMPLES = 1024

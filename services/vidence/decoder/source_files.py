@@ -4,14 +4,14 @@ import os
 from typing import IO
 
 from vidence.common.errors import InvalidInput
-from vidence.common.walk import Stamp
+from vidence.common.sources.walk import Stamp
 from vidence.internal.v1.media_pb2 import File
 
 
 def open_source(source: File) -> IO[bytes]:
     if not source.bucket_url:
         return open(source.path, "rb")
-    from vidence.common.s3_sources import open_object  # slow to import
+    from vidence.common.sources.s3_sources import open_object  # slow to import
 
     file, stamp = open_object(source.bucket_url, source.path)
     _check(stamp, source)

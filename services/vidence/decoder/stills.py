@@ -8,8 +8,8 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageOps
 
 from vidence.common import limits
-from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput
+from vidence.common.storage.arrays import Array
 
 # GIF is missing because it is read as a video.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "TIFF")

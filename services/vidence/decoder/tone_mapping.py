@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from av.video.reformatter import ColorTrc
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 
 PQ, HLG = ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from multiprocessing.connection import Pipe
 
 from vidence.common.errors import InvalidInput, NotReady, Unavailable, VidenceError
-from vidence.common.stage import yield_to_queries
+from vidence.common.runtime.stage import yield_to_queries
 from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse
 
 _START_SECONDS = 120

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from vidence.common import typed_files
-from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput
 from vidence.common.similarity import unit
+from vidence.common.sources import typed_files
+from vidence.common.storage.arrays import Array
 
 _FILLERS = frozenset("a an and at in is of on or the to with".split())
 # For a label that the words name only in part, as "terrier" does "Yorkshire terrier".

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from vidence.common.arrays import Array, dump_arrays, map_arrays
-from vidence.common.atomic import atomic_file
 from vidence.common.settings import load_settings
+from vidence.common.storage.arrays import Array, dump_arrays, map_arrays
+from vidence.common.storage.atomic import atomic_file
 from vidence.detector.model import Model, built_folder
 
 FOLDER = Path(__file__).parent / "vocabulary"

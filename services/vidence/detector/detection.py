@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from vidence.common.arrays import Array, ArraySet
 from vidence.common.errors import InvalidInput
-from vidence.common.records import Detections, top_concepts
 from vidence.common.similarity import dot, unit
+from vidence.common.storage.arrays import Array, ArraySet
+from vidence.common.tracks.records import Detections, top_concepts
 from vidence.detector.concepts import concept_embeddings, default_vocabulary, softmax
 from vidence.detector.model import Model
 from vidence.internal.v1.detector_pb2 import OwnConcept

@@ -3,7 +3,7 @@
 import functools
 import threading
 
-from vidence.common.runtime import Runtime
+from vidence.common.runtime.context import Runtime
 from vidence.detector import own_concepts, own_models, siglip
 from vidence.detector.concepts import default_vocabulary
 from vidence.detector.detection import ConceptArrays, Detection

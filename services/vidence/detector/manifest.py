@@ -6,8 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, ValidationError
 
-from vidence.common import typed_files
 from vidence.common.errors import InvalidInput
+from vidence.common.sources import typed_files
 
 
 class Manifest(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):

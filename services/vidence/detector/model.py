@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from vidence.common.arrays import Array
 from vidence.common.errors import NotReady
 from vidence.common.settings import Settings
 from vidence.common.similarity import unit
+from vidence.common.storage.arrays import Array
 from vidence.detector import regions, siglip
 from vidence.detector.classifier import Labels
 from vidence.detector.manifest import Manifest

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput
+from vidence.common.storage.arrays import Array
 
 # The weight of each side, however many images it has. It is low because the background is unlabelled,
 # and may well hold the concept.

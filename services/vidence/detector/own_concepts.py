@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from vidence.common import blob_keys
-from vidence.common.arrays import Array
-from vidence.common.blobs import Blobs, MissingBlob
 from vidence.common.errors import Damaged, NotReady
 from vidence.common.similarity import dot, unit
+from vidence.common.storage import blob_keys
+from vidence.common.storage.arrays import Array
+from vidence.common.storage.blobs import Blobs, MissingBlob
 from vidence.detector import multiple_concept
 from vidence.detector.detection import ConceptArrays, Detection
 from vidence.internal.v1.detector_pb2 import OwnConcept, StoredVocabulary

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from vidence.common import blob_keys
-from vidence.common.blobs import Blobs
 from vidence.common.errors import InvalidInput, NotReady, VidenceError
+from vidence.common.storage import blob_keys
+from vidence.common.storage.blobs import Blobs
 from vidence.detector.model import Model
 
 _MAX_DIMENSIONS = 8192

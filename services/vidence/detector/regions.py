@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.atomic import atomic_file
+from vidence.common.storage.arrays import Array
+from vidence.common.storage.atomic import atomic_file
 
 _PATCHES_A_SIDE = 14
 

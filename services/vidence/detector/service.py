@@ -10,13 +10,14 @@ from contextlib import suppress
 import grpc
 import numpy as np
 
-from vidence.common import blob_keys, metrics
-from vidence.common.arrays import Array, dump_arrays, view_arrays
-from vidence.common.bus import Queue
 from vidence.common.errors import Damaged, NotReady, Unavailable
-from vidence.common.records import KeyFrames, TextEmbedding
-from vidence.common.runtime import Runtime
-from vidence.common.stage import report_progress, run_stage, yield_to_queries
+from vidence.common.runtime import metrics
+from vidence.common.runtime.bus import Queue
+from vidence.common.runtime.context import Runtime
+from vidence.common.runtime.stage import report_progress, run_stage, yield_to_queries
+from vidence.common.storage import blob_keys
+from vidence.common.storage.arrays import Array, dump_arrays, view_arrays
+from vidence.common.tracks.records import KeyFrames, TextEmbedding
 from vidence.detector import own_concepts, own_models
 from vidence.detector.detection import Detection
 from vidence.detector.loaded import Loaded

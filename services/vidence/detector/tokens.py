@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer
 
-from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput
+from vidence.common.storage.arrays import Array
 from vidence.detector.manifest import Manifest
 
 

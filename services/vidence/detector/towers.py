@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from vidence.common.arrays import Array
 from vidence.common.errors import InvalidInput
+from vidence.common.storage.arrays import Array
 from vidence.detector.manifest import Manifest
 
 _TYPES = {

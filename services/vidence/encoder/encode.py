@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from vidence.common.records import Concepts, Detections, Microshots, Record, Timeline, top_concepts
+from vidence.common.tracks.records import Concepts, Detections, Microshots, Record, Timeline, top_concepts
 from vidence.encoder.sparse_top_k import count_concepts, normalise, pyramid
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.records import REGIONS, Pyramid
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import REGIONS, Pyramid
 from vidence.internal.v1.detector_pb2 import DescribeResponse
 
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 import grpc
 
-from vidence.common import blob_keys
-from vidence.common.arrays import Array
-from vidence.common.bus import Queue
 from vidence.common.errors import Damaged, NotReady
-from vidence.common.records import Detections, Timeline
-from vidence.common.runtime import Runtime
-from vidence.common.stage import run_stage
+from vidence.common.runtime.bus import Queue
+from vidence.common.runtime.context import Runtime
+from vidence.common.runtime.stage import run_stage
+from vidence.common.storage import blob_keys
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import Detections, Timeline
 from vidence.encoder.encode import encode
 from vidence.encoder.renumbering import new_numbers, renumbered
 from vidence.internal.v1.bus_pb2 import Job

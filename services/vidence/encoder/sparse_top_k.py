@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.records import Pyramid
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import Pyramid
 
 
 def count_concepts(top: Array, frame_weights: Array, concepts: int) -> Array:

@@ -4,21 +4,21 @@ from typing import cast
 
 import grpc
 
-from vidence.common.runtime import Runtime
-from vidence.gateway.alerts.service import AlertService
-from vidence.gateway.announcer import start_announcing
-from vidence.gateway.event_service import EventService
-from vidence.gateway.feed_service import FeedService
-from vidence.gateway.ingest import Ingest
-from vidence.gateway.library import Library
-from vidence.gateway.library_service import LibraryService
+from vidence.common.runtime.context import Runtime
+from vidence.gateway.context import Library
+from vidence.gateway.events.alert_service import AlertService
+from vidence.gateway.events.service import EventService
+from vidence.gateway.ingest.dispatcher import Ingest
+from vidence.gateway.library.announcer import start_announcing
+from vidence.gateway.library.feed_service import FeedService
+from vidence.gateway.library.media_service import MediaService
+from vidence.gateway.library.service import LibraryService
 from vidence.gateway.maintenance.service import MaintenanceService
-from vidence.gateway.mark_service import MarkService
-from vidence.gateway.media_service import MediaService
-from vidence.gateway.moment_service import MomentService
-from vidence.gateway.public_methods import PublicMethods
-from vidence.gateway.quiz_service import QuizService
-from vidence.gateway.search_service import SearchService
+from vidence.gateway.quiz.service import QuizService
+from vidence.gateway.search.mark_service import MarkService
+from vidence.gateway.search.moment_service import MomentService
+from vidence.gateway.search.service import SearchService
+from vidence.gateway.web.public_methods import PublicMethods
 from vidence.internal.v1.feed_pb2_grpc import add_FeedServiceServicer_to_server
 from vidence.v1.alerts_pb2_grpc import add_AlertServiceServicer_to_server
 from vidence.v1.events_pb2_grpc import add_EventServiceServicer_to_server

@@ -10,9 +10,9 @@ from typing import Self
 
 import numpy as np
 
-from vidence.common.arrays import Array, ArraySet
 from vidence.common.index.segment import Segment
 from vidence.common.similarity import unit
+from vidence.common.storage.arrays import Array, ArraySet
 
 _VIDEOS = 192
 _MICROSHOTS_PER_VIDEO = 32

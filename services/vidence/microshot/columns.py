@@ -5,8 +5,8 @@ The hand-made descriptors have no rows in a video that lacks them.
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.records import Record, clear_concepts
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import Record, clear_concepts
 
 VERSION = 2
 EMBEDDING = "embedding"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.internal.v1.ranker_pb2 import Candidate, Evidence, Rank
 from vidence.microshot import voting
 from vidence.microshot.marks import Mark

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.clustering import k_means, nearest_centres
+from vidence.common.index.clustering import k_means, nearest_centres
+from vidence.common.storage.arrays import Array
 
 REPRESENTATIVES = 5
 # Each costs a search of every shard.

@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from vidence.common.arrays import Array, ArraySet
-from vidence.common.cores import map_on_cores
 from vidence.common.index import neighbours
 from vidence.common.index.segment import Segment
+from vidence.common.runtime.cores import map_on_cores
 from vidence.common.similarity import dot, squared_distances
+from vidence.common.storage.arrays import Array, ArraySet
 from vidence.internal.v1.microshot_pb2 import Unvoted
 from vidence.microshot.background import Sample
 from vidence.microshot.columns import EMBEDDING

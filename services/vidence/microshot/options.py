@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from vidence.common.errors import InvalidInput
-from vidence.common.method_options import MethodOptions
-from vidence.common.records import DESCRIPTOR_WIDTHS
+from vidence.common.query.method_options import MethodOptions
+from vidence.common.tracks.records import DESCRIPTOR_WIDTHS
 from vidence.microshot.columns import EMBEDDING
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidence.common.arrays import Array, ArraySet
-from vidence.common.clustering import k_means, nearest_centres
 from vidence.common.index import neighbours
+from vidence.common.index.clustering import k_means, nearest_centres
 from vidence.common.index.segment import Segment
 from vidence.common.similarity import dot, squared_distances, unit
+from vidence.common.storage.arrays import Array, ArraySet
 from vidence.microshot.columns import EMBEDDING
 
 _NU = 0.5

@@ -6,20 +6,20 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 import grpc
 import numpy as np
 
-from vidence.common.arrays import Array, view_arrays
 from vidence.common.errors import NotReady
-from vidence.common.fan_out import FanOut
 from vidence.common.index.segment import Segment
 from vidence.common.index.shard import Shard
-from vidence.common.memory import Memory
-from vidence.common.runtime import Runtime
+from vidence.common.runtime.context import Runtime
+from vidence.common.runtime.fan_out import FanOut
+from vidence.common.storage.arrays import Array, view_arrays
+from vidence.common.storage.recent import RecentCache
 from vidence.internal.v1 import microshot_pb2 as messages
 from vidence.internal.v1 import microshot_pb2_grpc as rpc
 from vidence.internal.v1.feed_pb2 import Scope
 from vidence.microshot import columns, hits, quick_rejection
 from vidence.microshot.background import Sample
 from vidence.microshot.columns import EMBEDDING
-from vidence.microshot.election import Election, negatives_of, read_examples
+from vidence.microshot.knn_search import KnnSearch, negatives_of, read_examples
 from vidence.microshot.matches import Matcher
 from vidence.microshot.options import Options
 
@@ -27,7 +27,7 @@ from vidence.microshot.options import Options
 class Microshot(rpc.MicroshotServiceServicer):
     def __init__(self, runtime: Runtime, shard: Shard) -> None:
         self._runtime, self._shard = runtime, shard
-        self._samples = Memory()
+        self._samples = RecentCache()
         # A match waits for a sample, so the two must not share threads.
         self._match_pool, self._sample_pool = (
             runtime.on_close.enter_context(ThreadPoolExecutor(64 * runtime.settings.shards, name))
@@ -35,9 +35,9 @@ class Microshot(rpc.MicroshotServiceServicer):
         )
 
     def Vote(self, request: messages.VoteRequest, context: grpc.ServicerContext) -> messages.VoteResponse:
-        around = request.surroundings
+        around = request.context
         shards = self._shards(request.scope, around, self._match_pool)
-        return Election(request, shards, lambda name: self._sample(around, name, set())).result()
+        return KnnSearch(request, shards, lambda name: self._sample(around, name, set())).result()
 
     def Cluster(
         self, request: messages.ClusterRequest, context: grpc.ServicerContext
@@ -45,7 +45,7 @@ class Microshot(rpc.MicroshotServiceServicer):
         unlike = read_examples(request.unlike)
         moments = negatives_of(unlike)
         vectors = np.stack([unlike[example][EMBEDDING][row] for example, row in moments])
-        centred = self._sample(request.surroundings, EMBEDDING, set()).centred(vectors)
+        centred = self._sample(request.context, EMBEDDING, set()).centred(vectors)
         members = [
             hits.evidence(unlike[example]["spans_seconds"][row], unlike[example]["concepts"][row], example)
             for example, row in moments
@@ -64,7 +64,7 @@ class Microshot(rpc.MicroshotServiceServicer):
             rejected = (self._rejected(segment, request.rejector, options.reject) for segment in segments)
             allowed = [wanted & ~dropped for wanted, dropped in zip(allowed, rejected, strict=True)]
         missing: set[int] = set()
-        samples = {name: self._sample(request.surroundings, name, missing) for name in marks}
+        samples = {name: self._sample(request.context, name, missing) for name in marks}
         matcher = Matcher(dict(sorted(marks.items())), samples, options)
         if request.HasField("unvoted"):
             matches = matcher.unvoted(segments, allowed, request.unvoted)
@@ -96,7 +96,7 @@ class Microshot(rpc.MicroshotServiceServicer):
             self._runtime.cache.put(key, bits)
         return np.unpackbits(np.frombuffer(bits, np.uint8), count=len(segment)).view(bool)
 
-    def _sample(self, around: messages.Surroundings, descriptor: str, missing: set[int]) -> Sample:
+    def _sample(self, around: messages.QueryContext, descriptor: str, missing: set[int]) -> Sample:
         """Adds the shards that it had to do without to `missing`."""
         key = (hashlib.sha256(around.library.SerializeToString()).digest(), descriptor)
         sample: Sample | None = self._samples.get(key)
@@ -115,7 +115,7 @@ class Microshot(rpc.MicroshotServiceServicer):
         return sample
 
     def _shards(
-        self, scope: Scope, around: messages.Surroundings, pool: Executor
+        self, scope: Scope, around: messages.QueryContext, pool: Executor
     ) -> FanOut[rpc.MicroshotServiceStub]:
         replicas = self._runtime.peers.shards("microshot", rpc.MicroshotServiceStub)
         return FanOut(replicas, scope, around.allow_partial, pool)

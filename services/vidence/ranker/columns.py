@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from vidence.common.arrays import Array
 from vidence.common.index.segment import Segment
-from vidence.common.records import Record
 from vidence.common.similarity import unit
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import Record
 from vidence.ranker.scenes import scenes
 
 VERSION = 4

@@ -5,12 +5,12 @@ from collections import Counter
 
 import numpy as np
 
-from vidence.common.arrays import Array
 from vidence.common.index.segment import Segment
-from vidence.common.records import clear_concepts
 from vidence.common.similarity import dot
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import clear_concepts
 from vidence.internal.v1.ranker_pb2 import Candidate, Evidence, Pair
-from vidence.ranker.method import Reasons
+from vidence.ranker.methods.method import Reasons
 
 MOMENTS_PER_HIT = 3
 CONCEPTS_PER_HIT = 5

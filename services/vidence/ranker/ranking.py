@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.internal.v1.ranker_pb2 import Rank, Ranking
 
 # Arrays with one row a video, among them "keys", "scores" and "tie_breaks".

@@ -7,8 +7,8 @@ with a query costs a few additions, and no second embedding.
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.records import Microshots
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import Microshots
 
 # A neighbour's weight falls by a factor of e for each such drop in cosine, and each such gap in time.
 _LIKENESS = 0.1

@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import numpy as np
 
-from vidence.common import vocabulary
-from vidence.common.arrays import Array, dump_arrays, view_arrays
-from vidence.common.fan_out import FanOut
 from vidence.common.index.segment import Segment
 from vidence.common.index.shard import Shard
-from vidence.common.memory import Memory
-from vidence.common.records import Record
-from vidence.common.runtime import Runtime
+from vidence.common.query import vocabulary
+from vidence.common.runtime.context import Runtime
+from vidence.common.runtime.fan_out import FanOut
+from vidence.common.storage.arrays import Array, dump_arrays, view_arrays
+from vidence.common.storage.recent import RecentCache
+from vidence.common.tracks.records import Record
 from vidence.internal.v1 import ranker_pb2 as messages
 from vidence.internal.v1.detector_pb2_grpc import DetectorServiceStub
 from vidence.internal.v1.feed_pb2 import Scope
@@ -24,9 +24,9 @@ from vidence.internal.v1.ranker_pb2_grpc import (
     add_RankerServiceServicer_to_server,
 )
 from vidence.ranker import columns, evidence, ranking
-from vidence.ranker.method import Method, Plan, method_of
-from vidence.ranker.query import Query
-from vidence.ranker.snapshot import Snapshot, summed
+from vidence.ranker.methods.method import Method, Plan, method_of
+from vidence.ranker.methods.query import Query
+from vidence.ranker.methods.snapshot import Snapshot, summed
 
 
 class Ranker(RankerServiceServicer):
@@ -35,7 +35,7 @@ class Ranker(RankerServiceServicer):
         self._peers = runtime.peers
         self._detector = runtime.peers.replicas("detector", DetectorServiceStub)
         self._vocabulary = functools.lru_cache(2)(functools.partial(vocabulary.fetch, self._detector))
-        self._memory = Memory()
+        self._memory = RecentCache()
         self._pool = runtime.on_close.enter_context(ThreadPoolExecutor(64 * runtime.settings.shards, "peer"))
         self._segment_pool = runtime.on_close.enter_context(ThreadPoolExecutor(64, "segment"))
 

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.common.index.test_neighbours import contents, found, video
-from vidence.common import seals
 from vidence.common.errors import Damaged
 from vidence.common.index import compaction
-from vidence.common.index.cells import Cells
-from vidence.common.index.cells import contents as cell_contents
 from vidence.common.index.checkpoints import Checkpoints, layout_of
+from vidence.common.index.ivf import IvfIndex
+from vidence.common.index.ivf import contents as cell_contents
 from vidence.common.index.view import View
+from vidence.common.storage import checksums
 
 GONE = 17
 LAYOUT = layout_of(1, (0, 1), ["vectors"])
@@ -41,13 +41,13 @@ def is_stored(folder, key):
 
 def cells(folder):
     """Each row's code, and the centres."""
-    opened, codes = Cells(next(folder.glob("*.cells"))), {}
+    opened, codes = IvfIndex(next(folder.glob("*.cells"))), {}
     for cell in filter(opened._index.invlists.list_size, range(len(opened))):
         ids, own = cell_contents(opened._index, cell)
         codes |= {
             row: (cell, code.tobytes()) for row, code in zip(ids.tolist(), own, strict=True) if row >= 0
         }
-    return codes, opened._guide.centres.copy()
+    return codes, opened._quantiser.centres.copy()
 
 
 def test_a_deleted_video_is_overwritten_and_nothing_else_changes(checkpoints, tmp_path):
@@ -112,14 +112,14 @@ def test_cells_that_list_the_wrong_rows_are_reported(checkpoints, tmp_path, fill
 def test_blanking_keeps_a_seal_true_and_hides_no_damage(tmp_path_factory, cuts):
     path, bounds = tmp_path_factory.getbasetemp() / "sealed", sorted(cuts)
     spans = [(start, end - start) for start, end in zip(bounds[::2], bounds[1::2], strict=False)]
-    data = bytearray(b"".join(seals.sealed([np.random.default_rng(0).bytes(100_000)])))
+    data = bytearray(b"".join(checksums.with_checksum([np.random.default_rng(0).bytes(100_000)])))
     data[99_500] ^= 1
     path.write_bytes(data)
     with path.open("r+b") as file:
-        seals.blank(file.fileno(), spans)
+        checksums.blank(file.fileno(), spans)
     data = bytearray(path.read_bytes())
     assert not any(any(data[start : start + length]) for start, length in spans)
     with pytest.raises(Damaged):
-        seals.check_seal(data, "it")
+        checksums.verify_checksum(data, "it")
     data[99_500] ^= 1
-    seals.check_seal(data, "it")
+    checksums.verify_checksum(data, "it")

@@ -7,12 +7,12 @@ import pytest
 from tests import media
 from tests.waiting import until
 from vidence.client import Client
-from vidence.common import blob_keys
-from vidence.common.blobs import FolderBlobs
-from vidence.common.bus import Topic
 from vidence.common.errors import Conflict, NotReady, TimedOut, VidenceError
 from vidence.common.index import shard
-from vidence.gateway.catalog import moves
+from vidence.common.runtime.bus import Topic
+from vidence.common.storage import blob_keys
+from vidence.common.storage.blobs import FolderBlobs
+from vidence.gateway.catalog import reindexing
 from vidence.gateway.maintenance import backups
 
 
@@ -69,7 +69,7 @@ def test_a_restore_in_the_middle_of_a_reindex_erases_all_of_the_old_library(
     client.backup(tmp_path / "empty.zip")
     monkeypatch.setattr(shard, "_CHECKPOINT_SECONDS", 0)
     client.index(shapes)
-    monkeypatch.setattr(moves, "_is_whole", lambda *_: False)
+    monkeypatch.setattr(reindexing, "_is_whole", lambda *_: False)
     client.reindex(quality="fast", wait=False)
     until(lambda: client.reindexing().done == 3)
     assert client.restore(tmp_path / "empty.zip", replace=True) == 0

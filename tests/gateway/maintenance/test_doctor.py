@@ -12,9 +12,9 @@ from tests.waiting import until
 from vidence.client import Client
 from vidence.common.errors import NotFound
 from vidence.common.index import compaction, shard, successor
-from vidence.common.records import Microshots, Record
-from vidence.gateway.alerts import standing
-from vidence.gateway.catalog import lookup, moves
+from vidence.common.tracks.records import Microshots, Record
+from vidence.gateway.catalog import lookup, reindexing
+from vidence.gateway.events import standing
 from vidence.gateway.search import footage
 
 
@@ -123,7 +123,7 @@ def test_removing_a_video_erases_it_from_a_compacted_index(sample_library, monke
 
 
 def test_removing_a_video_erases_it_from_the_index_of_an_unfinished_reindex(library, shapes, monkeypatch):
-    monkeypatch.setattr(moves, "_is_whole", lambda *_: False)
+    monkeypatch.setattr(reindexing, "_is_whole", lambda *_: False)
     with monkeypatch.context() as patch, Client(library) as client:
         patch.setattr(successor, "_CHECKPOINT_SECONDS", 0)
         client.index(shapes)

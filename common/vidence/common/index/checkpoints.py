@@ -16,14 +16,14 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from vidence.common.arrays import map_arrays
-from vidence.common.atomic import atomic_file
 from vidence.common.errors import Damaged
 from vidence.common.index import erasure
-from vidence.common.index.cells import VERSION, Cells
+from vidence.common.index.ivf import VERSION, IvfIndex
 from vidence.common.index.segment import Segment, merged_file
 from vidence.common.index.view import View
-from vidence.common.seals import check_seal, sealed
+from vidence.common.storage.arrays import map_arrays
+from vidence.common.storage.atomic import atomic_file
+from vidence.common.storage.checksums import verify_checksum, with_checksum
 
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, Damaged)
 _CELLS_IN_LAYOUT = f".{VERSION}:"
@@ -66,7 +66,7 @@ class Checkpoints:
         arrays = map_arrays(self._folder / f"{name}.segment")
         live = np.ones(len(arrays["keys"]), bool)
         live[list(deleted)] = False
-        indexes = {column: Cells(self._folder / f"{name}.{column}.cells") for column in cells}
+        indexes = {column: IvfIndex(self._folder / f"{name}.{column}.cells") for column in cells}
         return Segment(arrays, live, name, compacted_at, indexes)
 
     @contextmanager
@@ -135,7 +135,7 @@ class Checkpoints:
         name = segment.name if segment.live.all() else uuid.uuid4().hex
         if not (self._folder / f"{name}.segment").exists():
             with atomic_file(self._folder / f"{name}.segment") as file:
-                file.writelines(sealed(merged_file([segment])))
+                file.writelines(with_checksum(merged_file([segment])))
         return {"name": name}
 
     def erase_deleted(self, view: View) -> None:
@@ -162,8 +162,8 @@ class Checkpoints:
                 for segment in (self._open(**entry) for entry in manifest["segments"]):
                     path = self._folder / f"{segment.name}.segment"
                     with path.open("rb") as file:
-                        check_seal(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), path.name)
-                    # Cells of another version cannot be read, and are about to be replaced.
+                        verify_checksum(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), path.name)
+                    # IvfIndex of another version cannot be read, and are about to be replaced.
                     for column in segment.cells if _CELLS_IN_LAYOUT in manifest["layout"] else ():
                         is_live = np.repeat(segment.live, np.diff(segment.offsets(column)))
                         if not segment.cells[column].is_whole(is_live):

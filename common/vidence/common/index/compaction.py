@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from vidence.common.arrays import map_arrays
-from vidence.common.atomic import atomic_file
-from vidence.common.index.cell_building import write_cells
-from vidence.common.index.cells import Cells
+from vidence.common.index.ivf import IvfIndex
+from vidence.common.index.ivf_training import write_ivf_index
 from vidence.common.index.segment import Segment, merged_file
-from vidence.common.seals import sealed
+from vidence.common.storage.arrays import map_arrays
+from vidence.common.storage.atomic import atomic_file
+from vidence.common.storage.checksums import with_checksum
 
 # Less than this is scanned in a few milliseconds.
 MIN_BYTES = 64 * 2**20
@@ -41,12 +41,12 @@ def compact(
     """Write one segment of the live videos of several into `folder`. `between_steps` may raise to give up."""
     name = uuid.uuid4().hex
     with atomic_file(folder / f"{name}.segment") as file:
-        for piece in sealed(merged_file(segments)):
+        for piece in with_checksum(merged_file(segments)):
             between_steps()
             file.write(piece)
     arrays, cells = map_arrays(folder / f"{name}.segment"), {}
     for column in neighbour_columns:
         if len(arrays[column]) >= MIN_ROWS_FOR_CELLS:
-            write_cells(folder / f"{name}.{column}.cells", arrays[column], between_steps)
-            cells[column] = Cells(folder / f"{name}.{column}.cells")
+            write_ivf_index(folder / f"{name}.{column}.cells", arrays[column], between_steps)
+            cells[column] = IvfIndex(folder / f"{name}.{column}.cells")
     return Segment(arrays, np.ones(len(arrays["keys"]), bool), name, time.time(), cells)

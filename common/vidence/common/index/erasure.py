@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from vidence.common.arrays import Array, view_arrays
 from vidence.common.errors import Damaged
-from vidence.common.index.cells import Cells
+from vidence.common.index.ivf import IvfIndex
 from vidence.common.index.segment import Segment
-from vidence.common.seals import blank
+from vidence.common.storage.arrays import Array, view_arrays
+from vidence.common.storage.checksums import blank
 
 _ERASED = 0  # as a stamp
 
@@ -34,7 +34,7 @@ def erase(folder: Path, segment: Segment, videos: Array) -> None:
     for column in segment.cells:
         path = folder / f"{segment.name}.{column}.cells"
         try:
-            Cells(path).erase(segment.row_numbers(column, videos))
+            IvfIndex(path).erase(segment.row_numbers(column, videos))
         except Damaged:
             path.unlink()  # which erases it too, and has the index built again
     with (folder / f"{segment.name}.segment").open("r+b", buffering=0) as file:

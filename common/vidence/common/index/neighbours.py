@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.index.cells import Cells
+from vidence.common.index.ivf import IvfIndex
 from vidence.common.index.segment import Segment
 from vidence.common.lazy import lazy
 from vidence.common.similarity import dot
+from vidence.common.storage.arrays import Array
 
 # A filter that leaves a segment no more rows than this is searched exactly.
 EXACT_ROWS = 20_000
@@ -109,7 +109,7 @@ class _Searched:
         return self.total * self.share
 
     @property
-    def cells(self) -> Cells:
+    def cells(self) -> IvfIndex:
         return self.segment.cells[self.column]
 
     def rows(self) -> Array:
@@ -138,7 +138,7 @@ def _proposed(
     scanned = _SCANNED_ROWS * (total / 1e6) ** _SCANNED_POWER
     while sum(it.left for it in searched) > wanted:
         found = [
-            it.cells.propose(query, wanted, cells, it.bitmap)
+            it.cells.search(query, wanted, cells, it.bitmap)
             for it, cells in zip(searched, _cells_to_scan(searched, query, scanned), strict=True)
         ]
         products = np.concatenate([products for _, products in found])
@@ -158,15 +158,15 @@ def _proposed(
 
 def _cells_to_scan(searched: Sequence[_Searched], query: Array, rows: float) -> list[Array]:
     """Each segment's part of the most promising cells, which together cost about so many rows."""
-    promises = [it.cells.promise(query) for it in searched]
+    list_scores = [it.cells.list_scores(query) for it in searched]
     # A row that the filter passes over costs little, so a narrow filter can afford more cells.
     costs = [it.total / len(it.cells) * math.sqrt(it.share) for it in searched]
-    every, cost = np.concatenate(promises), np.repeat(costs, list(map(len, promises)))
+    every, cost = np.concatenate(list_scores), np.repeat(costs, list(map(len, list_scores)))
     most = min(len(every), math.ceil(rows / min(costs)))
     best = np.argpartition(every, -most)[-most:]
     best = best[np.argsort(-every[best])]
     floor = every[best[np.searchsorted(np.cumsum(cost[best])[:-1], rows)]]
-    return [np.flatnonzero(own >= floor) for own in promises]
+    return [np.flatnonzero(own >= floor) for own in list_scores]
 
 
 def scores_of(segment: Segment, rows: Array, measure: Measure) -> Array:

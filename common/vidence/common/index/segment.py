@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from vidence.common.arrays import Array, array_header
-from vidence.common.index.cells import Cells
+from vidence.common.index.ivf import IvfIndex
+from vidence.common.storage.arrays import Array, array_header
 from vidence.internal.v1.feed_pb2 import Scope
 
 _OFFSETS = ".offsets"
@@ -30,7 +30,7 @@ class Segment:
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
     # Only a segment that compaction made has these: when it did, and the columns' neighbour indexes.
     compacted_at: float = 0
-    cells: Mapping[str, Cells] = field(default_factory=dict)
+    cells: Mapping[str, IvfIndex] = field(default_factory=dict)
 
     @classmethod
     def of_videos(cls, videos: Sequence[Mapping[str, Array]]) -> Self:

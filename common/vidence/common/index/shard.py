@@ -11,16 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
-from vidence.common import metrics
-from vidence.common.arrays import Array
-from vidence.common.bus import Topic
 from vidence.common.errors import Damaged, NotReady, Unavailable, VidenceError
 from vidence.common.index import compaction
 from vidence.common.index.checkpoints import Checkpoints, layout_of
 from vidence.common.index.successor import Successor
 from vidence.common.index.view import View
-from vidence.common.records import Record
-from vidence.common.runtime import Runtime
+from vidence.common.runtime import metrics
+from vidence.common.runtime.bus import Topic
+from vidence.common.runtime.context import Runtime
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import Record
 from vidence.internal.v1.feed_pb2 import Entry, PullRequest, PullResponse, ReportDamageRequest, Scope
 from vidence.internal.v1.feed_pb2_grpc import FeedServiceStub
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidence.common.arrays import Array
 from vidence.common.index.segment import Segment
+from vidence.common.storage.arrays import Array
 
 # Bounds the work that one change can cause. Larger merges are left to compaction.
 MAX_MERGED_BYTES = 16 * 2**20

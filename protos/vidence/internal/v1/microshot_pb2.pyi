@@ -21,7 +21,7 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
-class Surroundings(_message.Message):
+class QueryContext(_message.Message):
     """All that the caller may see, whatever the filter. Distances are measured against a sample of it."""
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -43,7 +43,7 @@ class Surroundings(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Surroundings: _TypeAlias = Surroundings  # noqa: Y015
+Global___QueryContext: _TypeAlias = QueryContext  # noqa: Y015
 
 @_typing.final
 class VoteRequest(_message.Message):
@@ -69,7 +69,7 @@ class VoteRequest(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    SURROUNDINGS_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
     SCOPE_FIELD_NUMBER: _builtins.int
     METHOD_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
@@ -83,7 +83,7 @@ class VoteRequest(_message.Message):
     limit: _builtins.int
     scores_only: _builtins.bool
     @_builtins.property
-    def surroundings(self) -> Global___Surroundings: ...
+    def context(self) -> Global___QueryContext: ...
     @_builtins.property
     def scope(self) -> _feed_pb2.Scope: ...
     @_builtins.property
@@ -103,7 +103,7 @@ class VoteRequest(_message.Message):
     def __init__(
         self,
         *,
-        surroundings: Global___Surroundings | None = ...,
+        context: Global___QueryContext | None = ...,
         scope: _feed_pb2.Scope | None = ...,
         method: _builtins.str = ...,
         settings: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
@@ -114,9 +114,9 @@ class VoteRequest(_message.Message):
         after: _ranker_pb2.Rank | None = ...,
         scores_only: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "scope", b"scope", "surroundings", b"surroundings"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "context", b"context", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "like", b"like", "limit", b"limit", "method", b"method", "scope", b"scope", "scores_only", b"scores_only", "settings", b"settings", "sources", b"sources", "surroundings", b"surroundings", "unlike", b"unlike"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "context", b"context", "like", b"like", "limit", b"limit", "method", b"method", "scope", b"scope", "scores_only", b"scores_only", "settings", b"settings", "sources", b"sources", "unlike", b"unlike"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -176,11 +176,11 @@ class ClusterRequest(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    SURROUNDINGS_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
     UNLIKE_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def surroundings(self) -> Global___Surroundings: ...
+    def context(self) -> Global___QueryContext: ...
     @_builtins.property
     def settings(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     @_builtins.property
@@ -188,13 +188,13 @@ class ClusterRequest(_message.Message):
     def __init__(
         self,
         *,
-        surroundings: Global___Surroundings | None = ...,
+        context: Global___QueryContext | None = ...,
         settings: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         unlike: _abc.Iterable[_ranker_pb2.ExampleRecord] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["surroundings", b"surroundings"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings", "surroundings", b"surroundings", "unlike", b"unlike"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "settings", b"settings", "unlike", b"unlike"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -268,7 +268,7 @@ class MatchRequest(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    SURROUNDINGS_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
     SCOPE_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
     MARKS_FIELD_NUMBER: _builtins.int
@@ -279,7 +279,7 @@ class MatchRequest(_message.Message):
     rejector: _builtins.bytes
     """A `Rejector` array set, or nothing."""
     @_builtins.property
-    def surroundings(self) -> Global___Surroundings: ...
+    def context(self) -> Global___QueryContext: ...
     @_builtins.property
     def scope(self) -> _feed_pb2.Scope: ...
     @_builtins.property
@@ -291,16 +291,16 @@ class MatchRequest(_message.Message):
     def __init__(
         self,
         *,
-        surroundings: Global___Surroundings | None = ...,
+        context: Global___QueryContext | None = ...,
         scope: _feed_pb2.Scope | None = ...,
         settings: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         marks: _builtins.bytes = ...,
         rejector: _builtins.bytes = ...,
         unvoted: Global___Unvoted | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope", "surroundings", b"surroundings", "unvoted", b"unvoted"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "scope", b"scope", "unvoted", b"unvoted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "rejector", b"rejector", "scope", b"scope", "settings", b"settings", "surroundings", b"surroundings", "unvoted", b"unvoted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "marks", b"marks", "rejector", b"rejector", "scope", b"scope", "settings", b"settings", "unvoted", b"unvoted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 
 _NEAREST_WORDS = 5
 # In squared distance between features of unit length.

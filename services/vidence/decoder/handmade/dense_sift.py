@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 
 _STEP = 8
 # OpenCV describes a square of six times the size, so these are patches of 16 and 32 pixels.

@@ -6,7 +6,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.decoder.handmade.orientations import BINS, binned, binned_gradients
 
 _SIZE = (64, 48)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 
 BINS = 8
 

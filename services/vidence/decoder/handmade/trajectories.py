@@ -9,7 +9,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.decoder.handmade.orientations import BINS, binned_gradients
 
 _LENGTH = 9  # frames, which is 0.6 s

@@ -8,8 +8,8 @@ from pathlib import Path
 import huggingface_hub
 import numpy as np
 
-from vidence.common.arrays import map_arrays
 from vidence.common.errors import Unavailable
+from vidence.common.storage.arrays import map_arrays
 from vidence.detector.manifest import Manifest
 from vidence.detector.siglip import NAME, REVISION, calibration
 from vidence.detector.siglip.graph import Graph

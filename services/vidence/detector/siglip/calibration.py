@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.detector.sessions import open_session
 from vidence.detector.siglip.linear import Channels
 from vidence.detector.siglip.towers import IMAGE_SIZE

@@ -11,7 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.detector.siglip.graph import Graph
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.detector.siglip.graph import Graph
 from vidence.detector.siglip.linear import Affine, Arithmetic, dense
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from vidence.common import blob_keys
+from vidence.common.storage import blob_keys
 from vidence.gateway.catalog import garbage
 from vidence.gateway.catalog.schema import cached
 

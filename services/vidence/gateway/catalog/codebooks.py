@@ -5,8 +5,8 @@ Nothing here may change during a reindex, whose switch would put back the record
 
 from sqlalchemy import Connection, func, select
 
-from vidence.common import blob_keys
-from vidence.gateway.catalog import garbage, moves
+from vidence.common.storage import blob_keys
+from vidence.gateway.catalog import garbage, reindexing
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.lookup import Condition
@@ -23,7 +23,7 @@ def current(connection: Connection) -> str:
 
 
 def replace(connection: Connection, version: str) -> None:
-    moves.check_none(connection)
+    reindexing.check_none(connection)
     if version != (former := current(connection)):
         connection.execute(library.update().values(codebooks=version))
         described = select(videos.c.key, videos.c.content_hash, videos.c.record).where(_DESCRIBED)
@@ -48,7 +48,7 @@ def undescribed(connection: Connection) -> list[int]:
 
 def attach(connection: Connection, video: AnyRow, layer_key: str) -> None:
     """Unless the video has been deleted, replaced or indexed again since `video` was read."""
-    moves.check_none(connection)
+    reindexing.check_none(connection)
     record = connection.scalar(select(videos.c.record).where(videos.c.key == video.key))
     if record and record["microshots"] == video.record["microshots"]:
         _set_record(connection, video.key, record | {_LAYER: layer_key})

@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import Connection, select
 
-from vidence.common.access import caller
+from vidence.common.runtime.access import caller
 from vidence.gateway.catalog.schema import customer_tags, videos
 
 # No id that a caller gives can hold it.

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, or_, select
 
-from vidence.common.access import caller
 from vidence.common.errors import NotFound
+from vidence.common.runtime.access import caller
 from vidence.gateway.catalog import changes, customers, garbage, lookup
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import events, judgments, probes, videos

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, case, exists, or_, select, true
 
-from vidence.common import verdicts
-from vidence.common.walk import Stamp, is_gone, printable
+from vidence.common.sources import verdicts
+from vidence.common.sources.walk import Stamp, is_gone, printable
 from vidence.gateway.catalog import customers, edits, jobs, schema
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.database import AnyRow

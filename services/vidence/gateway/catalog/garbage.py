@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, exists, func, or_, select
 
-from vidence.common import blob_keys
-from vidence.common.blobs import Blobs
-from vidence.common.cache import Cache
+from vidence.common.storage import blob_keys
+from vidence.common.storage.blobs import Blobs
+from vidence.common.storage.cache import Cache
 from vidence.gateway.catalog.database import AnyRow, Catalog
 from vidence.gateway.catalog.schema import (
     cached,

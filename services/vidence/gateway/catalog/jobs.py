@@ -7,9 +7,11 @@ from typing import Self
 
 from sqlalchemy import Connection, Table, exists, false, func, select
 
-from vidence.common import blob_keys, limits, logs, metrics
+from vidence.common import limits
 from vidence.common.errors import NotFound
-from vidence.common.walk import S3, stamp_of
+from vidence.common.runtime import logs, metrics
+from vidence.common.sources.walk import S3, stamp_of
+from vidence.common.storage import blob_keys
 from vidence.gateway.catalog import garbage
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.database import AnyRow

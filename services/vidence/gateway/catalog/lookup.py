@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from sqlalchemy import ColumnElement, Connection, Table, and_, case, func, or_, select, true
 
 from vidence.common import limits
-from vidence.common.access import caller
 from vidence.common.errors import Conflict, InvalidInput, NotFound
-from vidence.common.typed_files import spellings
-from vidence.common.walk import printable
+from vidence.common.runtime.access import caller
+from vidence.common.sources.typed_files import spellings
+from vidence.common.sources.walk import printable
 from vidence.gateway.catalog import customers
 from vidence.gateway.catalog.schema import files, jobs, tags, videos
 from vidence.v1.library_pb2 import GetStatusResponse, Selection

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection, select
 
-from vidence.common.access import caller
 from vidence.common.errors import Conflict, NotReady, TimedOut
-from vidence.common.walk import is_gone
+from vidence.common.runtime.access import caller
+from vidence.common.sources.walk import is_gone
 from vidence.gateway.catalog import changes, customers, edits, garbage, jobs
 from vidence.gateway.catalog.lookup import keys_where, read_videos, tagged
 from vidence.gateway.catalog.schema import receipts, videos

@@ -14,12 +14,12 @@ from typing import Any
 
 from sqlalchemy import Connection, exists, func, select, true
 
-from vidence.common import blob_keys
-from vidence.common.blobs import MissingBlob
 from vidence.common.errors import Conflict, Damaged, InvalidInput, TimedOut
+from vidence.common.storage import blob_keys
+from vidence.common.storage.blobs import MissingBlob
 from vidence.gateway.catalog import changes, copies, customers, garbage, jobs, schema
 from vidence.gateway.catalog.database import Catalog
-from vidence.gateway.library import Library
+from vidence.gateway.context import Library
 
 _CATALOG, _BLOBS = "catalog.sqlite", "blobs/"
 _CHUNK_BYTES = 2**20

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from sqlalchemy import select
 
-from vidence.common import blob_keys
 from vidence.common.errors import Damaged, NotReady
 from vidence.common.index.checkpoints import Checkpoints
+from vidence.common.storage import blob_keys
 from vidence.gateway.catalog import jobs, schema
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import videos
-from vidence.gateway.library import Library
+from vidence.gateway.context import Library
 from vidence.v1.maintenance_pb2 import DoctorResponse, Finding
 
 _VIDEOS_PER_RESPONSE = 200

@@ -6,10 +6,10 @@ import re
 import shutil
 from pathlib import Path
 
-from vidence.common import blob_keys
 from vidence.common.errors import InvalidInput
-from vidence.gateway.library import Library
-from vidence.gateway.source_roots import permitted_sources
+from vidence.common.storage import blob_keys
+from vidence.gateway.context import Library
+from vidence.gateway.ingest.source_roots import permitted_sources
 
 _REQUIRED = (["manifest.json"], ["image.onnx"], ["labels.txt", "text.onnx"])
 # With the weights that a large graph keeps beside it.

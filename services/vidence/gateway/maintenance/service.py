@@ -7,15 +7,15 @@ from pathlib import Path
 import grpc
 
 from vidence.common import limits
-from vidence.common.access import caller
 from vidence.common.errors import Denied, InvalidInput, NotFound
+from vidence.common.runtime.access import caller
 from vidence.gateway import validation
-from vidence.gateway.catalog import moves
-from vidence.gateway.ingest import Ingest
-from vidence.gateway.library import Library
+from vidence.gateway.catalog import reindexing
+from vidence.gateway.context import Library
+from vidence.gateway.ingest.dispatcher import Ingest
 from vidence.gateway.maintenance import backups, model_folders
 from vidence.gateway.maintenance.doctor import Doctor
-from vidence.gateway.maintenance.recipes import Recipe, key_of, tidy
+from vidence.gateway.maintenance.model_configuration import Recipe, key_of, tidy
 from vidence.v1 import maintenance_pb2 as api
 from vidence.v1.maintenance_pb2_grpc import MaintenanceServiceServicer
 
@@ -30,9 +30,9 @@ class MaintenanceService(MaintenanceServiceServicer):
         caller.get().check_unconfined()
         validation.quality_or_default("quality", request.quality)
         with self._catalog.reading() as connection:
-            is_new = request.model or request.quality or not moves.current(connection)
+            is_new = request.model or request.quality or not reindexing.current(connection)
             if is_new:
-                moves.check_none(connection)
+                reindexing.check_none(connection)
         if is_new:
             recipe = Recipe(self._library)
             if request.model == b"default":
@@ -42,7 +42,7 @@ class MaintenanceService(MaintenanceServiceServicer):
                 recipe.model = model_folders.store(self._library, request.model)
             recipe.move_to(request.quality)
         with self._catalog.writing() as connection:
-            moves.resume(connection, force=request.force)
+            reindexing.resume(connection, force=request.force)
         self._ingest.start()
         return api.ReindexResponse()
 
@@ -51,14 +51,14 @@ class MaintenanceService(MaintenanceServiceServicer):
     ) -> api.GetReindexResponse:
         caller.get().check_unconfined()
         with self._catalog.reading() as connection:
-            return moves.progress(connection)
+            return reindexing.progress(connection)
 
     def CancelReindex(
         self, request: api.CancelReindexRequest, context: grpc.ServicerContext
     ) -> api.CancelReindexResponse:
         caller.get().check_unconfined()
         with self._catalog.writing() as connection:
-            cancelled = moves.cancel(connection)
+            cancelled = reindexing.cancel(connection)
         self._library.collect_garbage()
         return api.CancelReindexResponse(cancelled=cancelled)
 
@@ -68,7 +68,7 @@ class MaintenanceService(MaintenanceServiceServicer):
         caller.get().check_unconfined()
         _check_concepts(request)
         with self._catalog.reading() as connection:
-            moves.check_none(connection)
+            reindexing.check_none(connection)
         recipe, response = Recipe(self._library), api.ChangeConceptsResponse()
         for name in request.remove:
             if not recipe.concepts.pop(key_of(name), None):

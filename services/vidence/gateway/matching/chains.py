@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.likely import LIKELY
+from vidence.common.query.likely import LIKELY
+from vidence.common.storage.arrays import Array
 from vidence.gateway.matching import reading
 from vidence.gateway.matching.probes import probability
 from vidence.gateway.matching.steps import Steps

@@ -6,7 +6,7 @@ algorithm over a chain of any length, with a limit on each gap.
 
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 
 
 def best_chain(

@@ -12,9 +12,9 @@ from typing import Self
 
 import numpy as np
 
-from vidence.common.arrays import Array, ArraySet
+from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.similarity import dot, unit
-from vidence.common.vocabulary import Vocabulary
+from vidence.common.storage.arrays import Array, ArraySet
 from vidence.gateway.matching.views import View
 
 CALIBRATION = Path(__file__).with_name("calibration.json")

@@ -6,13 +6,13 @@ from concurrent.futures import Executor
 
 from sqlalchemy import func, select
 
-from vidence.common import vocabulary
 from vidence.common.errors import Damaged, InvalidInput
-from vidence.common.kits import visual_parts
-from vidence.common.records import Record
+from vidence.common.query import vocabulary
+from vidence.common.query.kits import visual_parts
+from vidence.common.tracks.records import Record
 from vidence.gateway.catalog import lookup
 from vidence.gateway.catalog.schema import videos
-from vidence.gateway.library import Library
+from vidence.gateway.context import Library
 from vidence.gateway.matching.probes import Calibration, Probes, example_features, word_features
 from vidence.gateway.matching.sharpening import sharpened
 from vidence.gateway.matching.views import View

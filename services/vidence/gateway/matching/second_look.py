@@ -9,9 +9,9 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 import numpy as np
 from sqlalchemy import select
 
-from vidence.common import blob_keys
 from vidence.common.errors import InvalidInput, Unavailable
-from vidence.common.likely import LIKELY
+from vidence.common.query.likely import LIKELY
+from vidence.common.storage import blob_keys
 from vidence.gateway.catalog import jobs
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import videos

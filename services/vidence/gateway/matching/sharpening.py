@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.gateway.matching.probes import Probes, probability
 from vidence.gateway.matching.views import View
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.records import clear_concepts
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import clear_concepts
 from vidence.gateway.matching.probes import probability
 from vidence.gateway.matching.views import View
 from vidence.internal.v1.ranker_pb2 import Evidence

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from vidence.common import limits
-from vidence.common.access import caller
 from vidence.common.errors import InvalidInput
 from vidence.common.lazy import lazy
+from vidence.common.runtime.access import caller
 from vidence.gateway.matching import order, reading, spans
 from vidence.gateway.matching.probes import Probes, probability
 from vidence.gateway.matching.views import View

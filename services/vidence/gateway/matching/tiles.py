@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vidence.common.arrays import Array
+from vidence.common.storage.arrays import Array
 from vidence.gateway.matching.views import View
 from vidence.v1.video_pb2 import QUALITY_DEFAULT, QUALITY_THOROUGH
 

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from vidence.common.arrays import Array
-from vidence.common.records import Record, Timeline
+from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.similarity import paired_dot
-from vidence.common.vocabulary import Vocabulary
+from vidence.common.storage.arrays import Array
+from vidence.common.tracks.records import Record, Timeline
 
 # Two decodings of a video put the same bound this far apart at most.
 _SLACK_SECONDS = 0.05

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from sqlalchemy import Connection, select
 
-from vidence.common import qrels, typed_files
 from vidence.common.errors import InvalidInput
+from vidence.common.sources import qrels, typed_files
 from vidence.gateway.catalog import customers, lookup
 from vidence.gateway.catalog.schema import files, videos
 

@@ -9,9 +9,9 @@ from vidence.common import limits
 from vidence.common.errors import InvalidInput, NotReady
 from vidence.gateway.catalog import customers, events, lookup, rounds
 from vidence.gateway.catalog.schema import videos
-from vidence.gateway.library import Library
+from vidence.gateway.context import Library
 from vidence.gateway.quiz import rules
-from vidence.gateway.search_service import SearchService
+from vidence.gateway.search.service import SearchService
 from vidence.v1 import quiz_pb2 as api
 from vidence.v1.search_pb2 import SearchRequest
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from sqlalchemy import Connection, true
 
-from vidence.common.records import MICROSHOT_SECONDS
+from vidence.common.tracks.records import MICROSHOT_SECONDS
 from vidence.gateway.catalog import events, lookup, rounds
 from vidence.gateway.quiz import rules
 from vidence.v1 import quiz_pb2 as api

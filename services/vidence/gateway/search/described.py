@@ -4,13 +4,13 @@ import dataclasses
 
 import numpy as np
 
-from vidence.common import blob_keys
 from vidence.common.errors import InvalidInput, NotFound, NotReady
-from vidence.common.records import DESCRIPTOR_WIDTHS, Descriptors, Microshots
-from vidence.gateway import descriptors
+from vidence.common.storage import blob_keys
+from vidence.common.tracks.records import DESCRIPTOR_WIDTHS, Descriptors, Microshots
 from vidence.gateway.catalog import codebooks, jobs, lookup
 from vidence.gateway.catalog.database import AnyRow
-from vidence.gateway.library import Library
+from vidence.gateway.context import Library
+from vidence.gateway.maintenance import descriptors
 from vidence.gateway.search import excerpts
 from vidence.gateway.search.query import Footage, Page, Query, Route
 from vidence.internal.v1.media_pb2 import Source

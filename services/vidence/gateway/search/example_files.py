@@ -7,12 +7,13 @@ import shutil
 import tempfile
 from collections.abc import Iterable
 
-from vidence.common import blob_keys, limits
-from vidence.common.access import Access, caller
-from vidence.common.blobs import MissingBlob
+from vidence.common import limits
 from vidence.common.errors import Exhausted, InvalidInput, NotFound
+from vidence.common.runtime.access import Access, caller
+from vidence.common.storage import blob_keys
+from vidence.common.storage.blobs import MissingBlob
 from vidence.gateway.catalog import events, garbage
-from vidence.gateway.library import Library
+from vidence.gateway.context import Library
 
 # A file counts for this much more than its size, for the record that is made of it.
 _RECORD_BYTES = 2**20

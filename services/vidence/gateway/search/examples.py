@@ -8,7 +8,7 @@ from vidence.common.errors import InvalidInput
 from vidence.gateway import validation
 from vidence.gateway.catalog import jobs, lookup
 from vidence.gateway.catalog.events import Judgment
-from vidence.gateway.library import Library
+from vidence.gateway.context import Library
 from vidence.gateway.search import example_files
 from vidence.v1.search_pb2 import Example
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from vidence.common.records import Concepts, Microshots, Record, Timeline
+from vidence.common.tracks.records import Concepts, Microshots, Record, Timeline
 
 AnyTimeline = TypeVar("AnyTimeline", bound=Timeline)
 

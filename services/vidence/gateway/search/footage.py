@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from vidence.common import blob_keys
-from vidence.common.arrays import Array, dump_arrays, view_arrays
 from vidence.common.errors import Damaged, InvalidInput, NotFound, NotReady
-from vidence.common.records import MICROSHOT_SECONDS, KeyFrames, Record, Timeline
+from vidence.common.storage import blob_keys
+from vidence.common.storage.arrays import Array, dump_arrays, view_arrays
+from vidence.common.tracks.records import MICROSHOT_SECONDS, KeyFrames, Record, Timeline
 from vidence.gateway.catalog import jobs
 from vidence.gateway.catalog.events import Judgment
-from vidence.gateway.library import Library
+from vidence.gateway.context import Library
 from vidence.gateway.search import excerpts
 from vidence.gateway.search.query import Footage
 from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse, Span

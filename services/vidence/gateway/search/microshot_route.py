@@ -1,14 +1,14 @@
 """Routes a query to the microshot service, any replica of which counts the votes of all shards."""
 
 from vidence.gateway.search.query import Page, Query
-from vidence.internal.v1.microshot_pb2 import Surroundings, VoteRequest
+from vidence.internal.v1.microshot_pb2 import QueryContext, VoteRequest
 from vidence.internal.v1.microshot_pb2_grpc import MicroshotServiceStub
 from vidence.internal.v1.ranker_pb2 import Rank
 
 
 def page(query: Query, after: Rank | None, size: int) -> Page:
     request = VoteRequest(
-        surroundings=Surroundings(library=query.visible, allow_partial=query.allow_partial),
+        context=QueryContext(library=query.visible, allow_partial=query.allow_partial),
         scope=query.scope,
         method=query.method,
         settings=query.settings,

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import grpc
 
-from vidence.common.fan_out import FanOut
-from vidence.common.records import Record
-from vidence.gateway.library import Library
+from vidence.common.runtime.fan_out import FanOut
+from vidence.common.tracks.records import Record
+from vidence.gateway.context import Library
 from vidence.internal.v1.feed_pb2 import Scope
 from vidence.internal.v1.ranker_pb2 import Candidate, ExampleRecord, Rank
 

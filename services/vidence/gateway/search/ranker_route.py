@@ -3,7 +3,7 @@
 import bisect
 from collections.abc import Iterable, Sequence
 
-from vidence.common.fan_out import FanOut
+from vidence.common.runtime.fan_out import FanOut
 from vidence.gateway.search.query import Footage, Page, Query
 from vidence.internal.v1 import ranker_pb2 as messages
 from vidence.internal.v1.ranker_pb2 import Candidate, PreparedSearch, Rank

@@ -13,12 +13,12 @@ from starlette.responses import Response, StreamingResponse
 
 from vidence.common import limits
 from vidence.common.errors import Cancelled, Exhausted, InvalidInput, NotFound, TimedOut, VidenceError
-from vidence.common.gate import Gate
-from vidence.gateway.public_methods import Method
+from vidence.common.runtime.gate import Gate
 from vidence.gateway.web import media
 from vidence.gateway.web.calls import Call
 from vidence.gateway.web.encoding import to_json
 from vidence.gateway.web.failures import described, failure_response
+from vidence.gateway.web.public_methods import PublicMethod
 from vidence.gateway.web.sessions import authorization_of
 
 _STALLED_UPLOAD_SECONDS = 120
@@ -27,7 +27,7 @@ _VERSION = "v"
 
 
 class Api:
-    def __init__(self, methods: Mapping[str, Method], gate: Gate, threads: Executor) -> None:
+    def __init__(self, methods: Mapping[str, PublicMethod], gate: Gate, threads: Executor) -> None:
         self._methods = methods
         self._gate = gate
         self._threads = threads
@@ -52,7 +52,7 @@ class Api:
         return response
 
 
-async def _argument(http: Request, method: Method) -> object:
+async def _argument(http: Request, method: PublicMethod) -> object:
     if method.takes_stream:
         first = http.query_params.get("request")
         opening = [] if first is None else [_parse(first, method)]
@@ -72,7 +72,7 @@ async def _body(http: Request) -> bytes:
     return bytes(body)
 
 
-def _parse(text: str | bytes, method: Method) -> Message:
+def _parse(text: str | bytes, method: PublicMethod) -> Message:
     name = method.request_type.DESCRIPTOR.name
     try:
         fields = json.loads(text)
@@ -87,7 +87,7 @@ def _parse(text: str | bytes, method: Method) -> Message:
 
 
 def _upload(
-    http: Request, method: Method, opening: list[Message], loop: asyncio.AbstractEventLoop
+    http: Request, method: PublicMethod, opening: list[Message], loop: asyncio.AbstractEventLoop
 ) -> Iterator[Message]:
     """Runs in the call's thread, and takes the body from the loop no faster than the call stores it."""
     yield from opening
@@ -105,7 +105,7 @@ def _upload(
         yield method.request_type(chunk=chunk)
 
 
-async def _response(http: Request, method: Method, argument: object, call: Call) -> Response:
+async def _response(http: Request, method: PublicMethod, argument: object, call: Call) -> Response:
     first = await call.next()  # a call that fails at once still gets its own status
     if first is None and not call.is_active():
         raise Cancelled("The caller went away.")

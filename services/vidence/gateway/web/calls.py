@@ -9,9 +9,9 @@ from typing import Any
 
 from starlette.requests import Request
 
-from vidence.common import logs, rpc
-from vidence.common.gate import Gate
-from vidence.gateway.public_methods import Method
+from vidence.common.runtime import logs, rpc
+from vidence.common.runtime.gate import Gate
+from vidence.gateway.web.public_methods import PublicMethod
 from vidence.gateway.web.sessions import authorization_of
 
 # HTTP brings no deadline. This one suits the slowest call that ends by itself, a long clip.
@@ -22,7 +22,7 @@ class Call:
     """It is also the `context` that the servicer gets."""
 
     def __init__(
-        self, http: Request, method: Method, argument: object, gate: Gate, threads: Executor
+        self, http: Request, method: PublicMethod, argument: object, gate: Gate, threads: Executor
     ) -> None:
         self._http = http
         self._threads = threads
@@ -32,7 +32,7 @@ class Call:
         self._running = threading.Lock()
         self._watcher: asyncio.Task[None] | None = None
 
-    def _run(self, method: Method, argument: object, gate: Gate) -> Generator[Any, None, None]:
+    def _run(self, method: PublicMethod, argument: object, gate: Gate) -> Generator[Any, None, None]:
         headers = {
             "authorization": authorization_of(self._http),
             "x-request-id": self._http.headers.get("x-request-id", ""),

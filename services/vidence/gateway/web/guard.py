@@ -4,7 +4,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from vidence.common.errors import Denied
-from vidence.common.gate import Gate, is_loopback
+from vidence.common.runtime.gate import Gate, is_loopback
 from vidence.gateway.web.failures import failure_response
 
 _HEADERS = {

@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from vidence.common.errors import OutOfRange
-from vidence.gateway.public_methods import Method
 from vidence.gateway.web.calls import Call
+from vidence.gateway.web.public_methods import PublicMethod
 from vidence.v1.media_pb2 import Media
 
 _OFFSET = "offset_bytes"
@@ -20,16 +20,18 @@ def _range_of(http: Request) -> tuple[int, int | None] | None:
     return asked and (int(asked[1]), int(asked[2]) if asked[2] else None)
 
 
-def _reads_from_offset(method: Method) -> bool:
+def _reads_from_offset(method: PublicMethod) -> bool:
     return _OFFSET in method.request_type.DESCRIPTOR.fields_by_name
 
 
-def fields_for_range(http: Request, method: Method) -> dict[str, str]:
+def fields_for_range(http: Request, method: PublicMethod) -> dict[str, str]:
     asked = _range_of(http)
     return {_OFFSET: str(asked[0])} if asked and _reads_from_offset(method) else {}
 
 
-def response(http: Request, method: Method, first: Media, call: Call, offset: int, *, keep: bool) -> Response:
+def response(
+    http: Request, method: PublicMethod, first: Media, call: Call, offset: int, *, keep: bool
+) -> Response:
     """`first` holds the file's bytes from `offset` on."""
     headers = {"cache-control": "private, max-age=86400", "vary": "cookie, authorization"} if keep else {}
     if method.gives_stream:

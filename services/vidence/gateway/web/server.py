@@ -16,20 +16,20 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from vidence.common.errors import Cancelled, NotReady, Unauthenticated, VidenceError
-from vidence.common.gate import Gate
-from vidence.common.runtime import Runtime
-from vidence.gateway.public_methods import Method
+from vidence.common.runtime.context import Runtime
+from vidence.common.runtime.gate import Gate
 from vidence.gateway.web import sessions
 from vidence.gateway.web.api import Api
 from vidence.gateway.web.failures import failure_response
 from vidence.gateway.web.guard import Guard
+from vidence.gateway.web.public_methods import PublicMethod
 
 _STATIC = Path(__file__).parent / "static"
 _PAGES = ("/", "/library", "/events", "/quiz", "/report", "/moments", "/alerts")
 _GRACE_SECONDS = 5
 
 
-def start_http(runtime: Runtime, methods: Mapping[str, Method]) -> None:
+def start_http(runtime: Runtime, methods: Mapping[str, PublicMethod]) -> None:
     settings, address = runtime.settings, runtime.settings.http_listen
     runtime.gate.check_may_listen(address)
     listener = runtime.on_close.enter_context(_listen(address))

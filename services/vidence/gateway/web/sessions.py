@@ -5,8 +5,8 @@ from urllib.parse import quote, unquote
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from vidence.common.access import Access
-from vidence.common.gate import Gate
+from vidence.common.runtime.access import Access
+from vidence.common.runtime.gate import Gate
 
 
 def _cookie_name(http: Request) -> str:

@@ -1,0 +1,1 @@
+"""What the gateway and the ranking services both know of a query."""

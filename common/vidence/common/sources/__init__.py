@@ -1,0 +1,1 @@
+"""Users' own files: folders, S3 prefixes, and the text files that people type."""

@@ -1,0 +1,1 @@
+"""Bytes at rest: arrays, checksums, the blob store and the caches."""

@@ -1,0 +1,1 @@
+"""A video's record, as tracks of evidence along its time."""

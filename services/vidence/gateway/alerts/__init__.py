@@ -1,1 +1,0 @@
-"""Standing events: scores each new video against the saved events, and passes the matches on."""

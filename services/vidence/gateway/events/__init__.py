@@ -1,0 +1,1 @@
+"""Saved events, and the alerts that they raise on new videos."""

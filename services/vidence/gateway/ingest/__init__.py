@@ -1,0 +1,1 @@
+"""Takes videos in by scans and uploads, and dispatches their jobs."""

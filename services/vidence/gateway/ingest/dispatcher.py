@@ -1,0 +1,139 @@
+"""Moves jobs from the catalog to the bus, and their results back."""
+
+import fcntl
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from sqlalchemy import Table
+
+from vidence.common.errors import Unavailable
+from vidence.common.runtime import logs, metrics
+from vidence.common.runtime.bus import Queue, Topic
+from vidence.gateway.catalog import jobs, reindexing, schema
+from vidence.gateway.catalog.lookup import Condition
+from vidence.gateway.context import Library
+from vidence.internal.v1.bus_pb2 import Job
+
+# Another process may add jobs to the catalog without a word on this bus.
+_POLL_SECONDS = 0.5
+# Longer than a gateway takes between claiming a job and putting it on the bus.
+_SUBMIT_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Ingest:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._runtime = library.runtime
+        self._started = False
+        self._starting = threading.Lock()
+        self._has_lock = False
+        self._epoch = ""
+        self._next_check = 0.0
+
+    def start(self) -> None:
+        """Begin running the library's jobs, if that has not begun."""
+        with self._starting:
+            if self._started:
+                return
+            self._started = True
+            runtime = self._runtime
+            runtime.settings.library.mkdir(parents=True, exist_ok=True)
+            self._lock_file = runtime.on_close.enter_context(
+                (runtime.settings.library / "ingest.lock").open("a")
+            )
+            runtime.on_close.callback(self._leave_tidy)
+            woken = runtime.repeat_when_woken("dispatch", self._dispatch, _POLL_SECONDS)
+            runtime.bus.listen(Topic.CHANGED, lambda _: woken.set())
+            runtime.repeat(Queue.COMMIT, self._commit)
+            runtime.repeat_when_woken("garbage", self._library.collect_garbage, every_seconds=2)
+
+    def _may_dispatch(self) -> bool:
+        """On one machine, a library's jobs are run by one process, or by the gateways of one cluster."""
+        if not self._has_lock:
+            with suppress(BlockingIOError):
+                kind = fcntl.LOCK_SH if self._runtime.settings.nats_url else fcntl.LOCK_EX
+                fcntl.flock(self._lock_file, kind | fcntl.LOCK_NB)
+                self._has_lock = True
+        return self._has_lock
+
+    def _dispatch(self) -> None:
+        if not self._may_dispatch():
+            return
+        if time.monotonic() > self._next_check:
+            self._recall_lost_jobs()
+            self._next_check = time.monotonic() + _POLL_SECONDS
+        catalog, max_in_flight = self._library.catalog, self._runtime.settings.max_jobs_in_flight
+        with catalog.reading() as connection:
+            if not (
+                jobs.can_dispatch(connection, max_in_flight) or reindexing.has_work(connection, max_in_flight)
+            ):
+                return
+        with catalog.writing() as connection:
+            claimed = reindexing.advance(connection, self._epoch, max_in_flight)
+            claimed += jobs.dispatch(connection, self._epoch, max_in_flight)
+        for position, job in enumerate(claimed):
+            try:
+                self._runtime.bus.submit(Queue.DECODE, job.SerializeToString())
+            except Unavailable:
+                self._recall_ids([unsent.job_id for unsent in claimed[position:]])
+                raise
+
+    def _recall_lost_jobs(self) -> None:
+        asked_at, backlog = time.time(), self._runtime.bus.backlog()
+        self._epoch = backlog.epoch
+        # Each stage submits before it acknowledges, so a live job is always in some queue.
+        lost_before = 0 if backlog.messages else asked_at - _SUBMIT_SECONDS
+        self._recall(
+            lambda table: (table.c.bus_epoch != backlog.epoch) | (table.c.dispatched_at < lost_before)
+        )
+        if not self._runtime.embedded:
+            self._measure_queues()
+
+    def _measure_queues(self) -> None:
+        for queue in Queue:
+            metrics.QUEUE_DEPTH.labels(queue).set(self._runtime.bus.waiting(queue))
+        with self._library.catalog.reading() as connection:
+            metrics.QUEUE_DEPTH.labels("catalog").set(jobs.count_waiting(connection))
+
+    def _recall_ids(self, job_ids: list[str]) -> None:
+        self._recall(lambda table: table.c.job_id.in_(job_ids))
+
+    def _recall(self, lost: Callable[[Table], Condition]) -> None:
+        for table in (schema.jobs, schema.staged):
+            with self._library.catalog.reading() as connection:
+                if not jobs.dispatched_ids(connection, table, lost(table)):
+                    continue
+            with self._library.catalog.writing() as connection:
+                log.info("%d jobs are queued again", jobs.recall(connection, table, lost(table)))
+
+    def _commit(self) -> None:
+        bus = self._runtime.bus
+        delivery = bus.take(Queue.COMMIT, timeout_seconds=1)
+        if delivery is None:
+            return
+        result = Job.FromString(delivery.payload)
+        logs.request_id.set(result.request_id)
+        try:
+            with (
+                metrics.STAGE_SECONDS.labels(Queue.COMMIT, "done").time(),
+                self._library.catalog.writing() as connection,
+            ):
+                if result.staged:
+                    reindexing.commit(connection, result)
+                elif jobs.commit(connection, result):
+                    reindexing.restage(connection, result.video_key)
+        except Exception:
+            delivery.again(1)  # for as long as it takes: the fault is the catalog's, not the video's
+            raise
+        delivery.done()
+
+    def _leave_tidy(self) -> None:
+        """Jobs on an in-memory bus end with this process."""
+        if self._has_lock and not self._runtime.settings.nats_url:
+            self._recall(lambda table: table.c.bus_epoch == self._epoch)
+            self._library.collect_garbage()

@@ -1,0 +1,58 @@
+"""The folders, files and S3 prefixes of one scan, behind one face."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO
+
+from vidence.common.sources.walk import S3, Stamp, Walk, canonical, is_gone, is_media, printable, stamp_of
+
+
+class Sources:
+    def __init__(
+        self, paths: Sequence[bytes], source_roots: Sequence[str], may_follow: Callable[[bytes], bool]
+    ) -> None:
+        self.paths = list(dict.fromkeys(map(canonical, paths)))
+        self._source_roots = source_roots
+        local = [path for path in self.paths if not path.startswith(S3)]
+        # Those that are not there. S3 adds to them during the listing.
+        self.absent = {path for path in local if not os.path.exists(path)}
+        self.walk = Walk([path for path in local if path not in self.absent], may_follow)
+        self._listed_prefixes: list[bytes] = []
+
+    def __iter__(self) -> Iterator[tuple[bytes, Stamp | None]]:
+        for path in self.walk:
+            yield path, stamp_of(path)
+        for path in self.paths:
+            if path.startswith(S3):
+                yield from self._objects(path)
+
+    def _objects(self, prefix: bytes) -> Iterator[tuple[bytes, Stamp]]:
+        from vidence.common.sources import s3_sources  # slow to import
+
+        try:
+            for path, stamp in s3_sources.objects(s3_sources.bucket_url(self._source_roots, prefix), prefix):
+                if path == prefix or is_media(os.path.basename(path)):
+                    yield path, stamp
+                else:
+                    self.walk.passed_over += 1
+        except FileNotFoundError:
+            self.absent.add(prefix)
+        except OSError as error:
+            self.walk.problems.append(f"{printable(prefix)} cannot be listed: {error.strerror}.")
+            return
+        self._listed_prefixes.append(prefix + b"/")
+
+    def open(self, path: bytes) -> tuple[IO[bytes], Stamp]:
+        if path.startswith(S3):
+            from vidence.common.sources import s3_sources
+
+            return s3_sources.open_object(s3_sources.bucket_url(self._source_roots, path), path)
+        file = open(path, "rb")  # noqa: SIM115
+        status = os.fstat(file.fileno())
+        return file, (status.st_size, status.st_mtime_ns)
+
+    def is_gone(self, path: bytes) -> bool:
+        """Of a path that the scan did not come upon. One that cannot be looked at is not known to be gone."""
+        if path.startswith(S3):
+            return (path + b"/").startswith(tuple(self._listed_prefixes))
+        return is_gone(path)

@@ -1,0 +1,1 @@
+"""Lists, edits and shows the library's videos, and streams their changes."""

@@ -1,0 +1,66 @@
+"""Has the decoder render a video, and keeps the result beside the video's record."""
+
+import math
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from vidence.common.errors import InvalidInput, NotReady
+from vidence.common.storage import blob_keys
+from vidence.common.storage.blobs import MissingBlob
+from vidence.gateway.catalog import jobs
+from vidence.gateway.context import Library
+from vidence.internal.v1.decoder_pb2 import DecodeRequest
+from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceStub
+from vidence.internal.v1.media_pb2 import Source
+from vidence.internal.v1.rendition_pb2 import Rendition
+
+
+@dataclass(frozen=True)
+class Footage:
+    """An indexed video's content."""
+
+    source: Source
+    content_hash: str
+    size_bytes: int
+    duration_seconds: float
+
+    @classmethod
+    def of(cls, connection: Connection, key: int) -> "Footage":
+        video = jobs.video_row(connection, key)
+        if not video.microshots:
+            raise NotReady(f"{video.name} is not indexed, so it cannot be shown.")
+        source = jobs.source_of(connection, key, video.upload)
+        return cls(source, video.content_hash, video.size_bytes, video.duration_seconds)
+
+    def check_time(self, field: str, seconds: float) -> None:
+        if not (math.isfinite(seconds) and 0 <= seconds <= self.duration_seconds):
+            raise InvalidInput(
+                f"{field} is {seconds:g}, but the video runs from 0 to {self.duration_seconds:g}."
+            )
+
+
+class Renditions:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._decoder = library.runtime.peers.replicas("decoder", DecoderServiceStub)
+
+    def pieces(self, footage: Footage, wanted: Rendition) -> list[bytes]:
+        """Made afresh, and not kept."""
+        request = DecodeRequest(source=footage.source, rendition=wanted)
+        request.rendition.duration_seconds = footage.duration_seconds
+        request.rendition.end_seconds = min(wanted.end_seconds, footage.duration_seconds)
+        responses = self._decoder.collect(lambda stub: stub.Decode, request)
+        return [response.rendered for response in responses if response.HasField("rendered")]
+
+    def cached(self, footage: Footage, wanted: Rendition) -> bytes:
+        """Callers round their times, so that a video has a bounded number of these."""
+        name = f"{wanted.kind}-{wanted.max_pixels}-{wanted.start_seconds:.2f}-{wanted.end_seconds:.2f}"
+        key = blob_keys.rendition(footage.content_hash, name)
+        try:
+            return self._library.runtime.blobs.get(key)
+        except MissingBlob:
+            data = b"".join(self.pieces(footage, wanted))
+        self._library.keep_within(self._library.previews, key, data)
+        self._library.erase_if_deleted(footage.content_hash)
+        return data

@@ -1,0 +1,179 @@
+"""LibraryService on gRPC."""
+
+import hashlib
+from collections.abc import Iterator
+
+import grpc
+from sqlalchemy import Select, select
+
+from vidence.common import limits
+from vidence.common.errors import InvalidInput
+from vidence.common.runtime.access import caller
+from vidence.common.tracks.records import clear_concepts
+from vidence.gateway import validation
+from vidence.gateway.catalog import changes, edits, jobs, lookup
+from vidence.gateway.catalog.schema import videos
+from vidence.gateway.context import Library
+from vidence.gateway.ingest import upload
+from vidence.gateway.ingest.dispatcher import Ingest
+from vidence.gateway.ingest.scan import Scan
+from vidence.gateway.ingest.source_roots import permitted_sources
+from vidence.gateway.library.watch import Watchers
+from vidence.v1 import library_pb2 as api
+from vidence.v1.library_pb2_grpc import LibraryServiceServicer
+from vidence.v1.video_pb2 import STATE_FAILED, Moment
+
+_DEFAULT_PAGE_SIZE = 100
+
+
+def _listing(request: api.ListVideosRequest, after_key: int) -> Select[int]:
+    keys = select(videos.c.key).where(lookup.visible(), lookup.passing(request.filter))
+    if request.name_contains:
+        keys = keys.where(videos.c.name.icontains(request.name_contains, autoescape=True))
+    if not request.newest_first:
+        return keys.where(videos.c.key > after_key).order_by(videos.c.key)
+    return (keys.where(videos.c.key < after_key) if after_key else keys).order_by(videos.c.key.desc())
+
+
+class LibraryService(LibraryServiceServicer):
+    def __init__(self, library: Library, ingest: Ingest) -> None:
+        self._library = library
+        self._catalog = library.catalog
+        self._ingest = ingest
+        self._watchers = Watchers(library)
+
+    def RegisterFiles(
+        self, request: api.RegisterFilesRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.RegisterFilesResponse]:
+        if not request.paths:
+            raise InvalidInput("paths is empty.")
+        for path in request.paths:
+            validation.check_path("Each of paths", path)
+        validation.check_tags("tags", request.tags)
+        quality = validation.quality_or_default("quality", request.quality)
+        sources = permitted_sources(self._library.runtime, request.paths)
+        scan = Scan(self._catalog, sources, request.tags, quality, request.watching)
+        yield from scan.run(self._start_indexing)
+
+    def _start_indexing(self) -> None:
+        self._library.pin_model()
+        self._ingest.start()
+
+    def UploadVideo(
+        self, request_iterator: Iterator[api.UploadVideoRequest], context: grpc.ServicerContext
+    ) -> api.UploadVideoResponse:
+        header = upload.read_header(request_iterator, self._library.runtime.settings.max_upload_bytes)
+        caller.get().check_keeps_own_tags(header.tags)
+        header.tags.update(caller.get().confined_to)
+        self._start_indexing()
+        return upload.receive(self._library, header, request_iterator)
+
+    def GetVideo(self, request: api.GetVideoRequest, context: grpc.ServicerContext) -> api.GetVideoResponse:
+        validation.check_reference("video", request.video)
+        with self._catalog.reading() as connection:
+            key = lookup.resolve(connection, request.video)
+            found, layers = lookup.read_videos(connection, [key]), jobs.video_row(connection, key).record
+        return api.GetVideoResponse(
+            video=found[key],
+            microshots=self._microshots(layers) if request.with_microshots and layers else [],
+        )
+
+    def _microshots(self, layers: dict[str, str]) -> list[Moment]:
+        record, names = self._library.runtime.records.load(layers), self._library.model().concepts
+        frames = zip(record.concepts.frame_concepts, record.concepts.frame_scores, strict=True)
+        return [
+            Moment(
+                start_seconds=start,
+                end_seconds=end,
+                concepts=[names[number] for number in clear_concepts(*frame)],
+            )
+            for (start, end), frame in zip(record.microshots.spans_seconds, frames, strict=True)
+        ]
+
+    def ListVideos(
+        self, request: api.ListVideosRequest, context: grpc.ServicerContext
+    ) -> api.ListVideosResponse:
+        validation.check_filter("filter", request.filter)
+        validation.check_text("name_contains", request.name_contains, limits.NAME_CHARACTERS)
+        size, token = (
+            validation.page_size_or(_DEFAULT_PAGE_SIZE, request.page_size),
+            request.page_token or "0",
+        )
+        if not (token.isascii() and token.isdigit() and len(token) < 10):
+            raise InvalidInput("page_token is not one that this call gave out.")
+        with self._catalog.reading() as connection:
+            cursor = changes.head(connection)
+            keys = list(connection.scalars(_listing(request, int(token)).limit(size + 1)))
+            found = lookup.read_videos(connection, keys[:size])
+        return api.ListVideosResponse(
+            videos=[found[key] for key in keys if key in found],
+            next_page_token=str(keys[size - 1]) if keys[size:] else "",
+            cursor=cursor,
+        )
+
+    def TagVideos(
+        self, request: api.TagVideosRequest, context: grpc.ServicerContext
+    ) -> api.TagVideosResponse:
+        validation.check_selection(request.selection, may_be_everything=False)
+        validation.check_tags("set_tags", request.set_tags)
+        caller.get().check_keeps_own_tags(request.set_tags, list(request.remove_tags))
+        with self._catalog.writing() as connection:
+            keys = lookup.keys_where(connection, lookup.selected(connection, request.selection))
+            for key in keys:
+                edits.tag_video(connection, key, request.set_tags, request.remove_tags)
+            lookup.check_ids_differ(connection, request.set_tags)
+        return api.TagVideosResponse(count=len(keys))
+
+    def RetryVideos(
+        self, request: api.RetryVideosRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.RetryVideosResponse]:
+        validation.check_selection(request.selection, may_be_everything=True)
+        with self._catalog.writing() as connection:
+            chosen, cursor = (
+                lookup.selected(connection, request.selection),
+                changes.head(connection),
+            )
+            keys = jobs.retry(connection, chosen)
+        if keys:
+            self._start_indexing()
+        for start in range(0, len(keys), limits.PAGE_SIZE):
+            with self._catalog.reading() as connection:
+                batch = lookup.read_videos(connection, keys[start : start + limits.PAGE_SIZE])
+            yield api.RetryVideosResponse(videos=batch.values(), cursor=cursor)
+
+    def DeleteVideos(
+        self, request: api.DeleteVideosRequest, context: grpc.ServicerContext
+    ) -> api.DeleteVideosResponse:
+        validation.check_selection(request.selection, may_be_everything=False)
+        with self._catalog.writing() as connection:
+            chosen = lookup.selected(connection, request.selection)
+            if request.selection.filter.state == STATE_FAILED and not request.selection.videos:
+                chosen &= videos.c.state == STATE_FAILED  # not a good video whose replacement failed
+            keys = lookup.keys_where(connection, chosen)
+            for key in keys:
+                edits.delete_video(connection, key)
+        self._library.collect_garbage()
+        return api.DeleteVideosResponse(count=len(keys))
+
+    def GetStatus(
+        self, request: api.GetStatusRequest, context: grpc.ServicerContext
+    ) -> api.GetStatusResponse:
+        validation.check_filter("filter", request.filter)
+        head, cache = self._catalog.head(), self._library.runtime.cache
+        # Counting reads every video, so its result is kept until the next change.
+        asked = repr(
+            (sorted(caller.get().confined_to.items()), request.SerializeToString(deterministic=True))
+        )
+        key = f"totals/{head.library_id}/{head.cursor}/{hashlib.sha256(asked.encode()).hexdigest()}"
+        if (totals := cache.get(key)) is None:
+            with self._catalog.reading() as connection:
+                counted = lookup.totals(connection, lookup.visible() & lookup.passing(request.filter))
+            cache.put(key, totals := counted.SerializeToString())
+        status = api.GetStatusResponse.FromString(totals)
+        status.model, status.cursor = head.model, head.cursor
+        return status
+
+    def WatchChanges(
+        self, request: api.WatchChangesRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.WatchChangesResponse]:
+        yield from self._watchers.stream(request, caller.get().confined_to, context.is_active)

@@ -1,0 +1,97 @@
+"""MomentService on gRPC."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+
+from vidence.common import limits
+from vidence.common.errors import InvalidInput, NotReady
+from vidence.common.query.likely import LIKELY
+from vidence.gateway import validation
+from vidence.gateway.catalog import jobs, lookup
+from vidence.gateway.context import Library
+from vidence.gateway.matching import pages, reading, spans
+from vidence.gateway.matching.second_look import SecondLook
+from vidence.gateway.search.query import Page
+from vidence.gateway.search.service import SearchService, page_size_of, token_of
+from vidence.internal.v1.ranker_pb2 import Candidate
+from vidence.v1 import moments_pb2 as api
+from vidence.v1.moments_pb2_grpc import MomentServiceServicer
+
+_DEFAULT_BUDGET_SECONDS = 20
+
+
+class MomentService(MomentServiceServicer):
+    def __init__(self, library: Library, search: SearchService) -> None:
+        self._library = library
+        self._search = search
+        # All second looks share these threads, which bounds what they take from other queries. There is one
+        # more than cores, so that no core waits while a tile passes from the decoder to the detector.
+        self._threads = library.runtime.settings.workers + 1
+        self._pool = library.runtime.on_close.enter_context(ThreadPoolExecutor(self._threads, "look"))
+
+    def FindMoments(
+        self, request: api.FindMomentsRequest, context: grpc.ServicerContext
+    ) -> api.FindMomentsResponse:
+        with self._library.pinned():
+            return self._moments(request)
+
+    def _moments(self, request: api.FindMomentsRequest) -> api.FindMomentsResponse:
+        search = request.search
+        if search.then:
+            raise InvalidInput("A list of moments is of one event: use a search for events in order.")
+        if not search.HasField("min_probability"):
+            search.min_probability = LIKELY
+        search.scores_only = True
+        size, token = page_size_of(search), token_of(search)
+        steps = self._search.steps(search, token)
+        if request.video:
+            page = Page([Candidate(video_key=self._key_of(request.video))], has_more=False)
+        else:
+            page = pages.page(steps, token.after if search.page_token else None, size)
+        views = reading.views_of(self._library, [it.video_key for it in page.candidates], steps.first.pool)
+        for candidate in page.candidates:
+            if view := views.get(candidate.video_key):
+                found = spans.moments(view, steps.probes.of_runs(view)[:, 0], steps.min_probability)
+                candidate.evidence.extend(sorted(found, key=lambda it: it.start_seconds))
+        hits = self._search.response(steps, page, token)
+        return api.FindMomentsResponse(
+            moments=[api.FoundMoment(video=hit.video, moment=it) for hit in hits.hits for it in hit.moments],
+            next_page_token=hits.next_page_token,
+            missing_shards=hits.missing_shards,
+            notes=hits.notes,
+        )
+
+    def LookCloser(
+        self, request: api.LookCloserRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.LookCloserResponse]:
+        budget = request.budget_seconds if request.HasField("budget_seconds") else _DEFAULT_BUDGET_SECONDS
+        if not 0 < budget <= limits.LOOK_SECONDS:
+            raise InvalidInput(
+                f"The budget is {budget:g} seconds, and must be above 0 and at most {limits.LOOK_SECONDS}."
+            )
+        if request.search.page_token:
+            raise InvalidInput("A second look has no later pages: ask for a larger first one.")
+        deadline, token = time.monotonic() + budget, token_of(request.search)
+        request.search.scores_only = False
+        with self._library.pinned():
+            steps = self._search.steps(request.search, token)
+            look, stopping = SecondLook(steps, page_size_of(request.search)), self._library.runtime.stopping
+        for _ in look.run(
+            self._pool, self._threads, deadline, lambda: context.is_active() and not stopping.is_set()
+        ):
+            yield api.LookCloserResponse(
+                results=self._search.response(steps, look.page(), token),
+                looked_at_seconds=look.looked_at_seconds(),
+                exhausted=look.exhausted,
+            )
+
+    def _key_of(self, reference: str) -> int:
+        validation.check_reference("video", reference)
+        with self._library.catalog.reading() as connection:
+            key = lookup.resolve(connection, reference)
+            if not jobs.video_row(connection, key).microshots:
+                raise NotReady(f"{reference} is not indexed, so it has no moments.")
+        return key

@@ -1,0 +1,1 @@
+"""The ranking methods: the default one, and those of Can (2015)."""
