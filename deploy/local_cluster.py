@@ -14,6 +14,7 @@ from deploy import processes
 from deploy.cluster import Cluster
 from vidence.common.errors import VidenceError
 from vidence.common.settings import load_settings
+from vidence.common.urls import split_credentials
 from vidence.host.host import SHARDED
 
 FOLDER = Path(os.environ.get("VIDENCE_RUN_FOLDER") or processes.ROOT / ".run") / "cluster"
@@ -58,7 +59,7 @@ def _summary(cluster: Cluster, library: str) -> str:
         [
             f"Library  {library}",
             f"Web app  http{'s' * cluster.uses_tls}://{cluster.web_addresses[0]}/",
-            f"NATS     {cluster.nats_url}",
+            f"NATS     {split_credentials(cluster.nats_url)[0]} (its token: nats.conf, by the logs)",
             f"Metrics  {cluster.metrics_urls['gateway-0']} (the others: {_STATE.name}, by the logs)",
             f"Logs     {FOLDER}",
             "",

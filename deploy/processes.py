@@ -5,8 +5,8 @@ import shutil
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -81,9 +81,26 @@ class Server:
                 raise StartError(f"{self.name} did not start. The last line of {self.log} is: {last_line}")
             time.sleep(0.05)
 
+    def _family(self) -> list[psutil.Process]:
+        return [self.process, *self.process.children(recursive=True)] if is_alive(self.process) else []
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """As a frozen host would be: it and its children answer nothing, and close no connection."""
+        family = self._family()
+        try:
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
     def kill(self) -> None:
         """As a power cut would: it and its children get no chance to tidy up."""
-        family = [self.process, *self.process.children(recursive=True)]
+        family = self._family()
         for process in family:
             with suppress(psutil.NoSuchProcess):
                 process.kill()

@@ -50,7 +50,10 @@ def test_make_up_serves_an_embedded_library_to_the_command_grpcurl_and_nats(
         assert json.loads(subprocess.check_output(search))["hits"][0]["video"]["name"] == "bunny.mp4"
 
         async def hear_of_upload():
-            bus = await nats.connect(next(word for word in printed.split() if word.startswith("nats://")))
+            url = next(word for word in printed.split() if word.startswith("nats://"))
+            token = json.loads((tmp_path / "run/nats.conf").read_text())["authorization"]["token"]
+            assert token not in printed
+            bus = await nats.connect(url, token=token)
             subscriptions = [await bus.subscribe(f"vidence.events.{it}") for it in ("searchable", "matched")]
             await bus.flush()
             [pattern] = media.write_patterns(tmp_path, 1)

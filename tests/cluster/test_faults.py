@@ -15,7 +15,7 @@ import pytest
 
 from deploy.cluster import Cluster
 from tests import media, servers
-from tests.waiting import until
+from tests.waiting import insist, until
 from vidence.client import Client
 from vidence.common.errors import NotFound, Unavailable
 
@@ -30,16 +30,6 @@ class Knowledge:
     searchable: set = field(default_factory=set)
     doomed: set = field(default_factory=set)
     deleted: set = field(default_factory=set)
-
-
-def insist(call):
-    deadline = time.monotonic() + 120
-    while True:
-        try:
-            return call()
-        except Unavailable:
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
 
 
 def upload_and_delete(client, known, numbered_paths):

@@ -1,13 +1,14 @@
 """One contract, which the in-memory bus and NATS must both keep."""
 
-import time
 import uuid
+from contextlib import ExitStack
 
 import pytest
 
 from deploy import servers
+from deploy.processes import free_port
 from tests.servers import running
-from tests.waiting import until
+from tests.waiting import insist, until
 from vidence.common.errors import Unavailable
 from vidence.common.runtime.bus import MemoryBus, Queue, Topic
 from vidence.common.runtime.nats_bus import NatsBus
@@ -96,11 +97,30 @@ def test_a_wiped_server_has_another_epoch(connect, tmp_path):
         bus.submit(Queue.DECODE, b"job")
     (tmp_path / "nats").rename(tmp_path / "wiped")
     with running(server):
-        deadline = time.monotonic() + 30
-        while True:
-            try:
-                assert bus.backlog().epoch != before
-                break
-            except Unavailable:
-                assert time.monotonic() < deadline
-                time.sleep(0.05)
+        assert insist(bus.backlog).epoch != before
+
+
+def test_on_a_cluster_jobs_outlast_the_server_that_leads_their_stream(connect, tmp_path):
+    ports = [free_port() for _ in range(3)]
+    members = {}
+    for port in ports:
+        (folder := tmp_path / str(port)).mkdir()
+        routes = [f"nats://127.0.0.1:{other}" for other in ports if other != port]
+        cluster = {"name": "test", "listen": f"127.0.0.1:{port}", "routes": routes}
+        members[f"n{port}"] = servers.nats(folder, "token", server_name=f"n{port}", cluster=cluster)
+    with ExitStack() as stack:
+        for server, _ in members.values():
+            stack.enter_context(running(server))
+        bus = connect(",".join(url for _, url in members.values()))
+        insist(lambda: bus.submit(Queue.DECODE, b"job"))
+
+        def placement(ask, *names):
+            return insist(lambda: bus._call(lambda: ask(bus._jobs, *names))).cluster
+
+        def is_replicated(cluster):
+            return [replica.current for replica in cluster.replicas or ()] == [True, True]
+
+        until(lambda: is_replicated(placement(bus._jetstream.stream_info)))
+        until(lambda: is_replicated(placement(bus._jetstream.consumer_info, Queue.DECODE)))
+        members[placement(bus._jetstream.stream_info).leader][0].kill()
+        assert until(lambda: insist(lambda: bus.take(Queue.DECODE, 1))).payload == b"job"

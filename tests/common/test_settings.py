@@ -25,6 +25,10 @@ def test_addresses_split_into_shards_and_replicas(monkeypatch):
         ("CONFINED_TOKENS", "secret", "JSON"),
         ("CONFINED_TOKENS", '[{"token": "secret", "tag": "acme"}]', "'tag': it must be NAME=VALUE"),
         ("CONFINED_TOKENS", '[{"token": "secret"}]', "'tag': Field required"),
+        ("BLOBS_URL", "s3://key:my@secret/x@bucket", "which @ ends"),
+        ("SOURCE_ROOTS", "s3://key:secret,x@bucket", "%2C"),
+        ("REDIS_URL", "redis://:secret", "host"),
+        ("NATS_URL", "nats://me:secret", "host"),
         ("READ_TOKEN", "my secret", "no spaces"),
     ],
 )

@@ -34,6 +34,8 @@ def _remote_channel(server: str) -> grpc.Channel:
         server.removeprefix("grpcs://").removeprefix("grpc://"),
         os.environ.get("VIDENCE_TLS_CA"),
     )
+    if "@" in address and not address.startswith("unix:"):
+        raise InvalidInput("A server's address holds no token: give HOST:PORT, and set VIDENCE_TOKEN.")
     if address.startswith(("http://", "https://")):
         raise InvalidInput(f"{server} is a web address: give the gateway's gRPC address, as HOST:PORT.")
     try:
@@ -60,7 +62,7 @@ class Connection:
         self, library: AnyPath | None, server: str | None, token: str | None, timeout_seconds: float | None
     ) -> None:
         if "://" in str(library):
-            raise InvalidInput(f"A library is a folder: to reach a gateway, pass server='{library}'.")
+            raise InvalidInput("A library is a folder: to reach a gateway, pass server='HOST:PORT'.")
         # A library that is named outright wins over a server that is only in the environment.
         self.server = server or (None if library else os.environ.get("VIDENCE_SERVER"))
         token = (token or os.environ.get("VIDENCE_TOKEN", "")).strip() if self.server else ""

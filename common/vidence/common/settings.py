@@ -18,6 +18,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
+from vidence.common import urls
 from vidence.common.errors import InvalidInput
 
 
@@ -48,6 +49,13 @@ def _url(*starts: str) -> AfterValidator:
     return _shaped(f"({'|'.join(starts)}).*", f"a URL that starts with {' or '.join(starts)}")
 
 
+def _checked_nats_servers(value: str) -> str:
+    urls.split_nats_servers(value)
+    return value
+
+
+ServerUrl = Annotated[str, AfterValidator(urls.with_escaped_credentials)]
+NatsUrls = Annotated[str, AfterValidator(_checked_nats_servers)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Address = Annotated[str, _shaped(r"\S+:\d{1,5}", "HOST:PORT, such as 127.0.0.1:8484")]
 Token = Annotated[str, _shaped("[!-~]+", "plain ASCII with no spaces")]
@@ -65,7 +73,9 @@ class ConfinedToken(BaseModel, frozen=True, extra="forbid"):
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="VIDENCE_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="VIDENCE_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
     library: Folder = Field(default_factory=lambda: platformdirs.user_data_path("vidence") / "library")
     model_cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("vidence") / "models")
@@ -84,10 +94,10 @@ class Settings(BaseSettings):
     max_followers: PositiveInt = 256
 
     # Each of these replaces what the library folder, or the process's own memory, would hold.
-    catalog_url: Annotated[str, _url("postgresql://", "postgres://")] | None = Field(None, repr=False)
-    blobs_url: Annotated[str, _url("s3://", "file:///")] | None = Field(None, repr=False)
-    nats_url: Annotated[str, _url("nats://", "tls://")] | None = Field(None, repr=False)
-    redis_url: Annotated[str, _url("redis://", "rediss://", "unix://")] | None = Field(None, repr=False)
+    catalog_url: Annotated[ServerUrl, _url("postgresql://", "postgres://")] | None = Field(None, repr=False)
+    blobs_url: Annotated[ServerUrl, _url("s3://", "file:///")] | None = Field(None, repr=False)
+    nats_url: Annotated[NatsUrls, _url("nats://", "tls://")] | None = Field(None, repr=False)
+    redis_url: Annotated[ServerUrl, _url("redis://", "rediss://", "unix://")] | None = Field(None, repr=False)
     # Starts every NATS subject and Redis key, so that libraries can share those servers.
     namespace: Annotated[str, _shaped("[A-Za-z0-9_-]+", "letters, digits, _ and -")] = "vidence"
 
@@ -102,7 +112,7 @@ class Settings(BaseSettings):
     ranker_addresses: Shards = (("127.0.0.1:50055",),)
     microshot_addresses: Shards = (("127.0.0.1:50056",),)
 
-    source_roots: Annotated[tuple[str, ...], NoDecode, _split(",")] = ()
+    source_roots: Annotated[tuple[ServerUrl, ...], NoDecode, _split(",")] = Field((), repr=False)
     read_token: Tokens = ()
     write_token: Tokens = ()
     service_token: Tokens = ()

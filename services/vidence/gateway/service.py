@@ -51,7 +51,7 @@ def start(runtime: Runtime, grpc_server: grpc.Server) -> None:
         from vidence.gateway.web.server import start_http  # slow to import
 
         start_http(runtime, methods.by_name)
-        runtime.readiness += [library.catalog.head, runtime.bus.backlog]
+        runtime.readiness.append(library.catalog.head)  # not the bus, which no query needs
         ingest.start()
         if runtime.settings.nats_url:
             start_announcing(library)

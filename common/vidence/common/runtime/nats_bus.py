@@ -22,6 +22,7 @@ from nats.js.client import JetStreamContext
 from vidence.common.errors import Unavailable
 from vidence.common.runtime.bus import Backlog, Delivery, Queue, Topic
 from vidence.common.settings import Settings
+from vidence.common.urls import split_nats_servers
 
 Result = TypeVar("Result")
 
@@ -29,6 +30,7 @@ _TIMEOUT_SECONDS = 3
 _CONNECT_SECONDS = 30
 _EVENT_SECONDS = 7 * 24 * 3600
 _NAME_IN_USE = 10058
+_REPLICAS = 3
 _NATS_ERRORS = (nats.errors.Error, TimeoutError, OSError, concurrent.futures.CancelledError)
 
 log = logging.getLogger(__name__)
@@ -64,12 +66,17 @@ class NatsBus:
             self._last_error = message
 
         url = str(self._settings.nats_url)
+        servers, credentials = split_nats_servers(url)
+        user, has_password, password = credentials.partition(":")
         await self._nats.connect(
-            url.split(","),
+            servers,
+            user=user if has_password else None,
+            password=password if has_password else None,
+            token=None if has_password else credentials or None,
             error_cb=note,
             max_reconnect_attempts=-1,
             reconnect_time_wait=0.2,  # type: ignore[arg-type]
-            ping_interval=10,
+            ping_interval=2,  # a server that leaves two unanswered is left for another
             tls=ssl.create_default_context(cafile=self._settings.tls_ca) if url.startswith("tls:") else None,
         )
 
@@ -90,6 +97,7 @@ class NatsBus:
             except errors.APIError as error:
                 if error.err_code != _NAME_IN_USE:
                     raise
+            await self._replicate(str(stream.name))
         for queue in Queue:
             # Stages count attempts themselves, because NATS would hide a message that is past its limit.
             consumer = api.ConsumerConfig(
@@ -101,6 +109,15 @@ class NatsBus:
             )
             await self._jetstream.add_consumer(self._jobs, consumer)
         self._declared = True
+
+    async def _replicate(self, name: str) -> None:
+        """On a cluster, give a stream as many replicas as there are servers for, up to three."""
+        stream = await self._jetstream.stream_info(name)
+        if stream.cluster and stream.cluster.name:
+            for replicas in range(_REPLICAS, stream.config.num_replicas or 1, -1):
+                with suppress(errors.APIError):
+                    await self._jetstream.update_stream(stream.config.evolve(num_replicas=replicas))
+                    return
 
     def _subject(self, queue: Queue) -> str:
         return f"{self._namespace}.jobs.{queue}"

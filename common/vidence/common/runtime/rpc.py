@@ -35,7 +35,8 @@ _OPTIONS = [
     ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
     ("grpc.keepalive_time_ms", 30_000),
-    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+    # Other services ping twice a second while they wait for an answer.
+    ("grpc.http2.max_ping_strikes", 0),
     # Clients look a DNS name up again only when a connection closes. Running calls are not cut.
     ("grpc.max_connection_age_ms", 300_000),
 ]

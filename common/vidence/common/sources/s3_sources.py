@@ -13,7 +13,7 @@ from obstore.exceptions import BaseError
 
 from vidence.common.errors import InvalidInput
 from vidence.common.sources.walk import S3, Stamp, printable
-from vidence.common.storage.s3_blobs import open_bucket
+from vidence.common.storage.s3_blobs import open_bucket, prefix_of
 
 _READ_BYTES = 4 * 2**20
 
@@ -23,7 +23,7 @@ def root_url(source_roots: Sequence[str], path: bytes) -> str | None:
     for root in source_roots:
         if root.startswith(S3.decode()):
             parts = urlsplit(root)
-            prefix = f"s3://{parts.hostname}/{parts.path.strip('/')}".rstrip("/")
+            prefix = f"s3://{parts.hostname}/{prefix_of(root)}".rstrip("/")
             if (path + b"/").startswith(f"{prefix}/".encode()) and b".." not in path.split(b"/"):
                 return parts._replace(path="").geturl()
     return None

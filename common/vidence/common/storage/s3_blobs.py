@@ -18,6 +18,10 @@ from vidence.common.storage.blobs import Blobs, MissingBlob
 _SPOOL_BYTES = 8 * 2**20
 
 
+def prefix_of(url: str) -> str:
+    return urlsplit(url).path.strip("/").replace("%40", "@")
+
+
 def open_bucket(url: str) -> S3Store:
     """s3://[KEY:SECRET@]BUCKET[/PREFIX][?endpoint=URL&region=NAME]. AWS_* variables fill in the rest."""
     parts = urlsplit(url)
@@ -30,7 +34,7 @@ def open_bucket(url: str) -> S3Store:
     try:
         return S3Store(
             parts.hostname,
-            prefix=parts.path.strip("/") or None,
+            prefix=prefix_of(url) or None,
             config=config,
             # The timeout covers a whole transfer, and an upload may be many gigabytes.
             client_options={

@@ -16,16 +16,18 @@ from sqlalchemy import (
     event,
     exc,
     inspect,
-    make_url,
     select,
     text,
 )
 
 from vidence.common.errors import Damaged, InvalidInput, NotReady, Unavailable
+from vidence.gateway.catalog import postgresql
 from vidence.gateway.catalog.schema import library
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _MIGRATION_LOCK = 0x76696465
+# How long a writer waits for its turn.
+_PATIENCE_SECONDS = 60
 
 AnyRow = Row[*tuple[Any, ...]]
 
@@ -35,7 +37,10 @@ class Catalog:
         """With no URL, the catalog is a SQLite file in `folder`."""
         self._folder = folder
         self._on_change = on_change
-        self._engine = _postgresql(url) if url else _sqlite(folder)
+        self._engine = postgresql.open_engine(url) if url else _sqlite(folder)
+        self._begin = (
+            postgresql.WriteLock(self._engine, _PATIENCE_SECONDS).transaction if url else self._engine.begin
+        )
         try:
             with self._explained():
                 self._migrate(folder)
@@ -51,7 +56,7 @@ class Catalog:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction that runs alone among writers."""
-        with self._explained(), self._engine.begin() as connection:
+        with self._explained(), self._begin() as connection:
             before = connection.scalar(
                 library.update().values(cursor=library.c.cursor).returning(library.c.cursor)
             )
@@ -96,6 +101,8 @@ class Catalog:
             if self._engine.name == "sqlite" and shutil.disk_usage(self._folder).free < 2**20:
                 cause = f"the disk of {self._folder} is full"
             raise Unavailable(f"The catalog cannot be used: {cause}.") from error
+        except exc.TimeoutError as error:
+            raise Unavailable("The catalog cannot be used: none of its connections came free.") from error
         except exc.DatabaseError as error:
             if type(error) is not exc.DatabaseError:
                 raise
@@ -135,6 +142,8 @@ class Catalog:
                 yield connection
         else:
             with self._engine.begin() as connection:
+                # A process that hangs here would keep every other from starting.
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
                 connection.execute(text("SELECT pg_advisory_xact_lock(:lock)"), {"lock": _MIGRATION_LOCK})
                 yield connection
 
@@ -145,7 +154,7 @@ def _sqlite(folder: Path) -> Engine:
     except OSError as error:
         raise InvalidInput(f"The library folder {folder} cannot be made: {error.strerror}.") from error
     url = URL.create("sqlite", database=str(folder / "catalog.sqlite"))
-    engine = create_engine(url, connect_args={"timeout": 60}, pool_size=8, max_overflow=-1)
+    engine = create_engine(url, connect_args={"timeout": _PATIENCE_SECONDS}, pool_size=8, max_overflow=-1)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
@@ -154,13 +163,3 @@ def _sqlite(folder: Path) -> Engine:
         )
 
     return engine
-
-
-def _postgresql(url: str) -> Engine:
-    return create_engine(
-        make_url(url).set(drivername="postgresql+psycopg"),
-        connect_args={"connect_timeout": 5},
-        pool_pre_ping=True,
-        pool_size=8,
-        max_overflow=24,
-    )
