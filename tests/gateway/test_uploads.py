@@ -1,5 +1,6 @@
 import io
 import itertools
+import os
 import threading
 
 import grpc
@@ -165,3 +166,15 @@ def test_a_malformed_upload_names_its_field(client, library):
             True,
         )
     assert not stored(library)
+
+
+def test_a_file_past_the_limit_is_refused_unread(serving):
+    class Endless(io.BytesIO):
+        def seek(self, offset, whence=os.SEEK_SET):
+            return 2**40 if whence == os.SEEK_END else 0
+
+        def getbuffer(self):
+            pytest.fail("the file was read")
+
+    with pytest.raises(Exhausted, match="limit is 68,719,476,736"):
+        serving().client().upload(Endless())

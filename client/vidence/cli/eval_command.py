@@ -11,6 +11,7 @@ from vidence.cli.options import AsJson, Place
 from vidence.cli.output import count, print_table, warn
 from vidence.cli.query_options import Method
 from vidence.client import evaluation
+from vidence.client.documents import Documents
 from vidence.client.tasks import read_qrels, read_topics
 from vidence.common.errors import InvalidInput
 
@@ -18,7 +19,7 @@ from vidence.common.errors import InvalidInput
 def evaluate(
     place: Place,
     topics: Annotated[Path, typer.Argument(help='JSON lines, each with an "id", and "text" or "examples".')],
-    qrels: Annotated[Path, typer.Argument(help="TREC judgments: topic, 0, file name, relevance.")],
+    qrels: Annotated[Path, typer.Argument(help="TREC judgments: topic, 0, video, relevance.")],
     method: Method = "",
     judged_only: Annotated[bool, typer.Option("--judged-only", help="Score only the judged videos.")] = False,
     run: Annotated[Path | None, typer.Option(help="Write the rankings here, as a TREC run.")] = None,
@@ -32,7 +33,13 @@ def evaluate(
             raise InvalidInput(f"No topic of {topics} has a judgment in {qrels}.")
         warn(f"Left out of the mean, for want of judgments: {', '.join(unjudged)}.")
     with place.connect() as client:
-        rankings = {topic.id: evaluation.rank(client, topic, method) for topic in asked}
+        documents = Documents(client.videos())
+        rankings = {
+            topic.id: documents.ranking(
+                evaluation.hits_for(client, topic, method), judgments.get(topic.id, ())
+            )
+            for topic in asked
+        }
     if absent := evaluation.unranked_relevant(rankings, judgments):
         warn(f"{count(len(absent), 'relevant video')} cannot be found in the library, such as {min(absent)}.")
     if run:

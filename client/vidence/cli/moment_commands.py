@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from vidence.cli.options import AsJson, Place
-from vidence.cli.output import SOME_FAILED, describe_moment, label, percent, print_json, say, warn
+from vidence.cli.output import SOME_FAILED, describe_moment, label_of_hit, percent, print_json, say, warn
 from vidence.cli.query_options import Event, MinProbability, Subject
 from vidence.client import Client, Example, Filter
 from vidence.common.errors import InvalidInput, NotFound, NotReady
@@ -51,7 +51,7 @@ def moments(
         if as_json:
             print_json(moment)
         else:
-            say(f"{percent(moment.probability):>4}  {label(moment)}  {describe_moment(moment)}")
+            say(f"{percent(moment.probability):>4}  {label_of_hit(moment)}  {describe_moment(moment)}")
 
 
 def clip(

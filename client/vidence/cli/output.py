@@ -2,18 +2,15 @@
 
 import dataclasses
 import json
-import re
 import sys
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from vidence.client import FoundMoment, Hit, Moment, Video
+from vidence.common.escapes import plain
 
 SOME_FAILED = 3  # the exit status
-
-# A file's name must not be able to move the cursor, or pass for a second line.
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def say(line: str = "") -> None:
@@ -22,10 +19,6 @@ def say(line: str = "") -> None:
 
 def warn(line: str) -> None:
     print(plain(line), file=sys.stderr)
-
-
-def plain(text: str) -> str:
-    return _CONTROL_CHARACTER.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def print_json(value: Any, **extra: object) -> None:
@@ -60,6 +53,10 @@ def count(number: int, noun: str) -> str:
 
 def label(video: Video) -> str:
     return video.path or video.name
+
+
+def label_of_hit(video: Video) -> str:
+    return f"{label(video)} [missing]" if video.state == "missing" else label(video)
 
 
 def percent(probability: float) -> str:

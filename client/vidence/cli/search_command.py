@@ -8,11 +8,13 @@ import typer
 
 from vidence.cli import closer
 from vidence.cli.options import AsJson, Place, none_passes
-from vidence.cli.output import describe_moment, label, plain, print_json, print_table, say, verdict, warn
+from vidence.cli.output import describe_moment, label_of_hit, print_json, print_table, say, verdict, warn
 from vidence.cli.query_options import Event, MinProbability, Subject, Then, Within, step_of
 from vidence.client import Filter, Hit, Hits, evaluation
+from vidence.client.documents import Documents
 from vidence.client.search_calls import Query
 from vidence.common.errors import InvalidInput
+from vidence.common.escapes import plain
 from vidence.common.sources.qrels import document_id
 from vidence.common.sources.typed_files import spreadsheet_cell
 
@@ -66,6 +68,8 @@ def search(
             if look_closer
             else client.search(text, limit=limit or (None if everything else 10), **query)
         )
+        # Whether a name is one video's alone depends on those that are not among the hits too.
+        documents = Documents(client.videos() if form == "trec" else ())
     for note in hits.notes:
         warn(note)
     if hits.missing_shards:
@@ -84,7 +88,7 @@ def search(
             _print_csv(hits)
         case "trec":
             sys.stdout.writelines(
-                evaluation.run_lines({document_id(topic or event or "1"): evaluation.ranking_of(hits)})
+                evaluation.run_lines({document_id(topic or event or "1"): documents.ranking(hits)})
             )
         case _:
             _print_text(hits, in_order=bool(then))
@@ -98,7 +102,7 @@ def methods(place: Place) -> None:
 
 def _print_text(hits: Hits, in_order: bool) -> None:
     for rank, hit in enumerate(hits, 1):
-        say(f"{rank:>2}. {label(hit)}  ({verdict(hit)}, score {hit.score:.3g}, id {hit.video_id})")
+        say(f"{rank:>2}. {label_of_hit(hit)}  ({verdict(hit)}, score {hit.score:.3g}, id {hit.video_id})")
         for number, moment in enumerate(hit.moments):
             like = f"  (like {moment.example})" if moment.example else ""
             say(f"      {'then ' * (in_order and number > 0)}{describe_moment(moment)}{like}")

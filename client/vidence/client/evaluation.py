@@ -1,50 +1,46 @@
 """Scores rankings against judgments, as trec_eval does."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from vidence.client.client import Client
+from vidence.client.documents import Documents, Ranking
 from vidence.client.tasks import Topic
 from vidence.client.values import Hit
 from vidence.common.errors import InvalidInput, NotFound
-from vidence.common.sources.qrels import Judgments, document_id
+from vidence.common.escapes import plain
+from vidence.common.sources.qrels import Judgments
 
 # The cut-offs of Bhattacharya, Yu and Chang (2014), section 5.2.
 MEASURES = ("AP", *(f"P@{k}" for k in (5, 10, 15, 20, 30, 40, 60, 80, 100)))
 
-# Scores by file name, the best first.
-Ranking = dict[str, float]
 
-
-def rank(client: Client, topic: Topic, method: str = "") -> Ranking:
+def hits_for(client: Client, topic: Topic, method: str = "") -> list[Hit]:
     try:
-        return ranking_of(
-            client.search(
-                topic.text,
-                like=topic.examples,
-                unlike=topic.negatives,
-                method=method,
-                limit=None,
-                scores_only=True,
-            )
+        return client.search(
+            topic.text,
+            like=topic.examples,
+            unlike=topic.negatives,
+            method=method,
+            limit=None,
+            scores_only=True,
         )
     except (InvalidInput, NotFound) as error:
         raise type(error)(f"Topic {topic.id}: {error}") from None
 
 
-def ranking_of(hits: Iterable[Hit]) -> Ranking:
-    """A video stands under each name that it has. Of videos that share a name, the best stands for it."""
-    ranking: Ranking = {}
-    for hit in hits:
-        for name in map(os.path.basename, hit.paths) if hit.paths else [hit.name]:
-            ranking.setdefault(document_id(name), hit.score)
-    return ranking
+def rank(client: Client, topic: Topic, method: str = "") -> Ranking:
+    return ranking_of(hits_for(client, topic, method))
+
+
+def ranking_of(hits: Sequence[Hit]) -> Ranking:
+    """For hits that hold the whole library, and judgments that give file names."""
+    return Documents(hits).ranking(hits)
 
 
 def run_lines(rankings: Mapping[str, Ranking]) -> Iterator[str]:
     for topic, ranking in rankings.items():
         for position, (name, score) in enumerate(ranking.items(), 1):
-            yield f"{topic} Q0 {name} {position} {score!r} vidence\n"
+            yield f"{plain(topic)} Q0 {plain(name)} {position} {score!r} vidence\n"
 
 
 def measure(

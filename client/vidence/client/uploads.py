@@ -10,9 +10,11 @@ from vidence.client.indexing import IndexReport, Tracker
 from vidence.common.errors import Exhausted, InvalidInput
 from vidence.common.sources.settling import settled
 from vidence.common.sources.walk import Stamp, Walk, printable, stamp_of
-from vidence.v1.library_pb2 import UploadHeader, UploadVideoRequest, UploadVideoResponse
+from vidence.v1.library_pb2 import GetStatusRequest, UploadHeader, UploadVideoRequest, UploadVideoResponse
 
 _CHUNK_BYTES = 2**20
+# A smaller file is hashed in less time than it takes to ask for the limit.
+_LARGE_BYTES = 16 * 2**20
 
 # The files that a watcher has dealt with, as they were then.
 Sent = dict[bytes, Stamp | None]
@@ -22,6 +24,7 @@ def send(connection: Connection, file: IO[bytes], header: UploadHeader) -> Uploa
     """Upload a seekable file from its start. The hash lets the server skip content that it has."""
     try:
         size = file.seek(0, os.SEEK_END)
+        _check_size(connection, size)
         file.seek(0)
         digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
         file.seek(0)
@@ -42,6 +45,14 @@ def send(connection: Connection, file: IO[bytes], header: UploadHeader) -> Uploa
             return  # the server refuses an upload that is short
 
     return connection.send(connection.library.UploadVideo, requests())
+
+
+def _check_size(connection: Connection, size_bytes: int) -> None:
+    """The server would refuse it too, but only after the whole file had been read for its hash."""
+    if size_bytes > _LARGE_BYTES:
+        limit = connection.call(connection.library.GetStatus, GetStatusRequest()).max_upload_bytes
+        if 0 < limit < size_bytes:
+            raise Exhausted(f"The file has {size_bytes:,} bytes, and the limit is {limit:,}.")
 
 
 def send_path(connection: Connection, path: bytes, header: UploadHeader) -> UploadVideoResponse:

@@ -604,6 +604,7 @@ class GetStatusResponse(_message.Message):
     MICROSHOTS_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
+    MAX_UPLOAD_BYTES_FIELD_NUMBER: _builtins.int
     pending: _builtins.int
     searchable: _builtins.int
     failed: _builtins.int
@@ -614,6 +615,8 @@ class GetStatusResponse(_message.Message):
     """The model and revision that the library is indexed with. Empty until the first video is added."""
     cursor: _builtins.int
     """The number of the latest change."""
+    max_upload_bytes: _builtins.int
+    """The largest upload that this server takes."""
     def __init__(
         self,
         *,
@@ -625,10 +628,11 @@ class GetStatusResponse(_message.Message):
         microshots: _builtins.int = ...,
         model: _builtins.str = ...,
         cursor: _builtins.int = ...,
+        max_upload_bytes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "duration_seconds", b"duration_seconds", "failed", b"failed", "microshots", b"microshots", "missing", b"missing", "model", b"model", "pending", b"pending", "searchable", b"searchable"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "duration_seconds", b"duration_seconds", "failed", b"failed", "max_upload_bytes", b"max_upload_bytes", "microshots", b"microshots", "missing", b"missing", "model", b"model", "pending", b"pending", "searchable", b"searchable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

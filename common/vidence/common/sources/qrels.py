@@ -5,7 +5,7 @@ import unicodedata
 from vidence.common.errors import InvalidInput
 from vidence.common.sources import typed_files
 
-# Relevance by topic and then by file name.
+# Relevance by topic and then by video: its file name, path or id.
 Judgments = dict[str, dict[str, int]]
 
 
@@ -18,9 +18,7 @@ def parse_qrels(text: str, source: str) -> Judgments:
         except ValueError:
             name = []
         if not name:
-            raise InvalidInput(
-                f"{where} is not 'TOPIC 0 FILE_NAME RELEVANCE', with a whole number as relevance."
-            )
+            raise InvalidInput(f"{where} is not 'TOPIC 0 VIDEO RELEVANCE', with a whole number as relevance.")
         judged = judgments.setdefault(document_id(topic), {})
         if judged.setdefault(document_id(" ".join(name)), relevance) != relevance:
             raise InvalidInput(f"{where} contradicts an earlier judgment of {' '.join(name)} for {topic}.")

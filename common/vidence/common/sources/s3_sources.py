@@ -4,12 +4,14 @@ import errno
 import hashlib
 import io
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
 from obstore.exceptions import BaseError
+from obstore.store import S3Store
 
 from vidence.common.errors import InvalidInput
 from vidence.common.sources.walk import S3, Stamp, printable
@@ -44,12 +46,31 @@ def objects(url: str, path: bytes) -> Iterator[tuple[bytes, Stamp]]:
     """Those under a prefix or, if there are none, the one with that key."""
     (bucket, key), store, is_prefix = _split(path), open_bucket(url), False
     with _as_os_error():
-        for page in store.list(key or None, chunk_size=1000):
-            for found in page:
-                is_prefix = True
-                yield f"s3://{bucket}/{found['path']}".encode(), _stamp(found)
+        for found in _listing(store, key):
+            is_prefix = True
+            yield f"s3://{bucket}/{found['path']}".encode(), _stamp(found)
         if key and not is_prefix:
             yield path, _stamp(store.head(key))
+
+
+def can_be_read(path: bytes) -> bool:
+    """S3 allows any key, but the client that reads objects takes only those that a file could have."""
+    return not re.search(rb"/\.{0,2}/|[\x00-\x1f\x7f]", path.removeprefix(S3))
+
+
+def _listing(store: S3Store, prefix: str) -> Iterator[Mapping[str, Any]]:
+    listed: set[str] = set()
+    try:
+        for page in store.list(prefix or None, chunk_size=1000):
+            listed.update(found["path"] for found in page)
+            yield from page
+    except BaseError as error:
+        # One key that it cannot read makes this client drop the whole page, and all that follow.
+        if not re.search("invalid path|invalid list response", str(error), re.IGNORECASE):
+            raise
+        from vidence.common.sources.s3_listing import every_object  # slow to import
+
+        yield from (found for found in every_object(store, prefix) if found["path"] not in listed)
 
 
 def open_object(url: str, path: bytes) -> tuple[io.BufferedReader, Stamp]:

@@ -1,6 +1,7 @@
 """Finds the videos among a user's files."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -44,6 +45,11 @@ def is_gone(path: bytes) -> bool:
 def printable(path: bytes) -> str:
     """A path as text. Bytes that are not UTF-8 show as escapes, so different paths stay different."""
     return path.decode(errors="backslashreplace")
+
+
+def from_printable(text: str) -> bytes:
+    """The path that `printable` gave this text for, unless the path itself spells an escape out."""
+    return re.sub(rb"\\x([89a-f][0-9a-f])", lambda escape: bytes([int(escape[1], 16)]), text.encode())
 
 
 def canonical(path: str | bytes | os.PathLike[str]) -> bytes:

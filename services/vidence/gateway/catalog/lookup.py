@@ -1,7 +1,6 @@
 """Finds videos by filter or by name, and reads them out."""
 
 import itertools
-import os
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
@@ -11,7 +10,7 @@ from vidence.common import limits
 from vidence.common.errors import Conflict, InvalidInput, NotFound
 from vidence.common.runtime.access import caller
 from vidence.common.sources.typed_files import spellings
-from vidence.common.sources.walk import printable
+from vidence.common.sources.walk import from_printable, printable
 from vidence.gateway.catalog import customers
 from vidence.gateway.catalog.schema import files, jobs, tags, videos
 from vidence.v1.library_pb2 import GetStatusResponse, Selection
@@ -92,8 +91,9 @@ def keys_where(connection: Connection, condition: Condition, limit: int | None =
 def resolve(connection: Connection, reference: str, passing_too: Condition | None = None) -> int:
     """The key of the one visible video with this id or, failing that, with this file name or path."""
     among = visible() if passing_too is None else visible() & passing_too
+    paths = [path for it in spellings(reference) for path in (it.encode(), from_printable(it))]
     by_file = select(files.c.video_key).where(
-        or_(files.c.name.in_(spellings(reference)), files.c.path == os.fsencode(reference))
+        or_(files.c.name.in_(spellings(reference)), files.c.path.in_(paths))
     )
     by_id = videos.c.video_id.in_(customers.stored_ids(reference))
     keys = keys_where(connection, and_(among, by_id)) or keys_where(

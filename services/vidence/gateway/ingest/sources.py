@@ -31,10 +31,13 @@ class Sources:
 
         try:
             for path, stamp in s3_sources.objects(s3_sources.bucket_url(self._source_roots, prefix), prefix):
-                if path == prefix or is_media(os.path.basename(path)):
+                if not (path == prefix or is_media(os.path.basename(path))):
+                    self.walk.passed_over += 1
+                elif s3_sources.can_be_read(path):
                     yield path, stamp
                 else:
-                    self.walk.passed_over += 1
+                    cause = "its key holds //, /./, /../ or a control character, so rename it"
+                    self.walk.problems.append(f"{printable(path)} cannot be read: {cause}.")
         except FileNotFoundError:
             self.absent.add(prefix)
         except OSError as error:

@@ -171,6 +171,7 @@ class LibraryService(LibraryServiceServicer):
             cache.put(key, totals := counted.SerializeToString())
         status = api.GetStatusResponse.FromString(totals)
         status.model, status.cursor = head.model, head.cursor
+        status.max_upload_bytes = self._library.runtime.settings.max_upload_bytes
         return status
 
     def WatchChanges(
