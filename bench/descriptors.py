@@ -13,7 +13,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from vidence.common.tracks.records import DESCRIPTOR_WIDTHS, MICROSHOT_SECONDS
+from vidence.common.tracks.descriptors import DESCRIPTOR_WIDTHS
+from vidence.common.tracks.records import MICROSHOT_SECONDS
 from vidence.decoder.handmade.codebooks import roots, soft_histogram
 from vidence.decoder.handmade.dense_sift import dense_sift
 from vidence.decoder.handmade.describe import microshot_frames

@@ -24,13 +24,13 @@ from vidence.common.index.ivf_training import write_ivf_index
 from vidence.common.index.segment import Segment
 from vidence.common.index.shard import tie_break_of
 from vidence.common.index.view import View
+from vidence.common.runtime.record_store import RecordStore
 from vidence.common.settings import load_settings
 from vidence.common.similarity import unit
 from vidence.common.storage import blob_keys
 from vidence.common.storage.arrays import Array
 from vidence.common.storage.blobs import FolderBlobs
 from vidence.common.storage.cache import MemoryCache
-from vidence.common.tracks.record_store import RecordStore
 from vidence.common.tracks.records import Detections, Record, Timeline
 from vidence.detector.concepts import concept_embeddings, default_vocabulary
 from vidence.detector.model import load_model

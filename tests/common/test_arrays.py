@@ -9,6 +9,7 @@ from hypothesis.extra import numpy as arrays
 
 from vidence.common.errors import Damaged, NotReady
 from vidence.common.storage.arrays import FORMAT_VERSION, dump_arrays, view_arrays
+from vidence.common.storage.checksums import checksummed, verify_checksum
 from vidence.common.tracks.records import MICROSHOT_SECONDS, Timeline
 
 some_array = arrays.arrays(st.sampled_from(["f2", "f4", "i4", "i8", "u1"]), arrays.array_shapes(min_side=0))
@@ -34,6 +35,23 @@ def test_a_changed_byte_raises_nothing_but_our_own_errors(position, value):
     data[position] = value
     with suppress(Damaged, NotReady):
         assert all(isinstance(array, np.ndarray) for array in view_arrays(bytes(data)).values())
+
+
+@given(st.dictionaries(st.text("abc.", min_size=1), some_array, min_size=1))
+def test_a_file_with_a_checksum_is_a_safetensors_file(stored):
+    verify_checksum(data := checksummed(stored), "it")
+    assert view_arrays(data).keys() == stored.keys()
+    for name, array in stored.items():
+        np.testing.assert_array_equal(safetensors.numpy.load(data)[name], array, strict=True)
+
+
+def test_every_flipped_or_missing_byte_is_found():
+    whole = checksummed({"a": np.arange(10), "b": np.ones(3, bool)})
+    for place, byte in enumerate(whole):
+        with pytest.raises(Damaged):
+            verify_checksum(whole[:place] + bytes([byte ^ 2]) + whole[place + 1 :], "it")
+        with pytest.raises(Damaged):
+            view_arrays(whole[:place])
 
 
 def test_a_newer_format_is_refused():

@@ -1,6 +1,6 @@
 import numpy as np
 
-from vidence.common.tracks.records import REGIONS, Pyramid
+from vidence.common.tracks.pyramid import REGIONS, Pyramid
 from vidence.encoder.renumbering import new_numbers, renumbered
 from vidence.internal.v1.detector_pb2 import DescribeResponse
 

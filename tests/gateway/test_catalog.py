@@ -7,11 +7,10 @@ import pytest
 from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import true
 
 from vidence.common.errors import Damaged, NotReady
 from vidence.common.runtime.access import Access, Caller, caller
-from vidence.gateway.catalog import changes, customers, edits, jobs, lookup, schema, uploads
+from vidence.gateway.catalog import changes, claims, customers, edits, jobs, lookup, schema, uploads
 from vidence.gateway.catalog.database import Catalog
 from vidence.gateway.catalog.schema import metadata
 from vidence.v1.library_pb2 import UploadHeader
@@ -83,7 +82,7 @@ def test_a_deletion_releases_what_an_interrupted_replacement_has_written(catalog
         jobs.commit(connection, finished_job(connection))
         jobs.queue(connection, key, jobs.Content(2, "newer", 1, "a", "uploads/newer"), QUALITY_DEFAULT)
         finished_job(connection)
-        jobs.recall(connection, schema.jobs, true())
+        claims.recall(connection)
         edits.delete_video(connection, key)
         assert "records/newer" in connection.scalars(schema.garbage.select()).all()
 

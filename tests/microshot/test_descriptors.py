@@ -97,7 +97,7 @@ def test_describing_announces_nothing_anew_and_leaves_no_old_codebooks(client, v
     kinds = [change.kind for change in itertools.islice(client.changes(), client.status().cursor)]
     assert kinds.count("searchable") == 2
     assert [path.name for path in (library / "blobs" / "codebooks").iterdir()] == [version]
-    assert [path.suffix for path in library.glob("blobs/records/*/descriptors*")] == [f".{version}"] * 2
+    assert len(list(library.glob("blobs/records/*/descriptors*"))) == 2
 
 
 def test_descriptors_and_their_codebooks_come_back_from_a_backup(motions, library, tmp_path):
@@ -110,7 +110,9 @@ def test_descriptors_and_their_codebooks_come_back_from_a_backup(motions, librar
         assert ["codebooks are gone" in it.problem for it in restored.doctor().findings] == [True]
 
 
-def test_describing_waits_for_a_reindex_which_drops_the_descriptors(client, tmp_path, monkeypatch):
+def test_describing_waits_for_a_reindex_after_which_the_descriptors_are_made_again(
+    client, tmp_path, monkeypatch
+):
     client.index(moving(tmp_path / "a.mp4", "left", 0), moving(tmp_path / "b.mp4", "down", 1))
     list(client.add_descriptors())
     with monkeypatch.context() as patch:
@@ -119,8 +121,20 @@ def test_describing_waits_for_a_reindex_which_drops_the_descriptors(client, tmp_
         with pytest.raises(Conflict, match="reindex is under way"):
             list(client.add_descriptors(relearn=True))
     until(lambda: not client.reindexing())
-    with pytest.raises(NotReady, match="vidence describe"):
-        client.search(like="a.mp4", method="svm:descriptor=sift")
+    client.retry()
+    hits = client.search(like="a.mp4", method="svm:descriptor=sift")
+    assert ([hit.tracks["descriptors"].state for hit in hits], hits.notes) == (["searchable"] * 2, ())
+
+
+def test_a_flipped_byte_in_the_descriptors_is_found_and_repaired(client, library, vidence, tmp_path):
+    client.index(moving(tmp_path / "a.mp4", "left", 0))
+    list(client.add_descriptors())
+    client.close()
+    [path] = library.glob("blobs/records/*/descriptors*")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:-100] + bytes([whole[-100] ^ 64]) + whole[-99:])
+    assert "does not match its checksum" in (said := vidence("doctor").stdout)
+    assert ("1 problem, 1 repaired" in said, path.read_bytes() == whole) == (True, True)
 
 
 def test_an_example_in_which_nothing_moves_has_no_trajectories_and_says_so(motions, tmp_path):

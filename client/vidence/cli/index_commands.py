@@ -127,8 +127,8 @@ def _exit(went_well: bool) -> None:
 
 def _print(report: IndexReport, opening: str) -> None:
     for video in report.indexed:
-        if video.warning:
-            warn(f"Warning: {label(video)}: {video.warning}")
+        for warning in filter(None, (video.warning, *video.track_errors)):
+            warn(f"Warning: {label(video)}: {warning}")
     for problem in [*report.problems, *(f"{label(video)}: {video.error}" for video in report.failed)]:
         warn(f"Failed: {problem}")
     parts = [

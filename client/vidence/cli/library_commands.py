@@ -22,7 +22,11 @@ def list_videos(place: Place, where: Filter, as_json: AsJson = False) -> None:
                 print_json(video)
             else:
                 length = clock(video.duration_seconds) if video.duration_seconds else "-"
-                notes = "".join(f"  ({note})" for note in (_tags(video), video.error, video.warning) if note)
+                notes = "".join(
+                    f"  ({note})"
+                    for note in (_tags(video), video.error, video.warning, *video.track_errors)
+                    if note
+                )
                 say(f"{video.video_id:16}  {video.state:10}  {length:>7}  {label(video)}{notes}")
     if not listed and not as_json:
         empty = "The library is empty: add videos with 'vidence index FOLDER'."
@@ -46,7 +50,8 @@ def show(
         ("name", found.name),
         *(("path", path) for path in found.paths),
         ("state", found.state),
-        ("error", found.error),
+        ("tracks", ", ".join(f"{name} {track.state}" for name, track in found.tracks.items())),
+        *(("error", error) for error in (found.error, *found.track_errors)),
         ("warning", found.warning),
         ("tags", _tags(found)),
         ("recorded", found.recorded_at and f"{found.recorded_at.astimezone():%Y-%m-%d %H:%M %Z}"),

@@ -76,8 +76,9 @@ def doctor(
         left = sum(not finding.repairing for finding in checkup.findings)
         queued = [finding.video_id for finding in checkup.findings if finding.repairing and finding.video_id]
         for start in range(0, len(queued), limits.NAMED_VIDEOS):
-            for video in client.retry(*queued[start : start + limits.NAMED_VIDEOS]).failed:
-                warn(f"Failed: {label(video)}: {video.error}")
+            report = client.retry(*queued[start : start + limits.NAMED_VIDEOS])
+            for video in (it for it in report.failed + report.indexed if it.error or it.track_errors):
+                warn(f"Failed: {label(video)}: {video.error or video.track_errors[0]}")
                 left += 1
     found = len(checkup.findings)
     outcome = f"{count(found, 'problem')}, {found - left:,} repaired" if found else "no problems"

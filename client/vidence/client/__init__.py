@@ -9,7 +9,7 @@ from vidence.client.indexing import IndexProgress, IndexReport
 from vidence.client.maintenance_calls import Checkup, Concept, Finding, Reindexing
 from vidence.client.moment_calls import CloserHits, FoundMoment
 from vidence.client.steps import Step
-from vidence.client.values import Change, ConceptPair, Filter, Hit, Hits, Moment, Status, Video
+from vidence.client.values import Change, ConceptPair, Filter, Hit, Hits, Moment, Status, TrackState, Video
 from vidence.common.errors import VidenceError
 
 __all__ = [
@@ -35,6 +35,7 @@ __all__ = [
     "Reindexing",
     "Status",
     "Step",
+    "TrackState",
     "VidenceError",
     "Video",
 ]

@@ -25,7 +25,7 @@ class DescriptorProgress:
 
 class MarkCalls(Connected):
     def add_descriptors(self, *, relearn: bool = False) -> Iterator[DescriptorProgress]:
-        """Compute the hand-made descriptors of the videos that lack them, for as long as this is iterated."""
+        """Queue the hand-made descriptors of the videos that lack them, and follow them as they are made."""
         request = api.AddDescriptorsRequest(relearn=relearn)
         for step in self._connection.stream(self._connection.marks.AddDescriptors, request):
             yield DescriptorProgress(step.done, step.total, step.codebooks, step.problem)

@@ -69,6 +69,12 @@ class Filter:
 
 
 @dataclass(frozen=True)
+class TrackState:
+    state: State
+    error: str | None
+
+
+@dataclass(frozen=True)
 class Video:
     """protos/vidence/v1/video.proto describes each field. What is not known yet is None."""
 
@@ -90,6 +96,7 @@ class Video:
     size_bytes: int
     content_hash: str
     generation: int
+    tracks: dict[str, TrackState]
 
     @classmethod
     def of(cls, video: video_pb2.Video) -> Self:
@@ -102,11 +109,21 @@ class Video:
             recorded_at=video.recorded_at.ToDatetime(UTC) if video.HasField("recorded_at") else None,
             state=enum_word(video_pb2.State, video.state),
             quality=enum_word(video_pb2.Quality, video.quality),
+            tracks={
+                name: TrackState(enum_word(video_pb2.State, track.state), track.error or None)
+                for name, track in sorted(video.tracks.items())
+            },
             **{
                 name: getattr(video, name) or None
                 for name in ("error", "warning", "duration_seconds", "width", "height")
             },
         )
+
+    @property
+    def track_errors(self) -> list[str]:
+        """Say why each track other than the picture failed."""
+        others = ((name, track.error) for name, track in self.tracks.items() if name != "picture")
+        return [f"{name}: {error}" for name, error in others if error]
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def serve(settings: Settings, only: str | None, shard: int) -> Iterator[Runtime]
         stack.callback(host.close)
         runtime = host.runtime
         runtime.on_stop.callback(reporter.enter_graceful_shutdown)
-        runtime.repeat_when_woken("health", lambda: report(runtime.is_ready()), _HEALTH_SECONDS)
+        runtime.repeat_every("health", lambda: report(runtime.is_ready()), _HEALTH_SECONDS)
         if settings.metrics_listen:
             runtime.listening["metrics"] = stack.enter_context(
                 metrics_server(settings.metrics_listen, runtime)

@@ -32,11 +32,11 @@ class _ChangeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ChangeKind
     """From this change on, every search can find the video."""
     CHANGE_KIND_FAILED: _ChangeKind.ValueType  # 3
     CHANGE_KIND_UPDATED: _ChangeKind.ValueType  # 4
-    """Its tags or paths changed."""
+    """Its tags or paths changed, or a track other than its picture failed."""
     CHANGE_KIND_DELETED: _ChangeKind.ValueType  # 5
     CHANGE_KIND_REINDEXED: _ChangeKind.ValueType  # 6
-    """The same content has a new record: with other descriptors, or from a reindex, which searches use once
-    the whole reindex is done.
+    """The same content has a new record: with a track more or less, or from a reindex, which searches use
+    once the whole reindex is done.
     """
 
 class ChangeKind(_ChangeKind, metaclass=_ChangeKindEnumTypeWrapper): ...
@@ -47,11 +47,11 @@ CHANGE_KIND_SEARCHABLE: ChangeKind.ValueType  # 2
 """From this change on, every search can find the video."""
 CHANGE_KIND_FAILED: ChangeKind.ValueType  # 3
 CHANGE_KIND_UPDATED: ChangeKind.ValueType  # 4
-"""Its tags or paths changed."""
+"""Its tags or paths changed, or a track other than its picture failed."""
 CHANGE_KIND_DELETED: ChangeKind.ValueType  # 5
 CHANGE_KIND_REINDEXED: ChangeKind.ValueType  # 6
-"""The same content has a new record: with other descriptors, or from a reindex, which searches use once
-the whole reindex is done.
+"""The same content has a new record: with a track more or less, or from a reindex, which searches use
+once the whole reindex is done.
 """
 Global___ChangeKind: _TypeAlias = ChangeKind  # noqa: Y015
 

@@ -59,7 +59,7 @@ class MarkServiceServicer:
 
     def AddDescriptors(self, request, context):
         """Computes the hand-made descriptors of every searchable video that lacks them, and first learns the
-        codebooks if there are none. What is done is kept if the call ends early. Fails with
+        codebooks if there are none. A server goes on with it if the call ends early. Fails with
         PERMISSION_DENIED for a confined token, because the codebooks belong to the whole library.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

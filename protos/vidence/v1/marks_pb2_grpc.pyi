@@ -37,7 +37,7 @@ class MarkServiceStub:
     """
     AddDescriptors: _grpc.UnaryStreamMultiCallable[_marks_pb2.AddDescriptorsRequest, _marks_pb2.AddDescriptorsResponse]
     """Computes the hand-made descriptors of every searchable video that lacks them, and first learns the
-    codebooks if there are none. What is done is kept if the call ends early. Fails with
+    codebooks if there are none. A server goes on with it if the call ends early. Fails with
     PERMISSION_DENIED for a confined token, because the codebooks belong to the whole library.
     """
 
@@ -50,7 +50,7 @@ class MarkServiceAsyncStub(MarkServiceStub):
     """
     AddDescriptors: _aio.UnaryStreamMultiCallable[_marks_pb2.AddDescriptorsRequest, _marks_pb2.AddDescriptorsResponse]  # type: ignore[assignment]
     """Computes the hand-made descriptors of every searchable video that lacks them, and first learns the
-    codebooks if there are none. What is done is kept if the call ends early. Fails with
+    codebooks if there are none. A server goes on with it if the call ends early. Fails with
     PERMISSION_DENIED for a confined token, because the codebooks belong to the whole library.
     """
 
@@ -72,7 +72,7 @@ class MarkServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_marks_pb2.AddDescriptorsResponse], _abc.AsyncIterator[_marks_pb2.AddDescriptorsResponse]]:
         """Computes the hand-made descriptors of every searchable video that lacks them, and first learns the
-        codebooks if there are none. What is done is kept if the call ends early. Fails with
+        codebooks if there are none. A server goes on with it if the call ends early. Fails with
         PERMISSION_DENIED for a confined token, because the codebooks belong to the whole library.
         """
 

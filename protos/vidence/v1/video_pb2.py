@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16vidence/v1/video.proto\x12\nvidence.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\x03\n\x05Video\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05paths\x18\x03 \x03(\t\x12)\n\x04tags\x18\x04 \x03(\x0b\x32\x1b.vidence.v1.Video.TagsEntry\x12/\n\x0brecorded_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x05state\x18\x06 \x01(\x0e\x32\x11.vidence.v1.State\x12\r\n\x05\x65rror\x18\x07 \x01(\t\x12\x18\n\x10\x64uration_seconds\x18\x08 \x01(\x01\x12\r\n\x05width\x18\t \x01(\x05\x12\x0e\n\x06height\x18\n \x01(\x05\x12$\n\x07quality\x18\x0b \x01(\x0e\x32\x13.vidence.v1.Quality\x12\x12\n\nmicroshots\x18\x0c \x01(\x05\x12\x12\n\ngeneration\x18\r \x01(\x03\x12\x14\n\x0c\x63ontent_hash\x18\x0e \x01(\t\x12\x12\n\nsize_bytes\x18\x0f \x01(\x03\x12\x10\n\x08indexing\x18\x10 \x01(\x08\x12\x0f\n\x07warning\x18\x11 \x01(\t\x1a+\n\tTagsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x90\x01\n\x06Moment\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\x10\n\x08\x63oncepts\x18\x03 \x03(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12\x0f\n\x07\x65xample\x18\x05 \x01(\t\x12\x18\n\x0bprobability\x18\x14 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_probability\"\xf3\x02\n\x06\x46ilter\x12*\n\x04tags\x18\x01 \x03(\x0b\x32\x1c.vidence.v1.Filter.TagsEntry\x12\r\n\x05under\x18\x02 \x01(\x0c\x12 \n\x05state\x18\x03 \x01(\x0e\x32\x11.vidence.v1.State\x12!\n\x14min_duration_seconds\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12!\n\x14max_duration_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x32\n\x0erecorded_after\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0frecorded_before\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a+\n\tTagsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x17\n\x15_min_duration_secondsB\x17\n\x15_max_duration_seconds*_\n\x07Quality\x12\x17\n\x13QUALITY_UNSPECIFIED\x10\x00\x12\x10\n\x0cQUALITY_FAST\x10\x01\x12\x13\n\x0fQUALITY_DEFAULT\x10\x02\x12\x14\n\x10QUALITY_THOROUGH\x10\x03*l\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n\rSTATE_PENDING\x10\x01\x12\x14\n\x10STATE_SEARCHABLE\x10\x02\x12\x10\n\x0cSTATE_FAILED\x10\x03\x12\x11\n\rSTATE_MISSING\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16vidence/v1/video.proto\x12\nvidence.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x04\n\x05Video\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05paths\x18\x03 \x03(\t\x12)\n\x04tags\x18\x04 \x03(\x0b\x32\x1b.vidence.v1.Video.TagsEntry\x12/\n\x0brecorded_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x05state\x18\x06 \x01(\x0e\x32\x11.vidence.v1.State\x12\r\n\x05\x65rror\x18\x07 \x01(\t\x12\x18\n\x10\x64uration_seconds\x18\x08 \x01(\x01\x12\r\n\x05width\x18\t \x01(\x05\x12\x0e\n\x06height\x18\n \x01(\x05\x12$\n\x07quality\x18\x0b \x01(\x0e\x32\x13.vidence.v1.Quality\x12\x12\n\nmicroshots\x18\x0c \x01(\x05\x12\x12\n\ngeneration\x18\r \x01(\x03\x12\x14\n\x0c\x63ontent_hash\x18\x0e \x01(\t\x12\x12\n\nsize_bytes\x18\x0f \x01(\x03\x12\x10\n\x08indexing\x18\x10 \x01(\x08\x12\x0f\n\x07warning\x18\x11 \x01(\t\x12-\n\x06tracks\x18\x12 \x03(\x0b\x32\x1d.vidence.v1.Video.TracksEntry\x1a+\n\tTagsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x45\n\x0bTracksEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.vidence.v1.TrackState:\x02\x38\x01\"=\n\nTrackState\x12 \n\x05state\x18\x01 \x01(\x0e\x32\x11.vidence.v1.State\x12\r\n\x05\x65rror\x18\x02 \x01(\t\"\x90\x01\n\x06Moment\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\x10\n\x08\x63oncepts\x18\x03 \x03(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12\x0f\n\x07\x65xample\x18\x05 \x01(\t\x12\x18\n\x0bprobability\x18\x14 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_probability\"\xf3\x02\n\x06\x46ilter\x12*\n\x04tags\x18\x01 \x03(\x0b\x32\x1c.vidence.v1.Filter.TagsEntry\x12\r\n\x05under\x18\x02 \x01(\x0c\x12 \n\x05state\x18\x03 \x01(\x0e\x32\x11.vidence.v1.State\x12!\n\x14min_duration_seconds\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12!\n\x14max_duration_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x32\n\x0erecorded_after\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0frecorded_before\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a+\n\tTagsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x17\n\x15_min_duration_secondsB\x17\n\x15_max_duration_seconds*_\n\x07Quality\x12\x17\n\x13QUALITY_UNSPECIFIED\x10\x00\x12\x10\n\x0cQUALITY_FAST\x10\x01\x12\x13\n\x0fQUALITY_DEFAULT\x10\x02\x12\x14\n\x10QUALITY_THOROUGH\x10\x03*l\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n\rSTATE_PENDING\x10\x01\x12\x14\n\x10STATE_SEARCHABLE\x10\x02\x12\x10\n\x0cSTATE_FAILED\x10\x03\x12\x11\n\rSTATE_MISSING\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,20 +34,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_VIDEO_TAGSENTRY']._loaded_options = None
   _globals['_VIDEO_TAGSENTRY']._serialized_options = b'8\001'
+  _globals['_VIDEO_TRACKSENTRY']._loaded_options = None
+  _globals['_VIDEO_TRACKSENTRY']._serialized_options = b'8\001'
   _globals['_FILTER_TAGSENTRY']._loaded_options = None
   _globals['_FILTER_TAGSENTRY']._serialized_options = b'8\001'
-  _globals['_QUALITY']._serialized_start=1047
-  _globals['_QUALITY']._serialized_end=1142
-  _globals['_STATE']._serialized_start=1144
-  _globals['_STATE']._serialized_end=1252
+  _globals['_QUALITY']._serialized_start=1228
+  _globals['_QUALITY']._serialized_end=1323
+  _globals['_STATE']._serialized_start=1325
+  _globals['_STATE']._serialized_end=1433
   _globals['_VIDEO']._serialized_start=72
-  _globals['_VIDEO']._serialized_end=524
-  _globals['_VIDEO_TAGSENTRY']._serialized_start=481
-  _globals['_VIDEO_TAGSENTRY']._serialized_end=524
-  _globals['_MOMENT']._serialized_start=527
-  _globals['_MOMENT']._serialized_end=671
-  _globals['_FILTER']._serialized_start=674
-  _globals['_FILTER']._serialized_end=1045
-  _globals['_FILTER_TAGSENTRY']._serialized_start=481
-  _globals['_FILTER_TAGSENTRY']._serialized_end=524
+  _globals['_VIDEO']._serialized_end=642
+  _globals['_VIDEO_TAGSENTRY']._serialized_start=528
+  _globals['_VIDEO_TAGSENTRY']._serialized_end=571
+  _globals['_VIDEO_TRACKSENTRY']._serialized_start=573
+  _globals['_VIDEO_TRACKSENTRY']._serialized_end=642
+  _globals['_TRACKSTATE']._serialized_start=644
+  _globals['_TRACKSTATE']._serialized_end=705
+  _globals['_MOMENT']._serialized_start=708
+  _globals['_MOMENT']._serialized_end=852
+  _globals['_FILTER']._serialized_start=855
+  _globals['_FILTER']._serialized_end=1226
+  _globals['_FILTER_TAGSENTRY']._serialized_start=528
+  _globals['_FILTER_TAGSENTRY']._serialized_end=571
 # @@protoc_insertion_point(module_scope)

@@ -91,6 +91,27 @@ class Video(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class TracksEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___TrackState: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___TrackState | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     VIDEO_ID_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     PATHS_FIELD_NUMBER: _builtins.int
@@ -108,6 +129,7 @@ class Video(_message.Message):
     SIZE_BYTES_FIELD_NUMBER: _builtins.int
     INDEXING_FIELD_NUMBER: _builtins.int
     WARNING_FIELD_NUMBER: _builtins.int
+    TRACKS_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     name: _builtins.str
     """The file name. It is never a ranking signal."""
@@ -127,7 +149,7 @@ class Video(_message.Message):
     """The SHA-256 of the file, in hexadecimal."""
     size_bytes: _builtins.int
     indexing: _builtins.bool
-    """Work is queued or running. A searchable video stays searchable meanwhile."""
+    """Work on some track is queued or running. A searchable video stays searchable meanwhile."""
     warning: _builtins.str
     """What indexing had to leave out, such as the damaged end of a file."""
     @_builtins.property
@@ -139,6 +161,10 @@ class Video(_message.Message):
     @_builtins.property
     def recorded_at(self) -> _timestamp_pb2.Timestamp:
         """From the file's metadata. Unset if it names no date."""
+
+    @_builtins.property
+    def tracks(self) -> _containers.MessageMap[_builtins.str, Global___TrackState]:
+        """By name: "picture", and each other track that the video has or is to gain."""
 
     def __init__(
         self,
@@ -160,14 +186,39 @@ class Video(_message.Message):
         size_bytes: _builtins.int = ...,
         indexing: _builtins.bool = ...,
         warning: _builtins.str = ...,
+        tracks: _abc.Mapping[_builtins.str, Global___TrackState] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["recorded_at", b"recorded_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "duration_seconds", b"duration_seconds", "error", b"error", "generation", b"generation", "height", b"height", "indexing", b"indexing", "microshots", b"microshots", "name", b"name", "paths", b"paths", "quality", b"quality", "recorded_at", b"recorded_at", "size_bytes", b"size_bytes", "state", b"state", "tags", b"tags", "video_id", b"video_id", "warning", b"warning", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "duration_seconds", b"duration_seconds", "error", b"error", "generation", b"generation", "height", b"height", "indexing", b"indexing", "microshots", b"microshots", "name", b"name", "paths", b"paths", "quality", b"quality", "recorded_at", b"recorded_at", "size_bytes", b"size_bytes", "state", b"state", "tags", b"tags", "tracks", b"tracks", "video_id", b"video_id", "warning", b"warning", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Video: _TypeAlias = Video  # noqa: Y015
+
+@_typing.final
+class TrackState(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATE_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    state: Global___State.ValueType
+    """Pending, searchable or failed."""
+    error: _builtins.str
+    """Why the last attempt at this track failed."""
+    def __init__(
+        self,
+        *,
+        state: Global___State.ValueType = ...,
+        error: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TrackState: _TypeAlias = TrackState  # noqa: Y015
 
 @_typing.final
 class Moment(_message.Message):

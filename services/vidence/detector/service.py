@@ -104,7 +104,7 @@ class Detector(DetectorServiceServicer):
         return messages.BuildVocabularyResponse(vocabulary=own_concepts.save(self._runtime.blobs, built))
 
     def _images_of(self, model: Model, concept: messages.OwnConcept) -> Array:
-        """Their embeddings are kept, because every change of concepts trains all of them again."""
+        """Embed a concept's images once, because every change of concepts trains all of them again."""
         blobs, key = self._runtime.blobs, blob_keys.example_record(concept.folder, model.name)
         with suppress(Damaged):
             return view_arrays(blobs.get(key))["embeddings"]
@@ -144,18 +144,18 @@ class Detector(DetectorServiceServicer):
                 report_progress(self._runtime, job, 0.5 + 0.5 * (batch + 1) / job.key_frame_batches)
 
     def _stored(self, job: Job) -> list[Array]:
-        """Also leaves the encoder what the decoder would have."""
-        try:
-            microshots = self._runtime.records.load(job.reuse.layers).microshots
-        except Damaged:
-            raise NotReady("Its record is damaged: run 'vidence doctor'.") from None
+        """Return a record's embeddings in batches, and leave the encoder what the decoder would have."""
+        (record,) = self._runtime.records.load_all([job.reuse.layers])
+        if isinstance(record, Damaged) or record.damage:
+            raise NotReady("Its record is damaged: run 'vidence doctor'.")
+        microshots = record.microshots
         self._runtime.blobs.put(blob_keys.timeline(job.job_id), microshots.to_bytes(), durable=False)
         job.key_frame_batches = math.ceil(len(microshots.embeddings) / _FRAMES_PER_BATCH)
         return np.array_split(microshots.embeddings, job.key_frame_batches)
 
 
 def _embed(model: Model, key_frames: bytes, pool: Executor, regions: bool = False) -> Array:
-    """To (frames, D) float16, or with regions (frames, 21, D)."""
+    """Embed key frames as (frames, D) float16, or with regions (frames, 21, D)."""
     pixels, side = KeyFrames.from_bytes(key_frames).pixels, model.manifest.image_size
     if pixels.shape[1] != side:  # training images are kept at one size for all models
         from PIL import Image

@@ -21,10 +21,11 @@ def encode(timeline: Timeline, batches: Iterable[Detections]) -> Record:
     frame_concepts = np.concatenate(concepts)
     weights = normalise(count_concepts(frame_concepts, timeline.weights_seconds, frame_concepts.max() + 1))
     present = np.flatnonzero(weights).astype(np.int32)
+    tracks = {}
+    if all(map(len, regions)):
+        tracks["pyramid"] = pyramid(np.concatenate(regions), timeline.weights_seconds).arrays()
     return Record(
         Microshots(**dataclasses.asdict(timeline), embeddings=np.concatenate(embeddings)),
         Concepts(frame_concepts, np.concatenate(scores), present, weights[present].astype(np.float32)),
-        pyramid=pyramid(np.concatenate(regions), timeline.weights_seconds)
-        if all(map(len, regions))
-        else None,
+        tracks,
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vidence.common.storage.arrays import Array
-from vidence.common.tracks.records import REGIONS, Pyramid
+from vidence.common.tracks.pyramid import REGIONS, Pyramid
 from vidence.internal.v1.detector_pb2 import DescribeResponse
 
 

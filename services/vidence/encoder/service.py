@@ -1,19 +1,23 @@
 """The encoder on gRPC and the bus."""
 
-import dataclasses
 import functools
 import hashlib
+import math
+from collections.abc import Iterable
 from contextlib import suppress
 
 import grpc
 
 from vidence.common.errors import Damaged, NotReady
+from vidence.common.runtime import rpc
 from vidence.common.runtime.bus import Queue
 from vidence.common.runtime.context import Runtime
 from vidence.common.runtime.stage import run_stage
 from vidence.common.storage import blob_keys
 from vidence.common.storage.arrays import Array
-from vidence.common.tracks.records import Detections, Timeline
+from vidence.common.tracks.pyramid import Pyramid
+from vidence.common.tracks.records import Detections, Layer, Timeline
+from vidence.common.tracks.registry import TRACKS
 from vidence.encoder.encode import encode
 from vidence.encoder.renumbering import new_numbers, renumbered
 from vidence.internal.v1.bus_pb2 import Job
@@ -40,21 +44,30 @@ class Encoder(EncoderServiceServicer):
         )
         timeline = Timeline.from_bytes(blobs.get(blob_keys.timeline(job.job_id)))
         record = encode(timeline, map(Detections.from_bytes, batches))
-        if "pyramid" in job.reuse.layers and (
-            pyramid := self._runtime.records.load(job.reuse.layers).pyramid
-        ):
-            numbers = self._new_numbers(blob_keys.last_maker(job.reuse.layers["pyramid"]), job.vocabulary)
-            record = dataclasses.replace(record, pyramid=renumbered(pyramid, numbers))
+        layers = record.layers()
+        if old_key := job.reuse.layers.get("pyramid"):
+            pyramid = Pyramid(**self._runtime.records.load(job.reuse.layers).tracks["pyramid"])
+            numbers = self._new_numbers(blob_keys.last_maker(old_key), job.vocabulary)
+            layers["pyramid"] = renumbered(pyramid, numbers).arrays()
         quality = Quality.Name(job.quality).removeprefix("QUALITY_").lower()
-        makers = (job.model, quality, _name_of_frames(record.microshots))
-        keys = {
-            "microshots": blob_keys.record_layer(job.content_hash, "microshots", *makers),
-            "concepts": blob_keys.record_layer(job.content_hash, "concepts", *makers, job.vocabulary),
-        }
-        if record.pyramid:
-            keys["pyramid"] = blob_keys.record_layer(job.content_hash, "pyramid", *makers, job.vocabulary)
-        self._runtime.records.save(keys, record)
-        job.record.layers.update(keys)
+        # Another release may choose other frames, which must not replace those of the same content.
+        times = (layers["microshots"][it] for it in ("key_seconds", "run_bounds_seconds", "run_microshots"))
+        makers = (job.model, quality, _digest(it.tobytes() for it in times))
+        for name, layer in layers.items():
+            self._save(job, name, layer, *makers, *([] if name == "microshots" else [job.vocabulary]))
+
+    def extract(self, job: Job) -> None:
+        """Run the job of a track other than the picture."""
+        if not (extract := job.track in TRACKS and TRACKS[job.track].extract):
+            raise NotReady(f"The encoder cannot extract the track '{job.track}': upgrade it.")
+        with rpc.allowing(math.inf):  # a video may be hours long
+            layer = extract(self._runtime, job, self._runtime.records.load(job.reuse.layers))
+        picture, arrays = job.reuse.layers["microshots"], (layer[name].tobytes() for name in sorted(layer))
+        self._save(job, job.track, layer, _digest([picture.encode(), *arrays]))
+
+    def _save(self, job: Job, name: str, layer: Layer, *makers: str) -> None:
+        job.record.layers[name] = blob_keys.record_layer(job.content_hash, name, *makers)
+        self._runtime.records.save(job.record.layers[name], layer)
 
     def _compare(self, old_vocabulary: str, vocabulary: str) -> Array:
         old = None
@@ -67,10 +80,8 @@ class Encoder(EncoderServiceServicer):
         return detector.call(lambda stub: stub.Describe, DescribeRequest(vocabulary=vocabulary))
 
 
-def _name_of_frames(timeline: Timeline) -> str:
-    """Another release may choose others, which must not replace those of a video of the same content."""
-    times = (timeline.key_seconds, timeline.run_bounds_seconds, timeline.run_microshots)
-    return hashlib.sha256(b"".join(it.tobytes() for it in times)).hexdigest()[:12]
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
 
 
 def start(runtime: Runtime, server: grpc.Server) -> None:
@@ -78,3 +89,4 @@ def start(runtime: Runtime, server: grpc.Server) -> None:
     add_EncoderServiceServicer_to_server(encoder, server)
     # Its time goes on waiting for the blob store, so it takes several jobs for each core.
     run_stage(runtime, Queue.ENCODE, Queue.COMMIT, encoder.work, 2 * runtime.settings.workers)
+    run_stage(runtime, Queue.EXTRACT, Queue.COMMIT, encoder.extract, runtime.settings.workers)

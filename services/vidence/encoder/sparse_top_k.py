@@ -3,7 +3,7 @@
 import numpy as np
 
 from vidence.common.storage.arrays import Array
-from vidence.common.tracks.records import Pyramid
+from vidence.common.tracks.pyramid import Pyramid
 
 
 def count_concepts(top: Array, frame_weights: Array, concepts: int) -> Array:

@@ -10,7 +10,7 @@ from vidence.common.errors import Unavailable
 from vidence.common.runtime.bus import Topic
 from vidence.common.runtime.context import Runtime
 from vidence.common.storage.recent import RecentCache
-from vidence.gateway.catalog import customers, edits, garbage, lookup, schema
+from vidence.gateway.catalog import customers, edits, garbage, lookup
 from vidence.gateway.catalog.cached import Allowance
 from vidence.gateway.catalog.database import AnyRow, Catalog
 from vidence.gateway.catalog.scopes import Scopes
@@ -88,7 +88,7 @@ class Library:
     def erase_if_deleted(self, content_hash: str) -> None:
         """Call this after storing something made of a video, which may have been deleted meanwhile."""
         with self.catalog.reading() as connection:
-            if lookup.keys_where(connection, schema.videos.c.content_hash == content_hash, limit=1):
+            if lookup.has_content(connection, content_hash):
                 return
         with self.catalog.writing() as connection:
             garbage.release_records(connection, content_hash, ())

@@ -9,7 +9,6 @@ from vidence.gateway.context import Library
 from vidence.gateway.events.alert_service import AlertService
 from vidence.gateway.events.service import EventService
 from vidence.gateway.ingest.dispatcher import Ingest
-from vidence.gateway.library.announcer import start_announcing
 from vidence.gateway.library.feed_service import FeedService
 from vidence.gateway.library.media_service import MediaService
 from vidence.gateway.library.service import LibraryService
@@ -45,7 +44,7 @@ def start(runtime: Runtime, grpc_server: grpc.Server) -> None:
     add_MediaServiceServicer_to_server(MediaService(library), server)
     add_EventServiceServicer_to_server(EventService(library), server)
     add_MaintenanceServiceServicer_to_server(MaintenanceService(library, ingest), server)
-    add_MarkServiceServicer_to_server(MarkService(library), server)
+    add_MarkServiceServicer_to_server(MarkService(library, ingest), server)
     add_FeedServiceServicer_to_server(FeedService(library), server)
     if not runtime.embedded:
         from vidence.gateway.web.server import start_http  # slow to import
@@ -53,5 +52,3 @@ def start(runtime: Runtime, grpc_server: grpc.Server) -> None:
         start_http(runtime, methods.by_name)
         runtime.readiness.append(library.catalog.head)  # not the bus, which no query needs
         ingest.start()
-        if runtime.settings.nats_url:
-            start_announcing(library)

@@ -1,12 +1,10 @@
-"""What the microshot index holds for each video: in every column, one row a microshot.
-
-The hand-made descriptors have no rows in a video that lacks them.
-"""
+"""What the microshot index holds for each video: one row a microshot, in the columns of each track it has."""
 
 import numpy as np
 
 from vidence.common.storage.arrays import Array
 from vidence.common.tracks.records import Record, clear_concepts
+from vidence.common.tracks.registry import track_rows
 
 VERSION = 2
 EMBEDDING = "embedding"
@@ -25,5 +23,5 @@ def columns(record: Record) -> dict[str, Array]:
         EMBEDDING: record.microshots.embeddings,
         "spans_seconds": record.microshots.spans_seconds.astype(np.float32),
         "concepts": concepts,
-        **record.descriptor_rows(),
+        **track_rows("microshot", record),
     }

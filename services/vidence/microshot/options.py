@@ -6,7 +6,7 @@ from pydantic import Field
 
 from vidence.common.errors import InvalidInput
 from vidence.common.query.method_options import MethodOptions
-from vidence.common.tracks.records import DESCRIPTOR_WIDTHS
+from vidence.common.tracks.descriptors import DESCRIPTOR_WIDTHS
 from vidence.microshot.columns import EMBEDDING
 
 

@@ -6,6 +6,7 @@ from vidence.common.index.segment import Segment
 from vidence.common.similarity import unit
 from vidence.common.storage.arrays import Array
 from vidence.common.tracks.records import Record
+from vidence.common.tracks.registry import track_rows
 from vidence.ranker.scenes import scenes
 
 VERSION = 4
@@ -31,23 +32,10 @@ def columns(record: Record) -> dict[str, Array]:
         # One row for each concept that is present.
         "video_concepts": concepts.video_concepts,
         "video_weights": concepts.video_weights,
-        # No rows unless regions were indexed.
-        "pyramid_bins": record.pyramid.bins if record.pyramid else np.zeros(0, np.int32),
-        "pyramid_weights": record.pyramid.weights if record.pyramid else np.zeros(0, np.float16),
-        # One row, if the video has the hand-made descriptors.
-        **{name: _mean_histogram(rows, seconds) for name, rows in record.descriptor_rows().items()},
         # One row.
         "mean": unit(np.sqrt(seconds) @ microshots.embeddings.astype(np.float64))[None].astype(np.float16),
+        **track_rows("ranker", record),
     }
-
-
-def _mean_histogram(roots: Array, seconds: Array) -> Array:
-    """Its square roots, which keep a few frequent words from deciding an intersection."""
-    return (
-        unit(np.sqrt(seconds @ np.square(roots, dtype=float)))[None].astype(np.float16)
-        if len(roots)
-        else roots
-    )
 
 
 def rows_of(segment: Segment, column: str, videos: Array) -> tuple[Array, Array]:

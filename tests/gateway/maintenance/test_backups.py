@@ -128,7 +128,7 @@ def test_a_backup_that_stalls_until_blobs_are_erased_fails(samples, tmp_path, mo
         samples.remove("car.mp4")
         yield from members(*arguments)
 
-    monkeypatch.setattr(backups, "_HOLD_SECONDS", 0)
+    monkeypatch.setattr(backups, "_LEASE_SECONDS", 0)
     samples.backup(tmp_path / "undisturbed.zip")
     monkeypatch.setattr(backups, "_members", remove_meanwhile)
     with pytest.raises(TimedOut, match="stood still"):

@@ -9,7 +9,7 @@ from tests.waiting import until
 from vidence.client import Client
 from vidence.client.concept_files import read_vocabulary
 from vidence.common.errors import InvalidInput, NotFound
-from vidence.common.tracks.records import REGIONS, Pyramid
+from vidence.common.tracks.pyramid import REGIONS, Pyramid
 
 
 def seen_in(client, name):

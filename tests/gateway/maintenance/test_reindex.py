@@ -10,7 +10,7 @@ from tests import media, own_models
 from tests.waiting import until
 from vidence.client import Client
 from vidence.common.errors import Conflict, Denied, InvalidInput, NotReady
-from vidence.common.tracks.record_store import RecordStore
+from vidence.common.runtime.record_store import RecordStore
 from vidence.v1.search_pb2 import SearchRequest
 from vidence.v1.search_pb2_grpc import SearchServiceStub
 

@@ -31,8 +31,8 @@ _CELLS_IN_LAYOUT = f".{VERSION}:"
 log = logging.getLogger(__name__)
 
 
-def layout_of(version: int, position: tuple[int, int], neighbour_columns: Sequence[str]) -> str:
-    return f"{version}{_CELLS_IN_LAYOUT}{position}:{neighbour_columns}"
+def layout_of(versions: Sequence[object], position: tuple[int, int], neighbour_columns: Sequence[str]) -> str:
+    return f"{versions}{_CELLS_IN_LAYOUT}{position}:{neighbour_columns}"
 
 
 class Checkpoints:

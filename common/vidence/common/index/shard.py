@@ -5,7 +5,7 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,10 +17,10 @@ from vidence.common.index.checkpoints import Checkpoints, layout_of
 from vidence.common.index.successor import Successor
 from vidence.common.index.view import View
 from vidence.common.runtime import metrics
-from vidence.common.runtime.bus import Topic
 from vidence.common.runtime.context import Runtime
 from vidence.common.storage.arrays import Array
 from vidence.common.tracks.records import Record
+from vidence.common.tracks.registry import track_versions
 from vidence.internal.v1.feed_pb2 import Entry, PullRequest, PullResponse, ReportDamageRequest, Scope
 from vidence.internal.v1.feed_pb2_grpc import FeedServiceStub
 
@@ -46,7 +46,7 @@ class Shard:
         version: int,
         neighbour_columns: Sequence[str] = (),
     ) -> None:
-        """`columns` gives a video's rows. Raise `version` when it changes, and the index is rebuilt.
+        """`columns` gives a video's rows. The index is rebuilt when `version`, or that of a track, changes.
 
         `neighbour_columns` get what `neighbours.nearest` needs to stay quick in a large library.
         """
@@ -58,7 +58,7 @@ class Shard:
         self._feed = runtime.peers.replicas("gateway", FeedServiceStub)
         folder = runtime.settings.library / "indexes" / f"{name}-{runtime.shard}"
         _remove_surplus(folder.parent, name, runtime.settings.shards)
-        layout = layout_of(version, self._position, neighbour_columns)
+        layout = layout_of([version, *track_versions(name)], self._position, neighbour_columns)
         self._checkpoints = Checkpoints(folder, layout)
         self._successor = Successor(folder.with_name(f"{folder.name}-next"), layout)
         self._next_library_id = ""
@@ -71,8 +71,7 @@ class Shard:
 
     def follow(self) -> None:
         """Start following. Call this once the gateway can be reached."""
-        woken = self._runtime.repeat_when_woken(f"{self._name} index", self._catch_up, every_seconds=2)
-        self._runtime.bus.listen(Topic.CHANGED, lambda _: woken.set())
+        self._runtime.repeat_every(f"{self._name} index", self._catch_up, seconds=2, on_change=True)
         self._runtime.repeat(f"{self._name} compaction", self._compact)
         if self._runtime.embedded:
             self._runtime.on_stop.callback(self._catch_up_before_leaving)
@@ -111,10 +110,10 @@ class Shard:
                 self._save_if_possible()
             if not busy:
                 self.caught_up.set()
-                busy = self._follow_move()
+                busy = self._follow_reindex()
 
-    def _follow_move(self) -> bool:
-        """Say whether there may be more to do."""
+    def _follow_reindex(self) -> bool:
+        """Build the next index while a reindex runs, and say whether there may be more to do."""
         if time.monotonic() > self._previous_until:
             self._previous = View()
         if self._next_library_id:
@@ -131,7 +130,7 @@ class Shard:
             )
 
     def _catch_up_before_leaving(self) -> None:
-        """So that a command that removes a video also erases it from the index on disk."""
+        """Apply the last changes, so that a command that removes a video erases it from the index too."""
         deadline = time.monotonic() + _LEAVING_SECONDS
         with suppress(VidenceError, OSError), self._updating:
             while not self._pull() and time.monotonic() < deadline:
@@ -167,8 +166,11 @@ class Shard:
     def _applied(self, view: View, page: PullResponse) -> View:
         if page.cursor == view.cursor or page.library_id != view.library_id:
             return view
-        videos = [rows for entry in page.entries if (rows := self._rows(entry))]
-        return view.updated(page.cursor, [entry.video_key for entry in page.entries], videos)
+        keys = np.array([entry.video_key for entry in page.entries], np.int64)
+        present = {stamp for it in view.segments for stamp in it["stamps"][it.locate(keys)].tolist()}
+        changed = [entry for entry in page.entries if _stamp(entry) not in present]
+        videos = [rows for entry in changed if (rows := self._rows(entry))]
+        return view.updated(page.cursor, [entry.video_key for entry in changed], videos)
 
     def _rows(self, entry: Entry) -> dict[str, Array] | None:
         if not entry.record.layers:
@@ -176,17 +178,22 @@ class Shard:
         try:
             record = self._runtime.records.load(entry.record.layers)
         except Damaged as error:
-            log.warning("the record of %s cannot be read: %s", entry.video_id, error)
-            self._feed.call(lambda stub: stub.ReportDamage, ReportDamageRequest(entry=entry))
+            self._report_damage(entry, dict.fromkeys(entry.record.layers, str(error)))
             return None
-        # Rows with the same stamp are the same rows, whichever process made them.
-        stamp = hashlib.sha256(repr((entry.video_key, sorted(entry.record.layers.items()))).encode())
+        if record.damage:
+            self._report_damage(entry, record.damage)
         return {
-            "stamps": np.array([int.from_bytes(stamp.digest()[:8], signed=True)]),
+            "stamps": np.array([_stamp(entry, without=record.damage)]),
             "keys": np.array([entry.video_key]),
             "tie_breaks": np.array([tie_break_of(entry.video_id)]),
             **self._columns(record),
         }
+
+    def _report_damage(self, entry: Entry, damage: Mapping[str, str]) -> None:
+        log.warning("the record of %s is damaged: %s", entry.video_id, " ".join(set(damage.values())))
+        layers = {name: entry.record.layers[name] for name in damage}
+        report = ReportDamageRequest(video_key=entry.video_key, layers=layers)
+        self._feed.call(lambda stub: stub.ReportDamage, report)
 
     def _compact(self) -> None:
         # Waiting first spares a command that is over in a moment.
@@ -228,6 +235,12 @@ class Shard:
                 self._checkpoints.erase_deleted(self._view)
         except OSError as error:
             log.warning("The %s index could not be saved: %s.", self._name, error.strerror)
+
+
+def _stamp(entry: Entry, without: Collection[str] = ()) -> int:
+    """Rows with the same stamp are the same rows, whichever process made them."""
+    layers = sorted(layer for layer in entry.record.layers.items() if layer[0] not in without)
+    return int.from_bytes(hashlib.sha256(repr((entry.video_key, layers)).encode()).digest()[:8], signed=True)
 
 
 def _remove_surplus(indexes: Path, name: str, shards: int) -> None:

@@ -16,6 +16,7 @@ class Queue(StrEnum):
     DECODE = "decode"
     DETECT = "detect"
     ENCODE = "encode"
+    EXTRACT = "extract"  # the one stage of a track other than the picture
     COMMIT = "commit"
 
 

@@ -7,13 +7,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from vidence.common.errors import VidenceError
-from vidence.common.runtime.bus import Bus
+from vidence.common.runtime.bus import Bus, Topic
 from vidence.common.runtime.gate import Gate
 from vidence.common.runtime.peers import Peers
+from vidence.common.runtime.record_store import RecordStore
 from vidence.common.settings import Settings
 from vidence.common.storage.blobs import Blobs
 from vidence.common.storage.cache import Cache
-from vidence.common.tracks.record_store import RecordStore
 
 log = logging.getLogger(__name__)
 
@@ -69,17 +69,18 @@ class Runtime:
         self.threads.append(thread)
         thread.start()
 
-    def repeat_when_woken(
-        self, name: str, step: Callable[[], object], every_seconds: float
-    ) -> threading.Event:
-        """Call `step` now, whenever the returned event is set, and at intervals besides."""
+    def repeat_every(
+        self, name: str, step: Callable[[], object], seconds: float, on_change: bool = False
+    ) -> None:
+        """Call `step` now and at intervals, and with `on_change` also whenever the change log grows."""
         woken = threading.Event()
         self.on_stop.callback(woken.set)
 
         def step_and_wait() -> None:
             step()
-            woken.wait(every_seconds)
+            woken.wait(seconds)
             woken.clear()
 
+        if on_change:
+            self.bus.listen(Topic.CHANGED, lambda _: woken.set())
         self.repeat(name, step_and_wait)
-        return woken

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from vidence.common.errors import Damaged, NotReady
 
 FORMAT_VERSION = 1
+# The last array of a stored file, which `checksums.with_checksum` fills.
+_CHECKSUM = {"checksum": (np.dtype("u1"), (8,))}
 
 Array = NDArray[Any]
 
@@ -38,11 +40,11 @@ def dump_arrays(arrays: Mapping[str, Array]) -> bytes:
 
 
 def array_header(layout: Mapping[str, tuple[np.dtype[Any], tuple[int, ...]]]) -> bytes:
-    """What goes before arrays of these types and shapes, for a file too large to build in memory."""
+    """Return what goes before arrays of these types and shapes, in a file that ends with a checksum."""
     names = {np.dtype(code): name for name, code in _DTYPES.items()}
     header: dict[str, object] = {"__metadata__": {"format_version": str(FORMAT_VERSION)}}
     end = 0
-    for name, (dtype, shape) in layout.items():
+    for name, (dtype, shape) in {**layout, **_CHECKSUM}.items():
         start, end = end, end + dtype.itemsize * math.prod(shape)
         header[name] = {"dtype": names[dtype], "shape": shape, "data_offsets": [start, end]}
     text = json.dumps(header).encode()
@@ -58,12 +60,13 @@ def view_arrays(data: bytes | memoryview | mmap.mmap) -> dict[str, Array]:
         version = int(header.pop("__metadata__", {}).get("format_version", FORMAT_VERSION))
         if version > FORMAT_VERSION:
             raise NotReady(f"A newer Vidence wrote this data (format {version}): upgrade to read it.")
-        return {
+        arrays = {
             name: np.ndarray(entry["shape"], _DTYPES[entry["dtype"]], data, body + entry["data_offsets"][0])
             for name, entry in header.items()
         }
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
         raise Damaged(f"Stored arrays are damaged ({error}).") from error
+    return {name: array for name, array in arrays.items() if name not in _CHECKSUM}
 
 
 def map_arrays(path: Path) -> dict[str, Array]:
@@ -78,8 +81,11 @@ def map_arrays(path: Path) -> dict[str, Array]:
 class ArraySet:
     """A dataclass of arrays that travels and is stored as bytes."""
 
+    def arrays(self) -> dict[str, Array]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
     def to_bytes(self) -> bytes:
-        return dump_arrays({field.name: getattr(self, field.name) for field in dataclasses.fields(self)})
+        return dump_arrays(self.arrays())
 
     @classmethod
     def from_bytes(cls, data: bytes | memoryview) -> Self:

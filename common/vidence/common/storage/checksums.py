@@ -4,10 +4,11 @@ import functools
 import mmap
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from vidence.common.errors import Damaged
+from vidence.common.storage.arrays import Array, array_header
 
 _MARK = b"CRC:"
 # CRC-32 is a remainder of polynomials over GF(2). In its bit order, the highest bit is the constant term.
@@ -22,14 +23,22 @@ def with_checksum(pieces: Iterable[Any]) -> Iterator[Any]:
     yield _MARK + checksum.to_bytes(4)
 
 
+def checksummed(arrays: Mapping[str, Array]) -> bytes:
+    """Return a safetensors file of the arrays, whose last array is the checksum of all before it."""
+    # The widest types come first, which keeps every array aligned.
+    ordered = sorted(arrays.items(), key=lambda named: -named[1].itemsize)
+    header = array_header({name: (array.dtype, array.shape) for name, array in ordered})
+    return b"".join(with_checksum([header, *(array.tobytes() for _, array in ordered)]))
+
+
 def verify_checksum(data: bytes | mmap.mmap, name: object) -> None:
-    """Data that was cut short has no seal, and is refused when its arrays are read."""
-    if data[-8:-4] == _MARK and zlib.crc32(memoryview(data)[:-8]).to_bytes(4) != data[-4:]:
+    """Data that was cut short has no checksum, and is refused when its arrays are read."""
+    if (data[-8:-4] == _MARK) != (zlib.crc32(memoryview(data)[:-8]).to_bytes(4) == data[-4:]):
         raise Damaged(f"{name} does not match its checksum.")
 
 
 def blank(descriptor: int, spans: Iterable[tuple[int, int]]) -> None:
-    """Overwrite ascending (start, length) spans of a sealed file with zeros, and keep its seal true.
+    """Overwrite ascending (start, length) spans of a file with zeros, and keep its checksum true.
 
     The checksum is linear, so it changes by that of the erased bytes alone, and nothing else is read.
     """
@@ -39,8 +48,8 @@ def blank(descriptor: int, spans: Iterable[tuple[int, int]]) -> None:
         change = zlib.crc32(erased, _past_zeros(change, start - position) ^ _ALL_BITS) ^ _ALL_BITS
         os.pwrite(descriptor, bytes(length), start)
         position = start + length
-    if (seal := os.pread(descriptor, 8, end)).startswith(_MARK):
-        checksum = int.from_bytes(seal[4:]) ^ _past_zeros(change, end - position)
+    if (trailer := os.pread(descriptor, 8, end)).startswith(_MARK):
+        checksum = int.from_bytes(trailer[4:]) ^ _past_zeros(change, end - position)
         os.pwrite(descriptor, checksum.to_bytes(4), end + 4)
     os.fsync(descriptor)
 

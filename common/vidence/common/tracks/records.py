@@ -10,13 +10,15 @@ from typing import Self
 
 import numpy as np
 
-from vidence.common.storage.arrays import Array, ArraySet
+from vidence.common.storage.arrays import Array, ArraySet, dump_arrays, view_arrays
 
 # 41 frames at 30 a second: Bhattacharya, Yu and Chang (2014), section 5.2.
 MICROSHOT_SECONDS = 41 / 30
-# The whole frame, 2×2 and 4×4: Can (2015), section 3.2.
-REGIONS = 21
 TOP_K = 10
+PICTURE, PICTURE_LAYERS = "picture", ("microshots", "concepts")
+
+# The stored arrays of one track, by name.
+Layer = Mapping[str, Array]
 
 
 @dataclass(frozen=True)
@@ -67,14 +69,14 @@ class Timeline(ArraySet):
 
 @dataclass(frozen=True)
 class Microshots(Timeline):
-    """The first layer of a record. It depends on the content, the model and the quality."""
+    """The first layer of the picture. It depends on the content, the model and the quality."""
 
     embeddings: Array  # (N, D) float16, unit length
 
 
 @dataclass(frozen=True)
 class Concepts(ArraySet):
-    """The layer that also depends on the vocabulary."""
+    """The second layer of the picture, which also depends on the vocabulary."""
 
     frame_concepts: Array  # (N, k) int32, the best first
     frame_scores: Array  # (N, k) float32
@@ -84,52 +86,27 @@ class Concepts(ArraySet):
 
 
 @dataclass(frozen=True)
-class Pyramid(ArraySet):
-    """An optional layer: the sparse representation of each region."""
-
-    bins: Array  # (non-zeros,) int32, ascending: 21 × the concept + the region
-    weights: Array  # (non-zeros,) float16
-
-
-DESCRIPTOR_WIDTHS = {"sift": 2_000, "hog": 5_000, "mbh": 5_000, "flow": 216}
-
-
-@dataclass(frozen=True)
-class Descriptors(ArraySet):
-    """The optional layer of hand-made descriptors, which also depends on the library's codebooks.
-
-    Each is (N, width) float16: the square roots of a histogram, so of unit length, or zero if it is empty.
-    """
-
-    sift: Array
-    hog: Array
-    mbh: Array
-    flow: Array
-
-
-@dataclass(frozen=True)
 class Record:
+    """A video's tracks: the two layers of its picture, and one for each other track that it has."""
+
     microshots: Microshots
     concepts: Concepts
-    pyramid: Pyramid | None = None
-    descriptors: Descriptors | None = None
+    tracks: Mapping[str, Layer] = field(default_factory=dict)
+    # Why each track that was stored, but could not be read, is left out.
+    damage: Mapping[str, str] = field(default_factory=dict)
 
-    def descriptor_rows(self) -> dict[str, Array]:
-        """By name. They have no rows if the layer is absent."""
-        if self.descriptors:
-            return vars(self.descriptors)
-        return {name: np.zeros((0, width), np.float16) for name, width in DESCRIPTOR_WIDTHS.items()}
+    def layers(self) -> dict[str, Layer]:
+        picture = {"microshots": self.microshots.arrays(), "concepts": self.concepts.arrays()}
+        return {**picture, **self.tracks}
 
     def to_layers(self) -> dict[str, bytes]:
-        return {name: layer.to_bytes() for name, layer in vars(self).items() if layer is not None}
+        return {name: dump_arrays(layer) for name, layer in self.layers().items()}
 
     @classmethod
     def from_layers(cls, layers: Mapping[str, bytes]) -> Self:
+        tracks = {name: view_arrays(data) for name, data in layers.items() if name not in PICTURE_LAYERS}
         return cls(
-            Microshots.from_bytes(layers["microshots"]),
-            Concepts.from_bytes(layers["concepts"]),
-            pyramid=Pyramid.from_bytes(layers["pyramid"]) if "pyramid" in layers else None,
-            descriptors=Descriptors.from_bytes(layers["descriptors"]) if "descriptors" in layers else None,
+            Microshots.from_bytes(layers["microshots"]), Concepts.from_bytes(layers["concepts"]), tracks
         )
 
 

@@ -26,7 +26,7 @@ from vidence.internal.v1 import media_pb2 as vidence_dot_internal_dot_v1_dot_med
 from vidence.v1 import video_pb2 as vidence_dot_v1_dot_video__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dvidence/internal/v1/bus.proto\x12\x13vidence.internal.v1\x1a\x1fvidence/internal/v1/media.proto\x1a\x16vidence/v1/video.proto\"\xc8\x03\n\x03Job\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x11\n\tvideo_key\x18\x02 \x01(\x03\x12\x10\n\x08video_id\x18\x03 \x01(\t\x12\x12\n\ngeneration\x18\x04 \x01(\x03\x12\x14\n\x0c\x63ontent_hash\x18\x05 \x01(\t\x12+\n\x06source\x18\x06 \x01(\x0b\x32\x1b.vidence.internal.v1.Source\x12$\n\x07quality\x18\x07 \x01(\x0e\x32\x13.vidence.v1.Quality\x12\x12\n\nrequest_id\x18\x08 \x01(\t\x12\r\n\x05model\x18\t \x01(\t\x12\x12\n\nimage_size\x18\n \x01(\x05\x12\x12\n\nvocabulary\x18\r \x01(\t\x12\x0e\n\x06staged\x18\x10 \x01(\x08\x12.\n\x05reuse\x18\x11 \x01(\x0b\x32\x1f.vidence.internal.v1.RecordKeys\x12)\n\x05\x66\x61\x63ts\x18\x0b \x01(\x0b\x32\x1a.vidence.internal.v1.Facts\x12\x19\n\x11key_frame_batches\x18\x0c \x01(\x05\x12/\n\x06record\x18\x0e \x01(\x0b\x32\x1f.vidence.internal.v1.RecordKeys\x12\r\n\x05\x65rror\x18\x0f \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dvidence/internal/v1/bus.proto\x12\x13vidence.internal.v1\x1a\x1fvidence/internal/v1/media.proto\x1a\x16vidence/v1/video.proto\"\xea\x03\n\x03Job\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x11\n\tvideo_key\x18\x02 \x01(\x03\x12\x10\n\x08video_id\x18\x03 \x01(\t\x12\x12\n\ngeneration\x18\x04 \x01(\x03\x12\x14\n\x0c\x63ontent_hash\x18\x05 \x01(\t\x12+\n\x06source\x18\x06 \x01(\x0b\x32\x1b.vidence.internal.v1.Source\x12$\n\x07quality\x18\x07 \x01(\x0e\x32\x13.vidence.v1.Quality\x12\x12\n\nrequest_id\x18\x08 \x01(\t\x12\r\n\x05model\x18\t \x01(\t\x12\x12\n\nimage_size\x18\n \x01(\x05\x12\x12\n\nvocabulary\x18\r \x01(\t\x12\x0e\n\x06staged\x18\x10 \x01(\x08\x12.\n\x05reuse\x18\x11 \x01(\x0b\x32\x1f.vidence.internal.v1.RecordKeys\x12\r\n\x05track\x18\x12 \x01(\t\x12\x11\n\tcodebooks\x18\x13 \x01(\t\x12)\n\x05\x66\x61\x63ts\x18\x0b \x01(\x0b\x32\x1a.vidence.internal.v1.Facts\x12\x19\n\x11key_frame_batches\x18\x0c \x01(\x05\x12/\n\x06record\x18\x0e \x01(\x0b\x32\x1f.vidence.internal.v1.RecordKeys\x12\r\n\x05\x65rror\x18\x0f \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,5 +34,5 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'vidence.internal.v1.bus_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_JOB']._serialized_start=112
-  _globals['_JOB']._serialized_end=568
+  _globals['_JOB']._serialized_end=602
 # @@protoc_insertion_point(module_scope)

@@ -20,8 +20,9 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Job(_message.Message):
-    """One attempt at indexing one video. It passes from the gateway through the decoder, the detector and
-    the encoder back to the gateway, and each stage adds to it. Arrays travel as blobs, never in here.
+    """One attempt at one track of one video. The picture's passes from the gateway through the decoder, the
+    detector and the encoder back to the gateway, and each stage adds to it. Another track's goes straight to
+    the encoder, which runs its extractor. Arrays travel as blobs, never in here.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -39,6 +40,8 @@ class Job(_message.Message):
     VOCABULARY_FIELD_NUMBER: _builtins.int
     STAGED_FIELD_NUMBER: _builtins.int
     REUSE_FIELD_NUMBER: _builtins.int
+    TRACK_FIELD_NUMBER: _builtins.int
+    CODEBOOKS_FIELD_NUMBER: _builtins.int
     FACTS_FIELD_NUMBER: _builtins.int
     KEY_FRAME_BATCHES_FIELD_NUMBER: _builtins.int
     RECORD_FIELD_NUMBER: _builtins.int
@@ -57,7 +60,11 @@ class Job(_message.Message):
     image_size: _builtins.int
     vocabulary: _builtins.str
     staged: _builtins.bool
-    """The record is for the library's move, and takes effect when that ends."""
+    """The record is for a reindex, and takes effect when that ends."""
+    track: _builtins.str
+    """Empty for the picture."""
+    codebooks: _builtins.str
+    """The version of the library's codebooks."""
     key_frame_batches: _builtins.int
     error: _builtins.str
     """Set by the stage that gives up, which sends the job straight to the gateway."""
@@ -65,7 +72,7 @@ class Job(_message.Message):
     def source(self) -> _media_pb2.Source: ...
     @_builtins.property
     def reuse(self) -> _media_pb2.RecordKeys:
-        """A record with the right embeddings. If set, nothing is decoded, and only concepts are scored."""
+        """The video's picture, if it need not be decoded: only its concepts are scored, or the track extracted."""
 
     @_builtins.property
     def facts(self) -> _media_pb2.Facts:
@@ -91,6 +98,8 @@ class Job(_message.Message):
         vocabulary: _builtins.str = ...,
         staged: _builtins.bool = ...,
         reuse: _media_pb2.RecordKeys | None = ...,
+        track: _builtins.str = ...,
+        codebooks: _builtins.str = ...,
         facts: _media_pb2.Facts | None = ...,
         key_frame_batches: _builtins.int = ...,
         record: _media_pb2.RecordKeys | None = ...,
@@ -98,7 +107,7 @@ class Job(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "record", b"record", "reuse", b"reuse", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "error", b"error", "facts", b"facts", "generation", b"generation", "image_size", b"image_size", "job_id", b"job_id", "key_frame_batches", b"key_frame_batches", "model", b"model", "quality", b"quality", "record", b"record", "request_id", b"request_id", "reuse", b"reuse", "source", b"source", "staged", b"staged", "video_id", b"video_id", "video_key", b"video_key", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["codebooks", b"codebooks", "content_hash", b"content_hash", "error", b"error", "facts", b"facts", "generation", b"generation", "image_size", b"image_size", "job_id", b"job_id", "key_frame_batches", b"key_frame_batches", "model", b"model", "quality", b"quality", "record", b"record", "request_id", b"request_id", "reuse", b"reuse", "source", b"source", "staged", b"staged", "track", b"track", "video_id", b"video_id", "video_key", b"video_key", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -32,7 +32,7 @@ class PullRequest(_message.Message):
     """This shard's position among `shards`."""
     shards: _builtins.int
     library_id: _builtins.str
-    """If this is the id that the library is moving to, the answer gives the staged records."""
+    """If this is the id that a reindex will give the library, the answer gives the staged records."""
     def __init__(
         self,
         *,
@@ -65,7 +65,7 @@ class PullResponse(_message.Message):
     library_id: _builtins.str
     """An index that was built for another library id is discarded."""
     next_library_id: _builtins.str
-    """During a move, the id that the library is to have. Build its index beside the present one."""
+    """During a reindex, the id that the library is to have. Build its index beside the present one."""
     @_builtins.property
     def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Entry]:
         """The present state of this shard's videos that changed after the request's cursor."""
@@ -120,17 +120,42 @@ Global___Entry: _TypeAlias = Entry  # noqa: Y015
 class ReportDamageRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    ENTRY_FIELD_NUMBER: _builtins.int
+    @_typing.final
+    class LayersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    VIDEO_KEY_FIELD_NUMBER: _builtins.int
+    LAYERS_FIELD_NUMBER: _builtins.int
+    video_key: _builtins.int
     @_builtins.property
-    def entry(self) -> Global___Entry: ...
+    def layers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The blob keys of the layers that cannot be read, by name."""
+
     def __init__(
         self,
         *,
-        entry: Global___Entry | None = ...,
+        video_key: _builtins.int = ...,
+        layers: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["layers", b"layers", "video_key", b"video_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

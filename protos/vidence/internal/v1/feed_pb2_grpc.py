@@ -58,7 +58,7 @@ class FeedServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReportDamage(self, request, context):
-        """Says that a record is gone or damaged. If it is still current, the video is indexed again.
+        """Says that layers are gone or damaged. If they are still current, their tracks are made again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

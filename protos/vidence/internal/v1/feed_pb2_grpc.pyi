@@ -35,7 +35,7 @@ class FeedServiceStub:
     def __new__(cls, channel: _aio.Channel) -> FeedServiceAsyncStub: ...
     Pull: _grpc.UnaryUnaryMultiCallable[_feed_pb2.PullRequest, _feed_pb2.PullResponse]
     ReportDamage: _grpc.UnaryUnaryMultiCallable[_feed_pb2.ReportDamageRequest, _feed_pb2.ReportDamageResponse]
-    """Says that a record is gone or damaged. If it is still current, the video is indexed again."""
+    """Says that layers are gone or damaged. If they are still current, their tracks are made again."""
 
 @_typing.type_check_only
 class FeedServiceAsyncStub(FeedServiceStub):
@@ -44,7 +44,7 @@ class FeedServiceAsyncStub(FeedServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Pull: _aio.UnaryUnaryMultiCallable[_feed_pb2.PullRequest, _feed_pb2.PullResponse]  # type: ignore[assignment]
     ReportDamage: _aio.UnaryUnaryMultiCallable[_feed_pb2.ReportDamageRequest, _feed_pb2.ReportDamageResponse]  # type: ignore[assignment]
-    """Says that a record is gone or damaged. If it is still current, the video is indexed again."""
+    """Says that layers are gone or damaged. If they are still current, their tracks are made again."""
 
 class FeedServiceServicer(metaclass=_abc_1.ABCMeta):
     """The gateway's change log, as shards read it."""
@@ -62,6 +62,6 @@ class FeedServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _feed_pb2.ReportDamageRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_feed_pb2.ReportDamageResponse, _abc.Awaitable[_feed_pb2.ReportDamageResponse]]:
-        """Says that a record is gone or damaged. If it is still current, the video is indexed again."""
+        """Says that layers are gone or damaged. If they are still current, their tracks are made again."""
 
 def add_FeedServiceServicer_to_server(servicer: FeedServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from vidence.common.storage.arrays import Array, dump_arrays, view_arrays
-from vidence.common.tracks.records import DESCRIPTOR_WIDTHS
+from vidence.common.tracks.descriptors import DESCRIPTOR_WIDTHS
 from vidence.decoder import stills
 from vidence.decoder.container import open_video
 from vidence.decoder.handmade.codebooks import roots, soft_histogram

@@ -7,7 +7,7 @@ import numpy as np
 
 from vidence.common.index.clustering import k_means
 from vidence.common.storage.arrays import Array, view_arrays
-from vidence.common.tracks.records import DESCRIPTOR_WIDTHS
+from vidence.common.tracks.descriptors import DESCRIPTOR_WIDTHS
 
 _FEATURES = 60_000
 # A small library gets fewer words than the papers' 2,000 and 5,000.

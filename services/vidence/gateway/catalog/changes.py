@@ -1,14 +1,19 @@
 """The change log, which is the order of truth."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, func, select
 
+from vidence.gateway.catalog import customers, lookup
 from vidence.gateway.catalog.database import AnyRow
-from vidence.gateway.catalog.schema import changes, library, readers, videos
-from vidence.v1.library_pb2 import ChangeKind
+from vidence.gateway.catalog.schema import changes, library, readers, staged, videos
+from vidence.v1.library_pb2 import CHANGE_KIND_SEARCHABLE, Change, ChangeKind
 
 PAGE_SIZE = 500
+
+
+def library_row(connection: Connection) -> AnyRow:
+    return connection.execute(select(library)).one()
 
 
 def head(connection: Connection) -> int:
@@ -19,7 +24,7 @@ def head(connection: Connection) -> int:
 def log_change(
     connection: Connection, kind: ChangeKind.ValueType, key: int, generation: int | None = None
 ) -> int:
-    """Return its cursor. The generation is the video's own, unless the change is about a replacement."""
+    """Log a change, and return its cursor. Only a replacement gives a generation other than the video's."""
     cursor: int = connection.execute(
         library.update().values(cursor=library.c.cursor + 1).returning(library.c.cursor)
     ).scalar_one()
@@ -39,8 +44,9 @@ def log_change(
     return cursor
 
 
-def changes_after(connection: Connection, cursor: int, records: Table = videos) -> Sequence[AnyRow]:
-    """The next page of changes, each with its video's present record, or with `staged` its next one."""
+def changes_after(connection: Connection, cursor: int, *, of_reindex: bool = False) -> Sequence[AnyRow]:
+    """Return the next page of changes, each with its video's present record, or its staged one."""
+    records = staged if of_reindex else videos
     [key] = records.primary_key
     return connection.execute(
         select(changes, records.c.record)
@@ -51,8 +57,33 @@ def changes_after(connection: Connection, cursor: int, records: Table = videos) 
     ).all()
 
 
+def read_changes(
+    connection: Connection, cursor: int, confined_to: Mapping[str, str]
+) -> tuple[list[Change], int]:
+    """Return the next page of changes that a caller may see, and the cursor after it."""
+    rows = changes_after(connection, cursor)
+    found = lookup.read_videos(connection, [row.video_key for row in rows])
+    page = []
+    for row in rows:
+        video = found.get(row.video_key)
+        if confined_to.items() <= (dict(video.tags) if video else row.last_tags or {}).items():
+            own = {"cursor": row.cursor, "kind": row.kind, "generation": row.generation}
+            page.append(Change(video_id=customers.shown_id(row.video_id), video=video, **own))
+    return page, rows[-1].cursor if rows else cursor
+
+
+def arrivals(connection: Connection, keys: Sequence[int]) -> dict[tuple[int, int], int]:
+    """Find when each generation first became searchable. Indexing a video again does not make it new."""
+    log = changes.c
+    first = select(log.video_key, log.generation, func.min(log.cursor)).group_by(
+        log.video_key, log.generation
+    )
+    rows = connection.execute(first.where(log.video_key.in_(keys), log.kind == CHANGE_KIND_SEARCHABLE))
+    return {(key, generation): cursor for key, generation, cursor in rows}
+
+
 def start_reader(connection: Connection, name: str) -> None:
-    """A new reader starts at the present."""
+    """Give a subscriber a cursor at the present, unless it has one."""
     if connection.scalar(select(readers.c.name).where(readers.c.name == name)) is None:
         connection.execute(readers.insert(), {"name": name, "cursor": head(connection)})
 

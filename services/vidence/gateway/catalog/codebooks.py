@@ -1,61 +1,38 @@
-"""The library's codebooks. Every descriptors layer in the catalog was made with the current ones.
-
-Nothing here may change during a reindex, whose switch would put back the records as it found them.
-"""
+"""The library's codebooks. Every video's descriptors were made with the current ones."""
 
 from sqlalchemy import Connection, func, select
 
 from vidence.common.storage import blob_keys
-from vidence.gateway.catalog import garbage, reindexing
-from vidence.gateway.catalog.changes import log_change
-from vidence.gateway.catalog.database import AnyRow
+from vidence.common.tracks.descriptors import TRACK
+from vidence.gateway.catalog import changes, claims, garbage, reindexing, tracks
 from vidence.gateway.catalog.lookup import Condition
-from vidence.gateway.catalog.schema import library, videos
-from vidence.v1.library_pb2 import CHANGE_KIND_REINDEXED
+from vidence.gateway.catalog.schema import library, track_jobs, videos
 
-_LAYER = "descriptors"
-_DESCRIBED = videos.c.record[_LAYER].as_string().is_not(None)
-
-
-def current(connection: Connection) -> str:
-    version: str = connection.execute(select(library.c.codebooks)).scalar_one()
-    return version
+_DESCRIBED = tracks.has(TRACK.name)
 
 
 def replace(connection: Connection, version: str) -> None:
+    """Name other codebooks, and drop all descriptors that were or are being made with the former ones."""
     reindexing.check_none(connection)
-    if version != (former := current(connection)):
+    if version != (former := changes.library_row(connection).codebooks):
         connection.execute(library.update().values(codebooks=version))
-        described = select(videos.c.key, videos.c.content_hash, videos.c.record).where(_DESCRIBED)
-        for key, content_hash, record in connection.execute(described).all():
-            garbage.release_layers(connection, content_hash, [record[_LAYER]])
-            _set_record(connection, key, {name: it for name, it in record.items() if name != _LAYER})
+        claims.recall(connection, track_jobs, among=lambda table: table.c.track == TRACK.name)
+        for video in connection.execute(select(videos).where(_DESCRIBED)).all():
+            garbage.release_layers(connection, video.content_hash, [video.record[TRACK.name]])
+            tracks.attach(connection, video.key, tracks.without(video.record, [TRACK.name]))
         garbage.hasten_layers(connection)
         if former:
             garbage.release(connection, blob_keys.codebooks_of(former))
 
 
 def coverage(connection: Connection, among: Condition) -> tuple[int, int]:
-    """How many of these videos are searchable with descriptors, and how many without."""
+    """Count how many of these videos are searchable with descriptors, and how many without."""
     counts = select(func.count().filter(_DESCRIBED), func.count().filter(~_DESCRIBED))
     described, lacking = connection.execute(counts.where(videos.c.record.is_not(None), among)).one()
     return described, lacking
 
 
-def undescribed(connection: Connection) -> list[int]:
-    return list(connection.scalars(select(videos.c.key).where(videos.c.record.is_not(None), ~_DESCRIBED)))
-
-
-def attach(connection: Connection, video: AnyRow, layer_key: str) -> None:
-    """Unless the video has been deleted, replaced or indexed again since `video` was read."""
-    reindexing.check_none(connection)
-    record = connection.scalar(select(videos.c.record).where(videos.c.key == video.key))
-    if record and record["microshots"] == video.record["microshots"]:
-        _set_record(connection, video.key, record | {_LAYER: layer_key})
-    else:
-        garbage.release_records(connection, video.content_hash, [layer_key])
-
-
-def _set_record(connection: Connection, key: int, record: dict[str, str]) -> None:
-    connection.execute(videos.update().where(videos.c.key == key).values(record=record))
-    log_change(connection, CHANGE_KIND_REINDEXED, key)
+def queue_undescribed(connection: Connection) -> set[str]:
+    """Queue the descriptors of every searchable video that lacks them, and return those videos' ids."""
+    tracks.queue(connection, TRACK.name, videos.c.record.is_not(None) & ~_DESCRIBED)
+    return set(tracks.retry(connection, track_jobs.c.track == TRACK.name).values())

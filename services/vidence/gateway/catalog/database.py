@@ -29,6 +29,8 @@ _MIGRATION_LOCK = 0x76696465
 # How long a writer waits for its turn.
 _PATIENCE_SECONDS = 60
 
+__all__ = ["AnyRow", "Catalog", "Connection"]
+
 AnyRow = Row[*tuple[Any, ...]]
 
 

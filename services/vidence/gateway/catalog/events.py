@@ -57,6 +57,12 @@ class Judgment:
         )
 
 
+def outside_examples(connection: Connection) -> Sequence[AnyRow]:
+    """Return the event's name, the file's name and the blob folder of each example outside the library."""
+    rows = select(events.c.name, judgments.c.name, judgments.c.folder).join(judgments).distinct()
+    return connection.execute(rows.where(judgments.c.folder != "")).all()
+
+
 def owner() -> str:
     """Callers who are confined alike share their events and files, and see no others."""
     return json.dumps(dict(caller.get().confined_to), sort_keys=True)

@@ -13,11 +13,11 @@ from vidence.gateway.catalog.database import AnyRow, Catalog
 from vidence.gateway.catalog.schema import (
     cached,
     garbage,
-    holds,
     jobs,
     judgments,
+    leases,
     library,
-    moves,
+    reindexes,
     staged,
     videos,
 )
@@ -47,7 +47,7 @@ def release_records(connection: Connection, content_hash: str, layer_keys: Itera
 
 
 def release_layers(connection: Connection, content_hash: str, keys: Iterable[str]) -> None:
-    """They wait for `hasten_layers`, and are then erased unless a video's record has them."""
+    """Released layers wait for `hasten_layers`, and are then erased unless a video's record has them."""
     for key in keys:
         release(connection, key, after_seconds=math.inf, content_hash=content_hash, cache_keys=[key])
 
@@ -56,15 +56,20 @@ def hasten_layers(connection: Connection) -> None:
     connection.execute(garbage.update().where(garbage.c.not_before == math.inf).values(not_before=0))
 
 
-def recipe_folders(connection: Connection) -> set[str]:
-    """Those that hold the library's own model and concepts, now or after its move."""
-    lists = [*connection.scalars(select(library.c.folders)), *connection.scalars(select(moves.c.folders))]
+def _configuration_folders(connection: Connection) -> set[str]:
+    """Return the folders of the library's own model, concepts and codebooks, now or after its reindex."""
+    head = connection.execute(select(library)).one()
+    codebooks = [blob_keys.codebooks_of(head.codebooks)] if head.codebooks else []
+    lists = [codebooks, head.folders, *connection.scalars(select(reindexes.c.folders))]
     return {folder for folders in lists for folder in folders or ()}
 
 
-def _folders_in_use(connection: Connection) -> set[str]:
-    codebooks = connection.execute(select(library.c.codebooks)).scalar_one()
-    return {*recipe_folders(connection), blob_keys.codebooks_of(codebooks)}
+def needed_folders(connection: Connection) -> set[str]:
+    """Return all folders of the blob store that the catalog refers to."""
+    folders = set(map(blob_keys.records_of, connection.scalars(select(videos.c.content_hash))))
+    for column in (videos.c.upload, jobs.c.upload, judgments.c.folder):
+        folders.update(filter(None, connection.scalars(select(column))))
+    return folders | _configuration_folders(connection)
 
 
 def hasten(connection: Connection, folder: str) -> None:
@@ -89,6 +94,14 @@ def keep(connection: Connection, folder: str) -> bool:
     return connection.execute(garbage.delete().where(garbage.c.folder == folder)).rowcount > 0
 
 
+def lease(connection: Connection, lease_id: str, until: float, *, is_new: bool = False) -> bool:
+    """Keep all blobs until then, and say whether the lease was unbroken. A time of zero ends it."""
+    unbroken = connection.execute(leases.delete().where(leases.c.hold_id == lease_id)).rowcount > 0 or is_new
+    if until and unbroken:
+        connection.execute(leases.insert(), {"hold_id": lease_id, "until": until})
+    return unbroken
+
+
 def collect(catalog: Catalog, blobs: Blobs, cache: Cache) -> None:
     """Erase all that is due."""
     in_use = or_(
@@ -99,15 +112,15 @@ def collect(catalog: Catalog, blobs: Blobs, cache: Cache) -> None:
         due = garbage.c.not_before <= time.time()
         with catalog.reading() as connection:
             rows = connection.execute(select(garbage, in_use.label("in_use")).where(due).limit(_BATCH)).all()
-            held_until = connection.scalar(select(func.max(holds.c.until)))
-            if not rows or (held_until or 0) > time.time():
+            leased_until = connection.scalar(select(func.max(leases.c.until)))
+            if not rows or (leased_until or 0) > time.time():
                 return
-            needed = _folders_in_use(connection)
+            needed = _configuration_folders(connection)
             layers = [row for row in rows if row.cache_keys == [row.folder]]
             unused_layers = [row.folder for row in layers if not _layer_in_use(connection, row)]
-        if held_until is not None:
+        if leased_until is not None:
             with catalog.writing() as connection:  # so that a holder who is only slow finds out
-                connection.execute(holds.delete().where(holds.c.until <= time.time()))
+                connection.execute(leases.delete().where(leases.c.until <= time.time()))
             continue
         for key in unused_layers:
             blobs.delete(key)

@@ -1,29 +1,28 @@
-"""The life of a job: queued, dispatched, and then committed or failed."""
+"""The life of a picture's job: queued, dispatched, and then committed or failed."""
 
 import dataclasses
 import time
-import uuid
+from collections.abc import Set
 from typing import Self
 
-from sqlalchemy import Connection, Table, exists, false, func, select
+from sqlalchemy import Connection, exists, func, select
 
 from vidence.common import limits
 from vidence.common.errors import NotFound
 from vidence.common.runtime import logs, metrics
 from vidence.common.sources.walk import S3, stamp_of
 from vidence.common.storage import blob_keys
-from vidence.gateway.catalog import garbage
-from vidence.gateway.catalog.changes import log_change
+from vidence.gateway.catalog import claims, garbage, tracks
+from vidence.gateway.catalog.changes import library_row, log_change
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.lookup import Condition
-from vidence.gateway.catalog.schema import files, jobs, library, videos
+from vidence.gateway.catalog.schema import files, jobs, track_jobs, videos
 from vidence.internal.v1.bus_pb2 import Job
 from vidence.internal.v1.media_pb2 import File, Source
 from vidence.v1.library_pb2 import CHANGE_KIND_FAILED, CHANGE_KIND_QUEUED, CHANGE_KIND_SEARCHABLE
 from vidence.v1.video_pb2 import STATE_FAILED, STATE_PENDING, STATE_SEARCHABLE
 
-UNDISPATCHED = {"job_id": None, "bus_epoch": None, "dispatched_at": None}
-_WAITING = (jobs.c.failed == false()) & jobs.c.job_id.is_(None)
+_WAITING = claims.waiting(jobs)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,7 +55,7 @@ def job_row(connection: Connection, key: int) -> AnyRow | None:
 
 
 def queue(connection: Connection, key: int, content: Content, quality: int) -> None:
-    """Replaces any job that the video has. A searchable video stays searchable."""
+    """Queue the video's picture, in place of any job that it has. A searchable video stays searchable."""
     video = video_row(connection, key)
     cancel(connection, key, keeping_upload=content.upload)
     values = {
@@ -73,7 +72,7 @@ def queue(connection: Connection, key: int, content: Content, quality: int) -> N
 
 
 def cancel(connection: Connection, key: int, keeping_upload: str | None = None) -> None:
-    """If the job is running, its result will be refused."""
+    """Drop the video's job. If that is running, its result will be refused."""
     job = connection.execute(jobs.delete().where(jobs.c.video_key == key).returning(jobs)).first()
     if job is not None:
         if job.job_id:
@@ -94,20 +93,21 @@ def ensure_indexed(connection: Connection, key: int, quality: int) -> None:
 
 
 def retry(connection: Connection, among: Condition) -> list[int]:
-    """Return the keys of those of these videos that are now being indexed."""
+    """Queue these videos' failed tracks again, and return the keys of those that are now being indexed."""
     waiting = connection.execute(select(jobs).join(videos).where(among)).all()
     for job in waiting:
         if job.failed:
             queue(connection, job.video_key, Content.of(job), job.quality)
-    return [job.video_key for job in waiting]
+    tracks.queue_automatic(connection, among)
+    return sorted({*(job.video_key for job in waiting), *tracks.retry(connection, among)})
 
 
 def fail(connection: Connection, key: int, error: str) -> None:
-    """The job stays, so that a retry knows what to index."""
+    """Mark the job as failed. It stays, so that a retry knows what to index."""
     generation = connection.scalar(
         jobs.update()
         .where(jobs.c.video_key == key)
-        .values(failed=True, **UNDISPATCHED)
+        .values(failed=True, **claims.UNCLAIMED)
         .returning(jobs.c.generation)
     )
     video = video_row(connection, key)
@@ -120,46 +120,20 @@ def count_waiting(connection: Connection) -> int:
     return connection.execute(select(func.count()).where(_WAITING)).scalar_one()
 
 
-def _dispatched(table: Table) -> Condition:
-    return (table.c.failed == false()) & table.c.job_id.is_not(None)
-
-
-def dispatched_ids(connection: Connection, table: Table, among: Condition) -> list[str]:
-    """`table` is `jobs`, or `staged` for the jobs of a move."""
-    return list(connection.scalars(select(table.c.job_id).where(_dispatched(table), among)))
-
-
-def room(connection: Connection, table: Table, max_in_flight: int) -> int:
-    return max(
-        0, max_in_flight - connection.execute(select(func.count()).where(_dispatched(table))).scalar_one()
-    )
-
-
 def can_dispatch(connection: Connection, max_in_flight: int) -> bool:
-    """Room is filled a quarter at a time, which saves most of the transactions."""
+    """Say whether to claim jobs now. Room is filled a quarter at a time, which saves transactions."""
     has_work = connection.execute(select(exists().where(_WAITING))).scalar_one()
-    return has_work and room(connection, jobs, max_in_flight) > max_in_flight // 4
+    return has_work and claims.room(connection, jobs, max_in_flight) > max_in_flight // 4
 
 
 def dispatch(connection: Connection, bus_epoch: str, max_in_flight: int) -> list[Job]:
     """Claim the oldest waiting jobs, as many as there is room for. The caller puts them on the bus."""
-    model = connection.execute(select(library.c.model, library.c.image_size, library.c.vocabulary)).one()
-    waiting = select(jobs, videos.c.video_id).join(videos).where(_WAITING)
+    head, room = library_row(connection), claims.room(connection, jobs, max_in_flight)
+    waiting = select(jobs, videos.c.video_id).join(videos).where(_WAITING).order_by(jobs.c.queued_at)
     claimed = []
-    for row in connection.execute(
-        waiting.order_by(jobs.c.queued_at).limit(room(connection, jobs, max_in_flight))
-    ).all():
-        job = Job(
-            job_id=uuid.uuid4().hex,
-            source=source_of(connection, row.video_key, row.upload),
-            **{name: getattr(row, name) for name in ("video_key", "video_id", "generation", "content_hash")},
-            quality=row.quality,
-            request_id=row.request_id,
-            **model._asdict(),
-        )
-        marks = {"job_id": job.job_id, "bus_epoch": bus_epoch, "dispatched_at": time.time()}
-        connection.execute(jobs.update().where(jobs.c.video_key == row.video_key).values(marks))
-        claimed.append(job)
+    for row in connection.execute(waiting.limit(room)).all():
+        own = {"source": source_of(connection, row.video_key, row.upload), "request_id": row.request_id}
+        claimed.append(claims.claim(connection, jobs, row, head, bus_epoch, quality=row.quality, **own))
     return claimed
 
 
@@ -174,7 +148,7 @@ def source_of(connection: Connection, key: int, upload: str | None) -> Source:
 
 
 def files_of(connection: Connection, key: int) -> list[File]:
-    """Those that a video may be read from."""
+    """Return the files that a video may be read from."""
     own = select(files.c.path, files.c.size_bytes, files.c.modified_ns).where(files.c.video_key == key)
     rows = connection.execute(own.order_by(files.c.path).limit(limits.LISTED_PATHS))
     return [File(**row._asdict()) for row in rows]
@@ -185,19 +159,10 @@ def _is_intact(file: File) -> bool:
 
 
 def sample(connection: Connection, size: int) -> list[tuple[AnyRow, Source]]:
-    """Of the indexed videos. The order of their hashes is random, and repeatable."""
+    """Return a sample of the indexed videos. The order of their hashes is random, and repeatable."""
     indexed = select(videos).where(videos.c.record.is_not(None)).order_by(videos.c.content_hash)
     rows = connection.execute(indexed.limit(size)).all()
     return [(video, source_of(connection, video.key, video.upload)) for video in rows]
-
-
-def recall(connection: Connection, table: Table, lost: Condition) -> int:
-    """Put dispatched jobs back in the queue, and return how many."""
-    job_ids = dispatched_ids(connection, table, lost)
-    for job_id in job_ids:
-        garbage.release(connection, blob_keys.work_of(job_id))
-    connection.execute(table.update().where(_dispatched(table), lost).values(UNDISPATCHED))
-    return len(job_ids)
 
 
 def commit(connection: Connection, result: Job) -> bool:
@@ -210,14 +175,16 @@ def commit(connection: Connection, result: Job) -> bool:
     if result.error:
         fail(connection, result.video_key, result.error)
         return False
-    facts = result.facts
+    facts, video = result.facts, video_row(connection, result.video_key)
+    former = video.record or {}
+    record = tracks.carried(former if video.content_hash == job.content_hash else {}, result.record.layers)
     connection.execute(jobs.delete().where(jobs.c.video_key == result.video_key))
     _take_content(
         connection,
-        video_row(connection, result.video_key),
+        video,
         Content.of(job),
         state=STATE_SEARCHABLE,
-        record=dict(result.record.layers),
+        record=record,
         quality=job.quality,
         recorded_at=facts.recorded_at.ToMicroseconds() / 1e6 if facts.HasField("recorded_at") else None,
         **{
@@ -225,6 +192,10 @@ def commit(connection: Connection, result: Job) -> bool:
             for name in ("duration_seconds", "width", "height", "microshots", "warning")
         },
     )
+    # The other tracks' jobs start afresh, because they may have run on another picture.
+    own = track_jobs.update().where(track_jobs.c.video_key == video.key)
+    connection.execute(own.values(failed=False, error=None, **claims.UNCLAIMED))
+    _queue_tracks(connection, video.key, former.keys() - record.keys())
     metrics.INGEST_SECONDS.observe(time.time() - job.queued_at)
     log_change(connection, CHANGE_KIND_SEARCHABLE, result.video_key)
     return True
@@ -241,10 +212,24 @@ def _take_content(connection: Connection, video: AnyRow, content: Content, **col
         garbage.release_records(connection, video.content_hash, (video.record or {}).values())
 
 
-def redo_damaged(connection: Connection, key: int, layers: dict[str, str]) -> None:
-    """Index a video again if this record, which cannot be read, is still its own."""
+def _queue_tracks(connection: Connection, key: int, lost: Set[str]) -> None:
+    """Queue the tracks that a video has just lost, and those that every video gains."""
+    for name in lost & set(tracks.extracted()):
+        tracks.queue(connection, name, videos.c.key == key)
+    tracks.queue_automatic(connection, videos.c.key == key)
+
+
+def redo_damaged(connection: Connection, key: int, layers: tracks.Keys) -> None:
+    """Drop layers that cannot be read, if they are still the video's own, and queue their tracks again."""
     video = find_video(connection, key)
-    if video is not None and video.record == layers:
-        job = job_row(connection, key)
+    if video is None or not video.record or not layers.items() <= video.record.items():
+        return
+    if "microshots" in layers:
         connection.execute(videos.update().where(videos.c.key == key).values(record=None))
-        queue(connection, key, Content.of(job or video), (job or video).quality)
+        claims.recall(connection, track_jobs, among=lambda table: table.c.video_key == key)
+    else:
+        tracks.attach(connection, key, tracks.without(video.record, layers))
+    _queue_tracks(connection, key, layers.keys())
+    if tracks.without(layers, tracks.extracted()):
+        wanted = job_row(connection, key) or video
+        queue(connection, key, Content.of(wanted), wanted.quality)

@@ -1,7 +1,7 @@
 """Finds videos by filter or by name, and reads them out."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, case, func, or_, select, true
@@ -11,10 +11,20 @@ from vidence.common.errors import Conflict, InvalidInput, NotFound
 from vidence.common.runtime.access import caller
 from vidence.common.sources.typed_files import spellings
 from vidence.common.sources.walk import from_printable, printable
+from vidence.common.tracks.records import PICTURE, PICTURE_LAYERS
 from vidence.gateway.catalog import customers
-from vidence.gateway.catalog.schema import files, jobs, tags, videos
-from vidence.v1.library_pb2 import GetStatusResponse, Selection
-from vidence.v1.video_pb2 import STATE_FAILED, STATE_MISSING, STATE_PENDING, STATE_SEARCHABLE, Filter, Video
+from vidence.gateway.catalog.database import AnyRow
+from vidence.gateway.catalog.schema import files, jobs, tags, track_jobs, videos
+from vidence.v1.library_pb2 import GetStatusResponse, ListVideosRequest, Selection
+from vidence.v1.video_pb2 import (
+    STATE_FAILED,
+    STATE_MISSING,
+    STATE_PENDING,
+    STATE_SEARCHABLE,
+    Filter,
+    TrackState,
+    Video,
+)
 
 _KEYS_PER_QUERY = 1_000
 _CANDIDATES_SHOWN = 5
@@ -53,7 +63,7 @@ def tagged(wanted: Mapping[str, str], *, of_few: bool = False) -> Condition:
 
 
 def visible(*, of_few: bool = False) -> Condition:
-    """The videos that the caller may see."""
+    """Choose the videos that the caller may see."""
     return tagged(caller.get().confined_to, of_few=of_few)
 
 
@@ -88,8 +98,12 @@ def keys_where(connection: Connection, condition: Condition, limit: int | None =
     return list(connection.scalars(select(videos.c.key).where(condition).order_by(videos.c.key).limit(limit)))
 
 
+def has_content(connection: Connection, content_hash: str) -> bool:
+    return bool(keys_where(connection, videos.c.content_hash == content_hash, limit=1))
+
+
 def resolve(connection: Connection, reference: str, passing_too: Condition | None = None) -> int:
-    """The key of the one visible video with this id or, failing that, with this file name or path."""
+    """Return the key of the one visible video with this id or, failing that, this file name or path."""
     among = visible() if passing_too is None else visible() & passing_too
     paths = [path for it in spellings(reference) for path in (it.encode(), from_printable(it))]
     by_file = select(files.c.video_key).where(
@@ -114,7 +128,7 @@ def resolve(connection: Connection, reference: str, passing_too: Condition | Non
 
 
 def check_ids_differ(connection: Connection, given_tags: Mapping[str, str]) -> None:
-    """After videos were given these tags. A customer could name neither of two that it knows by one id."""
+    """Check videos that were given these tags: a customer could name neither of two with the same id."""
     for name, value in customers.among(connection, given_tags).items():
         own = select(videos.c.video_id).where(tagged({name: value}))
         marked = videos.c.video_id + customers.mark({name: value})
@@ -122,15 +136,17 @@ def check_ids_differ(connection: Connection, given_tags: Mapping[str, str]) -> N
             raise Conflict(f"{name}={value} has a video with the id '{shared}' already.")
 
 
-def selected(connection: Connection, selection: Selection) -> Condition:
+def selected(connection: Connection, selection: Selection, *, for_removal: bool = False) -> Condition:
     condition = passing(selection.filter)
-    if not selection.videos:
-        return visible() & condition
-    return videos.c.key.in_([resolve(connection, reference, condition) for reference in selection.videos])
+    if selection.videos:
+        return videos.c.key.in_([resolve(connection, reference, condition) for reference in selection.videos])
+    if for_removal and selection.filter.state == STATE_FAILED:
+        condition &= videos.c.state == STATE_FAILED  # not a good video whose replacement failed
+    return visible() & condition
 
 
 def read_videos(connection: Connection, keys: Iterable[int]) -> dict[int, Video]:
-    """By ascending key. Videos that have been deleted are left out."""
+    """Return videos by ascending key. Those that have been deleted are left out."""
     found: dict[int, Video] = {}
     remaining = iter(sorted(set(keys)))
     while batch := list(itertools.islice(remaining, _KEYS_PER_QUERY)):
@@ -145,10 +161,15 @@ def read_videos(connection: Connection, keys: Iterable[int]) -> dict[int, Video]
                 video_id=customers.shown_id(row.video_id),
                 **{name: getattr(row, name) for name in _AS_STORED},
                 indexing=row.failed is False,
+                tracks=_finished_tracks(row),
             )
             if row.recorded_at is not None:
                 found[row.key].recorded_at.FromDatetime(datetime.fromtimestamp(row.recorded_at, UTC))
         present = [key for key in batch if key in found]
+        for job in connection.execute(select(track_jobs).where(track_jobs.c.video_key.in_(present))):
+            video, state = found[job.video_key], STATE_FAILED if job.failed else STATE_PENDING
+            video.tracks[job.track].CopyFrom(TrackState(state=state, error=job.error))
+            video.indexing |= not job.failed and video.tracks[PICTURE].state == STATE_SEARCHABLE
         paths = (
             select(files.c.video_key, files.c.path)
             .where(files.c.video_key.in_(present))
@@ -160,6 +181,30 @@ def read_videos(connection: Connection, keys: Iterable[int]) -> dict[int, Video]
         for key, name, value in connection.execute(select(tags).where(tags.c.video_key.in_(present))):
             found[key].tags[name] = value
     return found
+
+
+def _finished_tracks(video: AnyRow) -> dict[str, TrackState]:
+    """Return the state of a video's picture, and of the other tracks that its record has."""
+    state = STATE_SEARCHABLE if video.record else STATE_FAILED if video.failed else STATE_PENDING
+    others = {name: TrackState(state=state) for name in video.record or () if name not in PICTURE_LAYERS}
+    return {PICTURE: TrackState(state=state, error=video.error), **others}
+
+
+def listing(connection: Connection, request: ListVideosRequest, after_key: int, limit: int) -> list[int]:
+    keys = select(videos.c.key).where(visible(), passing(request.filter)).limit(limit)
+    if request.name_contains:
+        keys = keys.where(videos.c.name.icontains(request.name_contains, autoescape=True))
+    if after_key:
+        keys = keys.where(videos.c.key < after_key if request.newest_first else videos.c.key > after_key)
+    return list(
+        connection.scalars(keys.order_by(videos.c.key.desc() if request.newest_first else videos.c.key))
+    )
+
+
+def rows_after(connection: Connection, key: int, limit: int) -> Sequence[AnyRow]:
+    return connection.execute(
+        select(videos).where(videos.c.key > key).order_by(videos.c.key).limit(limit)
+    ).all()
 
 
 def totals(connection: Connection, condition: Condition) -> GetStatusResponse:

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection, func, select
 
 from vidence.common.errors import OutOfRange
 from vidence.common.timestamps import timestamp
 from vidence.gateway.catalog import changes, lookup
+from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import events, matches, videos
 from vidence.v1.alerts_pb2 import Match
 from vidence.v1.video_pb2 import Moment
@@ -21,8 +22,24 @@ _IDENTITY = ("event_key", "video_key", "generation")
 SCORED, LAST, EXPIRED, PUBLISHED = (f"matches.{name}" for name in ("scored", "last", "expired", "published"))
 
 
+def unscored(connection: Connection, cursor: int) -> tuple[Sequence[AnyRow], int]:
+    """Return the next page of changes that came after the oldest event, and the cursor after it."""
+    oldest = connection.scalar(select(func.min(events.c.since_cursor)))
+    rows = [] if oldest is None else changes.changes_after(connection, max(cursor, oldest))
+    return rows, rows[-1].cursor if rows else cursor
+
+
+def chosen(least: float, owner: str | None = None, names: Sequence[str] = ()) -> lookup.Condition:
+    """Choose the matches of at least this probability: all, an owner's, or those of its named events."""
+    wanted = matches.c.probability >= least
+    if owner is not None:
+        # A video may have lost the caller's tags since it matched.
+        wanted &= (events.c.owner == owner) & lookup.visible(of_few=True)
+    return wanted & events.c.name.in_(names) if names else wanted
+
+
 def append(connection: Connection, found: Sequence[Mapping[str, Any]]) -> None:
-    """Leaves out those that are logged already, and those whose event or video has gone meanwhile."""
+    """Log the matches that are not logged already, unless their event or video has gone meanwhile."""
     of_videos = {it["video_key"] for it in found}
     columns = select(*(matches.c[name] for name in _IDENTITY))
     logged = set(map(tuple, connection.execute(columns.where(matches.c.video_key.in_(of_videos)))))
@@ -61,23 +78,21 @@ def check_cursor(connection: Connection, cursor: int) -> None:
         )
 
 
-def after(connection: Connection, cursor: int, wanted: ColumnElement[bool]) -> tuple[list[Match], int]:
-    """The next page of wanted matches, and the cursor after it."""
+def after(connection: Connection, cursor: int, wanted: lookup.Condition) -> tuple[list[Match], int]:
+    """Return the next page of wanted matches, and the cursor after it."""
     end = min(changes.reader_cursor(connection, LAST), cursor + changes.PAGE_SIZE)
-    if end == cursor:
+    if end <= cursor:
         return [], cursor
-    return newest(connection, wanted & matches.c.cursor.between(cursor + 1, end), changes.PAGE_SIZE)[
-        ::-1
-    ], end
+    return newest(connection, wanted & (matches.c.cursor > cursor), end + 1, changes.PAGE_SIZE)[::-1], end
 
 
-def newest(connection: Connection, wanted: ColumnElement[bool], limit: int) -> list[Match]:
+def newest(connection: Connection, wanted: lookup.Condition, before: int, limit: int) -> list[Match]:
     rows = connection.execute(
         select(matches, events.c.name, events.c.owner)
         .join_from(matches, events)
         .join_from(matches, videos)
         # A moment means nothing in the content that has replaced its own.
-        .where(wanted, matches.c.generation == videos.c.generation)
+        .where(wanted, matches.c.cursor < before, matches.c.generation == videos.c.generation)
         .order_by(matches.c.cursor.desc())
         .limit(limit)
     ).all()

@@ -1,5 +1,7 @@
 """The catalog's tables. A change here needs a migration, and a test checks that the two agree."""
 
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -28,6 +30,11 @@ def _video_key(*, primary_key: bool = False) -> Column[int]:
     )
 
 
+def _dispatch_marks() -> list[Column[Any]]:
+    """Return a job's columns that are null until it is on the bus."""
+    return [Column("job_id", Text), Column("bus_epoch", Text), Column("dispatched_at", Double)]
+
+
 # One row. Every writer locks it first, so changes commit in the order of their cursors.
 library = Table(
     "library",
@@ -43,7 +50,7 @@ library = Table(
 )
 
 # At most one row: what the library's row is to become when its reindex is whole.
-moves = Table(
+reindexes = Table(
     "moves",
     metadata,
     Column("library_id", Text, primary_key=True),
@@ -120,14 +127,11 @@ jobs = Table(
     Column("request_id", Text, nullable=False),
     Column("queued_at", Double, nullable=False),
     Column("failed", Boolean, nullable=False),
-    # Null until the job is on the bus.
-    Column("job_id", Text),
-    Column("bus_epoch", Text),
-    Column("dispatched_at", Double),
+    *_dispatch_marks(),
     Index("ix_jobs_queue", "failed", "job_id", "queued_at"),
 )
 
-# During a move, each video's job, and then its next record.
+# During a reindex, each video's job, and then its next record.
 staged = Table(
     "staged",
     metadata,
@@ -135,9 +139,7 @@ staged = Table(
     Column("done", Boolean, nullable=False),
     Column("failed", Boolean, nullable=False),
     Column("error", Text),
-    Column("job_id", Text),
-    Column("bus_epoch", Text),
-    Column("dispatched_at", Double),
+    *_dispatch_marks(),
     Column("record", JSON(none_as_null=True)),
     Column("quality", Integer),
     Column("microshots", Integer),
@@ -147,6 +149,18 @@ staged = Table(
     Column("warning", Text),
     Index("ix_staged_queue", "failed", "job_id", "done"),
     Index("ix_staged_done", "done", "failed"),
+)
+
+# The tracks that a video is to gain besides its picture. Each row goes when its layer joins the record.
+track_jobs = Table(
+    "track_jobs",
+    metadata,
+    _video_key(primary_key=True),
+    Column("track", Text, primary_key=True),
+    Column("failed", Boolean, nullable=False),
+    Column("error", Text),
+    *_dispatch_marks(),
+    Index("ix_track_jobs_queue", "failed", "job_id"),
 )
 
 changes = Table(
@@ -283,7 +297,7 @@ garbage = Table(
 )
 
 # One for each backup or restore that is running. No garbage is erased until all have ended or lapsed.
-holds = Table(
+leases = Table(
     "holds",
     metadata,
     Column("hold_id", Text, primary_key=True),

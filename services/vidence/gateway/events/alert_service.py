@@ -3,28 +3,28 @@
 from collections.abc import Iterator
 
 import grpc
-from sqlalchemy import Connection
 
 from vidence.common import limits
-from vidence.common.errors import InvalidInput, Unavailable
+from vidence.common.errors import InvalidInput
 from vidence.common.query.likely import LIKELY, POSSIBLE
 from vidence.common.runtime.bus import Topic
 from vidence.gateway import validation
-from vidence.gateway.catalog import changes, events, lookup, matches, schema
+from vidence.gateway.catalog import changes, events, lookup, matches
+from vidence.gateway.catalog.database import Connection
 from vidence.gateway.context import Library
 from vidence.gateway.events.matcher import Matcher
 from vidence.gateway.events.publisher import start_publishing
+from vidence.gateway.log_consumer import follow
 from vidence.v1 import alerts_pb2 as api
 from vidence.v1.alerts_pb2_grpc import AlertServiceServicer
 
-_POLL_SECONDS = 0.5
 _DEFAULT_PAGE_SIZE = 50
 
 
 class AlertService(AlertServiceServicer):
     def __init__(self, library: Library) -> None:
-        self._catalog, self._runtime = library.catalog, library.runtime
-        self._matcher = Matcher(library)
+        self._library, self._catalog, self._runtime = library, library.catalog, library.runtime
+        self._matcher = Matcher(library).subscriber
         if self._runtime.embedded:
             self._runtime.bus.listen(Topic.CHANGED, lambda _: self._matcher.start())
         else:
@@ -42,18 +42,16 @@ class AlertService(AlertServiceServicer):
             matches.check_cursor(connection, cursor)
         self._matcher.start()
         yield api.FollowMatchesResponse(cursor=cursor)
-        # Each follower reads the log for itself, and holds nothing while it waits for its caller.
-        while context.is_active():
-            if self._runtime.stopping.is_set():
-                raise Unavailable("The gateway is stopping: follow again from the last cursor.")
-            with self._catalog.reading() as connection:
-                page, end = matches.after(connection, cursor, wanted)
-                if end > cursor:
-                    matches.check_cursor(connection, cursor)
+
+        def read(connection: Connection, after: int) -> tuple[list[api.Match], int]:
+            page, end = matches.after(connection, after, wanted)
+            if end > after:
+                matches.check_cursor(connection, after)
+            return page, end
+
+        for page, end in follow(self._library, read, cursor, context.is_active):
             yield from (api.FollowMatchesResponse(match=it, cursor=it.cursor) for it in page)
-            if end == cursor:
-                self._runtime.stopping.wait(_POLL_SECONDS)
-            elif not page or page[-1].cursor < end:
+            if end > (page[-1].cursor if page else cursor):
                 yield api.FollowMatchesResponse(cursor=end)
             cursor = end
 
@@ -65,8 +63,8 @@ class AlertService(AlertServiceServicer):
             self._matcher.catch_up()  # the process that indexed may have ended before it had
         with self._catalog.reading() as connection:
             last = changes.reader_cursor(connection, matches.LAST)
-            older = schema.matches.c.cursor < (request.before_cursor or last + 1)
-            page = matches.newest(connection, _wanted(connection, request.filter) & older, size)
+            wanted = _wanted(connection, request.filter)
+            page = matches.newest(connection, wanted, request.before_cursor or last + 1, size)
         return api.ListMatchesResponse(matches=page, cursor=last)
 
 
@@ -78,8 +76,4 @@ def _wanted(connection: Connection, asked: api.MatchFilter) -> lookup.Condition:
         )
     if len(asked.events) > limits.PAGE_SIZE:
         raise InvalidInput(f"Name {limits.PAGE_SIZE:,} events at most, or none to get the matches of all.")
-    wanted = (schema.events.c.owner == events.owner()) & (schema.matches.c.probability >= least)
-    if asked.events:
-        wanted &= schema.events.c.name.in_([events.get(connection, name).name for name in asked.events])
-    # A video may have lost the caller's tags since it matched.
-    return wanted & lookup.visible(of_few=True)
+    return matches.chosen(least, events.owner(), [events.get(connection, name).name for name in asked.events])

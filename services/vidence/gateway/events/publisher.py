@@ -1,30 +1,37 @@
-"""Publishes likely matches on NATS for other programs, at least once each and in order."""
+"""Publishes searchable videos and likely matches on NATS for other programs. It drops repeats by id."""
 
-from google.protobuf import json_format
+from collections.abc import Sequence
+from functools import partial
+
+from google.protobuf.json_format import MessageToJson
 
 from vidence.common.query.likely import LIKELY
 from vidence.common.runtime.bus import Topic
-from vidence.gateway.catalog import changes, matches, schema
+from vidence.gateway.catalog import changes, matches
 from vidence.gateway.context import Library
-
-_POLL_SECONDS = 0.5
+from vidence.gateway.log_consumer import Subscriber
+from vidence.v1.alerts_pb2 import Match
+from vidence.v1.library_pb2 import CHANGE_KIND_SEARCHABLE, Change
 
 
 def start_publishing(library: Library) -> None:
-    """Gateways may repeat each other, and NATS drops the repeats by their ids."""
-    runtime, catalog = library.runtime, library.catalog
+    def publish(topic: Topic, message: Change | Match, message_id: str) -> None:
+        as_json = MessageToJson(message, preserving_proto_field_name=True, indent=None)
+        library.runtime.bus.publish(topic, as_json.encode(), message_id)
 
-    def publish() -> None:
-        with catalog.reading() as connection:
-            cursor = changes.reader_cursor(connection, matches.PUBLISHED)
-            page, end = matches.after(connection, cursor, schema.matches.c.probability >= LIKELY)
-        if end == cursor:
-            runtime.stopping.wait(_POLL_SECONDS)
-            return
+    def publish_changes(page: Sequence[Change]) -> None:
+        for change in page:
+            if change.kind == CHANGE_KIND_SEARCHABLE and change.HasField("video"):
+                publish(Topic.SEARCHABLE, change, f"{library.head().library_id}-{change.cursor}")
+
+    def publish_matches(page: Sequence[Match]) -> None:
         for match in page:
-            as_json = json_format.MessageToJson(match, preserving_proto_field_name=True, indent=None)
-            runtime.bus.publish(Topic.MATCHED, as_json.encode(), match.match_id)
-        with catalog.writing() as connection:
-            changes.advance_reader(connection, matches.PUBLISHED, end)
+            publish(Topic.MATCHED, match, match.match_id)
 
-    runtime.repeat("publish", publish)
+    with library.catalog.writing() as connection:
+        changes.start_reader(connection, Topic.SEARCHABLE)
+    Subscriber(
+        library, Topic.SEARCHABLE, partial(changes.read_changes, confined_to={}), publish_changes
+    ).start()
+    likely = partial(matches.after, wanted=matches.chosen(LIKELY))
+    Subscriber(library, matches.PUBLISHED, likely, publish_matches).start()

@@ -4,16 +4,12 @@ import fcntl
 import logging
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
-
-from sqlalchemy import Table
 
 from vidence.common.errors import Unavailable
 from vidence.common.runtime import logs, metrics
-from vidence.common.runtime.bus import Queue, Topic
-from vidence.gateway.catalog import jobs, reindexing, schema
-from vidence.gateway.catalog.lookup import Condition
+from vidence.common.runtime.bus import Queue
+from vidence.gateway.catalog import claims, dispatching, jobs
 from vidence.gateway.context import Library
 from vidence.internal.v1.bus_pb2 import Job
 
@@ -47,10 +43,9 @@ class Ingest:
                 (runtime.settings.library / "ingest.lock").open("a")
             )
             runtime.on_close.callback(self._leave_tidy)
-            woken = runtime.repeat_when_woken("dispatch", self._dispatch, _POLL_SECONDS)
-            runtime.bus.listen(Topic.CHANGED, lambda _: woken.set())
+            runtime.repeat_every("dispatch", self._dispatch, _POLL_SECONDS, on_change=True)
             runtime.repeat(Queue.COMMIT, self._commit)
-            runtime.repeat_when_woken("garbage", self._library.collect_garbage, every_seconds=2)
+            runtime.repeat_every("garbage", self._library.collect_garbage, seconds=2)
 
     def _may_dispatch(self) -> bool:
         """On one machine, a library's jobs are run by one process, or by the gateways of one cluster."""
@@ -69,16 +64,15 @@ class Ingest:
             self._next_check = time.monotonic() + _POLL_SECONDS
         catalog, max_in_flight = self._library.catalog, self._runtime.settings.max_jobs_in_flight
         with catalog.reading() as connection:
-            if not (
-                jobs.can_dispatch(connection, max_in_flight) or reindexing.has_work(connection, max_in_flight)
-            ):
+            if not dispatching.has_work(connection, max_in_flight):
                 return
         with catalog.writing() as connection:
-            claimed = reindexing.advance(connection, self._epoch, max_in_flight)
-            claimed += jobs.dispatch(connection, self._epoch, max_in_flight)
+            claimed = dispatching.claim(connection, self._epoch, max_in_flight)
         for position, job in enumerate(claimed):
             try:
-                self._runtime.bus.submit(Queue.DECODE, job.SerializeToString())
+                self._runtime.bus.submit(
+                    Queue.EXTRACT if job.track else Queue.DECODE, job.SerializeToString()
+                )
             except Unavailable:
                 self._recall_ids([unsent.job_id for unsent in claimed[position:]])
                 raise
@@ -103,13 +97,12 @@ class Ingest:
     def _recall_ids(self, job_ids: list[str]) -> None:
         self._recall(lambda table: table.c.job_id.in_(job_ids))
 
-    def _recall(self, lost: Callable[[Table], Condition]) -> None:
-        for table in (schema.jobs, schema.staged):
-            with self._library.catalog.reading() as connection:
-                if not jobs.dispatched_ids(connection, table, lost(table)):
-                    continue
-            with self._library.catalog.writing() as connection:
-                log.info("%d jobs are queued again", jobs.recall(connection, table, lost(table)))
+    def _recall(self, lost: claims.Choice) -> None:
+        with self._library.catalog.reading() as connection:
+            if not claims.claimed_ids(connection, lost):
+                return
+        with self._library.catalog.writing() as connection:
+            log.info("%d jobs are queued again", claims.recall(connection, among=lost))
 
     def _commit(self) -> None:
         bus = self._runtime.bus
@@ -123,17 +116,14 @@ class Ingest:
                 metrics.STAGE_SECONDS.labels(Queue.COMMIT, "done").time(),
                 self._library.catalog.writing() as connection,
             ):
-                if result.staged:
-                    reindexing.commit(connection, result)
-                elif jobs.commit(connection, result):
-                    reindexing.restage(connection, result.video_key)
+                dispatching.commit(connection, result)
         except Exception:
             delivery.again(1)  # for as long as it takes: the fault is the catalog's, not the video's
             raise
         delivery.done()
 
     def _leave_tidy(self) -> None:
-        """Jobs on an in-memory bus end with this process."""
+        """Put back the jobs on an in-memory bus, which ends with this process."""
         if self._has_lock and not self._runtime.settings.nats_url:
             self._recall(lambda table: table.c.bus_epoch == self._epoch)
             self._library.collect_garbage()

@@ -3,12 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from sqlalchemy import Connection
-
 from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.storage import blob_keys
 from vidence.common.storage.blobs import MissingBlob
 from vidence.gateway.catalog import jobs
+from vidence.gateway.catalog.database import Connection
 from vidence.gateway.context import Library
 from vidence.internal.v1.decoder_pb2 import DecodeRequest
 from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceStub
@@ -46,7 +45,7 @@ class Renditions:
         self._decoder = library.runtime.peers.replicas("decoder", DecoderServiceStub)
 
     def pieces(self, footage: Footage, wanted: Rendition) -> list[bytes]:
-        """Made afresh, and not kept."""
+        """Render afresh, and keep nothing."""
         request = DecodeRequest(source=footage.source, rendition=wanted)
         request.rendition.duration_seconds = footage.duration_seconds
         request.rendition.end_seconds = min(wanted.end_seconds, footage.duration_seconds)

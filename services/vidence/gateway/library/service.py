@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterator
 
 import grpc
-from sqlalchemy import Select, select
 
 from vidence.common import limits
 from vidence.common.errors import InvalidInput
@@ -12,7 +11,6 @@ from vidence.common.runtime.access import caller
 from vidence.common.tracks.records import clear_concepts
 from vidence.gateway import validation
 from vidence.gateway.catalog import changes, edits, jobs, lookup
-from vidence.gateway.catalog.schema import videos
 from vidence.gateway.context import Library
 from vidence.gateway.ingest import upload
 from vidence.gateway.ingest.dispatcher import Ingest
@@ -21,18 +19,9 @@ from vidence.gateway.ingest.source_roots import permitted_sources
 from vidence.gateway.library.watch import Watchers
 from vidence.v1 import library_pb2 as api
 from vidence.v1.library_pb2_grpc import LibraryServiceServicer
-from vidence.v1.video_pb2 import STATE_FAILED, Moment
+from vidence.v1.video_pb2 import Moment
 
 _DEFAULT_PAGE_SIZE = 100
-
-
-def _listing(request: api.ListVideosRequest, after_key: int) -> Select[int]:
-    keys = select(videos.c.key).where(lookup.visible(), lookup.passing(request.filter))
-    if request.name_contains:
-        keys = keys.where(videos.c.name.icontains(request.name_contains, autoescape=True))
-    if not request.newest_first:
-        return keys.where(videos.c.key > after_key).order_by(videos.c.key)
-    return (keys.where(videos.c.key < after_key) if after_key else keys).order_by(videos.c.key.desc())
 
 
 class LibraryService(LibraryServiceServicer):
@@ -103,7 +92,7 @@ class LibraryService(LibraryServiceServicer):
             raise InvalidInput("page_token is not one that this call gave out.")
         with self._catalog.reading() as connection:
             cursor = changes.head(connection)
-            keys = list(connection.scalars(_listing(request, int(token)).limit(size + 1)))
+            keys = lookup.listing(connection, request, int(token), size + 1)
             found = lookup.read_videos(connection, keys[:size])
         return api.ListVideosResponse(
             videos=[found[key] for key in keys if key in found],
@@ -129,11 +118,8 @@ class LibraryService(LibraryServiceServicer):
     ) -> Iterator[api.RetryVideosResponse]:
         validation.check_selection(request.selection, may_be_everything=True)
         with self._catalog.writing() as connection:
-            chosen, cursor = (
-                lookup.selected(connection, request.selection),
-                changes.head(connection),
-            )
-            keys = jobs.retry(connection, chosen)
+            cursor = changes.head(connection)
+            keys = jobs.retry(connection, lookup.selected(connection, request.selection))
         if keys:
             self._start_indexing()
         for start in range(0, len(keys), limits.PAGE_SIZE):
@@ -146,10 +132,9 @@ class LibraryService(LibraryServiceServicer):
     ) -> api.DeleteVideosResponse:
         validation.check_selection(request.selection, may_be_everything=False)
         with self._catalog.writing() as connection:
-            chosen = lookup.selected(connection, request.selection)
-            if request.selection.filter.state == STATE_FAILED and not request.selection.videos:
-                chosen &= videos.c.state == STATE_FAILED  # not a good video whose replacement failed
-            keys = lookup.keys_where(connection, chosen)
+            keys = lookup.keys_where(
+                connection, lookup.selected(connection, request.selection, for_removal=True)
+            )
             for key in keys:
                 edits.delete_video(connection, key)
         self._library.collect_garbage()

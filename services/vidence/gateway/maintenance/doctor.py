@@ -1,16 +1,12 @@
 """Finds what is damaged in a library, and rebuilds what can be made again."""
 
-import uuid
 from collections.abc import Iterator
-
-from sqlalchemy import select
 
 from vidence.common.errors import Damaged, NotReady
 from vidence.common.index.checkpoints import Checkpoints
 from vidence.common.storage import blob_keys
-from vidence.gateway.catalog import jobs, schema
+from vidence.gateway.catalog import copies, events, jobs, lookup
 from vidence.gateway.catalog.database import AnyRow
-from vidence.gateway.catalog.schema import videos
 from vidence.gateway.context import Library
 from vidence.v1.maintenance_pb2 import DoctorResponse, Finding
 
@@ -41,8 +37,7 @@ class Doctor:
         last_key = 0
         while True:
             with catalog.reading() as connection:
-                page = select(videos).where(videos.c.key > last_key).order_by(videos.c.key)
-                rows = connection.execute(page.limit(_VIDEOS_PER_RESPONSE)).all()
+                rows = lookup.rows_after(connection, last_key, _VIDEOS_PER_RESPONSE)
             if not rows:
                 return
             yield DoctorResponse(checked=len(rows), findings=[it for row in rows for it in self._video(row)])
@@ -61,10 +56,8 @@ class Doctor:
             yield Finding(problem="The codebooks are gone: run 'vidence describe --relearn'.")
 
     def _examples(self) -> Iterator[Finding]:
-        judged = schema.judgments.c
-        outside = select(schema.events.c.name, judged.name, judged.folder).join(schema.judgments).distinct()
         with self._library.catalog.reading() as connection:
-            rows = connection.execute(outside.where(judged.folder != "")).all()
+            rows = events.outside_examples(connection)
         for event, name, folder in rows:
             if self._lacks(blob_keys.upload(folder)):
                 yield Finding(
@@ -84,10 +77,8 @@ class Doctor:
         for name, problem in damaged:
             yield Finding(problem=f"The index {name} is damaged: {problem}", repairing=self._repair)
         if self._repair and (damaged or rebuild):
-            # Every shard, on any host, starts afresh when the library's id is not that of its index.
             with self._library.catalog.writing() as connection:
-                for table in (schema.library, schema.moves):
-                    connection.execute(table.update().values(library_id=uuid.uuid4().hex))
+                copies.renew_id(connection)
 
     def _video(self, video: AnyRow) -> Iterator[Finding]:
         runtime = self._library.runtime
@@ -95,20 +86,22 @@ class Doctor:
             yield Finding(
                 problem=f"The uploaded file of {video.name} is gone: restore it, or remove the video."
             )
+        if not video.record:
+            return
+        runtime.cache.forget(video.record.values())
         try:
-            if video.record:
-                runtime.cache.forget(video.record.values())
-                runtime.records.load(video.record)
+            damage = runtime.records.load(video.record).damage
         except Damaged as error:
-            if self._is_current(video):
-                if self._repair:
-                    with self._library.catalog.writing() as connection:
-                        jobs.redo_damaged(connection, video.key, video.record)
-                problem = f"The record of {video.name} is damaged: {error}"
-                yield Finding(problem=problem, repairing=self._repair, video_id=video.video_id)
+            damage = dict.fromkeys(video.record, str(error))
+        if damage and self._is_current(video):
+            if self._repair:
+                with self._library.catalog.writing() as connection:
+                    jobs.redo_damaged(connection, video.key, {name: video.record[name] for name in damage})
+            problem = f"The record of {video.name} is damaged: {' '.join(sorted(set(damage.values())))}"
+            yield Finding(problem=problem, repairing=self._repair, video_id=video.video_id)
 
     def _is_current(self, video: AnyRow) -> bool:
-        """It may have been removed or replaced since its page was read."""
+        """Say whether a video has been neither removed nor replaced since its page was read."""
         with self._library.catalog.reading() as connection:
             now = jobs.find_video(connection, video.key)
         return now is not None and (now.record, now.upload) == (video.record, video.upload)

@@ -1,4 +1,4 @@
-"""Has the detector put a model and concepts together, and starts the library's move to them."""
+"""Has the detector put a model and concepts together, and starts the library's reindex with them."""
 
 import unicodedata
 import uuid
@@ -29,7 +29,7 @@ _BACKGROUND_FRAMES = 100
 
 
 def tidy(text: str) -> str:
-    """In the form that queries take. A folder's name on macOS has its accents apart from their letters."""
+    """Put a name in the form that queries take. On macOS, a folder's has accents apart from letters."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
@@ -37,8 +37,8 @@ def key_of(name: str) -> str:
     return tidy(name).casefold()
 
 
-class Recipe:
-    """Starts as the library's present one."""
+class ModelConfiguration:
+    """A model and the library's own concepts, which start as the present ones."""
 
     def __init__(self, library: Library) -> None:
         self._library = library
@@ -48,12 +48,12 @@ class Recipe:
         # The name of a user's model, or nothing for the default one.
         self.model: str = head.model if blob_keys.model(head.model) in folders else ""
         self.concepts: dict[str, OwnConcept] = {}
-        with suppress(Damaged, NotReady):  # a move is the way out of a vocabulary that is lost
+        with suppress(Damaged, NotReady):  # a reindex is the way out of a vocabulary that is lost
             own = library.model().own if folders else ()
             self.concepts = {key_of(concept.name): concept for concept in own}
 
     def add(self, concept: Concept) -> dict[str, str]:
-        """Return why each of its images that cannot be read was left out."""
+        """Add a concept, and return why each of its images that cannot be read was left out."""
         own, unreadable = OwnConcept(name=concept.name, description=concept.description), {}
         if concept.file_ids:
             own.folder = f"concepts/{uuid.uuid4().hex}"
@@ -77,7 +77,7 @@ class Recipe:
         self.concepts[key_of(concept.name)] = own
         return unreadable
 
-    def move_to(self, quality: int = 0) -> None:
+    def reindex(self, quality: int = 0) -> None:
         library, own = self._library, list(self.concepts.values())
         request = BuildVocabularyRequest(model=self.model, own=own)
         if any(concept.images for concept in own):
@@ -95,7 +95,7 @@ class Recipe:
             reindexing.begin(connection, target, folders, quality)
 
     def _add_background(self, request: BuildVocabularyRequest) -> None:
-        """What the library looks like in general. Another model has no records yet, and needs frames."""
+        """Add a sample of the library to the request. Another model has no records yet, and needs frames."""
         if (self.model or self._library.describe("").model) == self._head.model:
             request.background_records.extend(
                 RecordKeys(layers=it.record) for it, _ in self._sample(_BACKGROUND_RECORDS)

@@ -15,7 +15,7 @@ from vidence.gateway.context import Library
 from vidence.gateway.ingest.dispatcher import Ingest
 from vidence.gateway.maintenance import backups, model_folders
 from vidence.gateway.maintenance.doctor import Doctor
-from vidence.gateway.maintenance.model_configuration import Recipe, key_of, tidy
+from vidence.gateway.maintenance.model_configuration import ModelConfiguration, key_of, tidy
 from vidence.v1 import maintenance_pb2 as api
 from vidence.v1.maintenance_pb2_grpc import MaintenanceServiceServicer
 
@@ -34,13 +34,13 @@ class MaintenanceService(MaintenanceServiceServicer):
             if is_new:
                 reindexing.check_none(connection)
         if is_new:
-            recipe = Recipe(self._library)
+            configuration = ModelConfiguration(self._library)
             if request.model == b"default":
-                recipe.model = ""
+                configuration.model = ""
             elif request.model:
                 validation.check_path("model", request.model)
-                recipe.model = model_folders.store(self._library, request.model)
-            recipe.move_to(request.quality)
+                configuration.model = model_folders.store(self._library, request.model)
+            configuration.reindex(request.quality)
         with self._catalog.writing() as connection:
             reindexing.resume(connection, force=request.force)
         self._ingest.start()
@@ -69,12 +69,12 @@ class MaintenanceService(MaintenanceServiceServicer):
         _check_concepts(request)
         with self._catalog.reading() as connection:
             reindexing.check_none(connection)
-        recipe, response = Recipe(self._library), api.ChangeConceptsResponse()
+        configuration, response = ModelConfiguration(self._library), api.ChangeConceptsResponse()
         for name in request.remove:
-            if not recipe.concepts.pop(key_of(name), None):
+            if not configuration.concepts.pop(key_of(name), None):
                 raise NotFound(f"The library has no concept of its own named '{name}'.")
         if (
-            count := len(recipe.concepts.keys() | {key_of(it.name) for it in request.add})
+            count := len(configuration.concepts.keys() | {key_of(it.name) for it in request.add})
         ) > limits.OWN_CONCEPTS:
             raise InvalidInput(
                 f"That would make {count:,} own concepts, and the limit is {limits.OWN_CONCEPTS:,}."
@@ -84,8 +84,8 @@ class MaintenanceService(MaintenanceServiceServicer):
                 "The library's model is a classifier, which reads no words: train the concept from images."
             )
         for concept in request.add:
-            response.unreadable.update(recipe.add(concept))
-        recipe.move_to()
+            response.unreadable.update(configuration.add(concept))
+        configuration.reindex()
         self._ingest.start()
         return response
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from vidence.common.errors import InvalidInput, NotFound, NotReady
 from vidence.common.storage import blob_keys
-from vidence.common.tracks.records import DESCRIPTOR_WIDTHS, Descriptors, Microshots
-from vidence.gateway.catalog import codebooks, jobs, lookup
+from vidence.common.tracks.descriptors import DESCRIPTOR_WIDTHS, TRACK, describe
+from vidence.common.tracks.records import Layer, Microshots
+from vidence.gateway.catalog import changes, codebooks, jobs, lookup
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.context import Library
-from vidence.gateway.maintenance import descriptors
 from vidence.gateway.search import excerpts
 from vidence.gateway.search.query import Footage, Page, Query, Route
 from vidence.internal.v1.media_pb2 import Source
@@ -25,7 +25,7 @@ def route(then: Route) -> Route:
         if DESCRIPTOR_WIDTHS.keys().isdisjoint(query.settings.get("descriptor", "").split("+")):
             return then(query, after, size)
         with query.library.catalog.reading() as connection:
-            version = codebooks.current(connection)
+            version = changes.library_row(connection).codebooks
             described, lacking = codebooks.coverage(connection, lookup.visible())
         if not described:
             raise NotReady("The library has no hand-made descriptors: add them with 'vidence describe'.")
@@ -52,15 +52,17 @@ def _described(library: Library, footage: Footage, version: str, max_microshots:
             source = jobs.source_of(connection, video.key, video.upload)
         found = _stored(library, video, record.microshots)
     try:
-        found = found or descriptors.describe(library, source, record.microshots.spans_seconds, version)
+        found = found or describe(library.runtime, source, record, version)
     except InvalidInput as error:
         raise InvalidInput(f"The example {footage.label} cannot be used. {error}") from None
-    return dataclasses.replace(footage, record=dataclasses.replace(record, descriptors=found))
+    return dataclasses.replace(
+        footage, record=dataclasses.replace(record, tracks={**record.tracks, TRACK.name: found})
+    )
 
 
-def _stored(library: Library, video: AnyRow, wanted: Microshots) -> Descriptors | None:
+def _stored(library: Library, video: AnyRow, wanted: Microshots) -> Layer | None:
     whole = library.runtime.records.load(video.record)
     rows = np.flatnonzero(np.isin(whole.microshots.key_seconds, wanted.key_seconds))
-    if whole.descriptors is None or len(rows) != len(wanted.key_seconds):
+    if TRACK.name not in whole.tracks or len(rows) != len(wanted.key_seconds):
         return None
-    return Descriptors(**{name: values[rows] for name, values in whole.descriptor_rows().items()})
+    return {name: values[rows] for name, values in whole.tracks[TRACK.name].items()}

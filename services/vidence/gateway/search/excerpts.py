@@ -27,7 +27,7 @@ def thinned(record: Record, max_microshots: int) -> Record:
     stride = math.ceil(len(microshots.key_seconds) / max_microshots)
     return dataclasses.replace(
         record,
-        descriptors=None,
+        tracks={name: layer for name, layer in record.tracks.items() if name != "descriptors"},
         microshots=dataclasses.replace(every(stride, microshots), embeddings=microshots.embeddings[::stride]),
         concepts=dataclasses.replace(
             concepts,

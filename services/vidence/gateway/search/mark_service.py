@@ -8,7 +8,8 @@ import grpc
 from vidence.common.runtime.access import caller
 from vidence.gateway.catalog import events
 from vidence.gateway.context import Library
-from vidence.gateway.maintenance import descriptors
+from vidence.gateway.ingest import descriptors
+from vidence.gateway.ingest.dispatcher import Ingest
 from vidence.gateway.search import footage, methods
 from vidence.internal.v1.microshot_pb2 import ClusterRequest, Group, QueryContext
 from vidence.internal.v1.microshot_pb2_grpc import MicroshotServiceStub
@@ -20,8 +21,8 @@ _CONCEPTS_PER_CLUSTER = 3
 
 
 class MarkService(MarkServiceServicer):
-    def __init__(self, library: Library) -> None:
-        self._library = library
+    def __init__(self, library: Library, ingest: Ingest) -> None:
+        self._library, self._ingest = library, ingest
 
     def ListNegativeClusters(
         self, request: api.ListNegativeClustersRequest, context: grpc.ServicerContext
@@ -47,7 +48,9 @@ class MarkService(MarkServiceServicer):
         self, request: api.AddDescriptorsRequest, context: grpc.ServicerContext
     ) -> Iterator[api.AddDescriptorsResponse]:
         caller.get().check_unconfined()
-        yield from descriptors.add_all(self._library, relearn=request.relearn)
+        yield from descriptors.add_all(
+            self._library, self._ingest, context.is_active, relearn=request.relearn
+        )
 
 
 def _cluster(group: Group, negatives: Sequence[events.Judgment], names: Sequence[str]) -> api.NegativeCluster:

@@ -12,7 +12,8 @@ from vidence.common.index.neighbours import take
 from vidence.common.index.segment import Segment
 from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.storage.arrays import Array
-from vidence.common.tracks.records import DESCRIPTOR_WIDTHS, REGIONS
+from vidence.common.tracks.descriptors import DESCRIPTOR_WIDTHS
+from vidence.common.tracks.pyramid import REGIONS
 from vidence.ranker.columns import rows_of
 from vidence.ranker.methods.blocks import widened
 

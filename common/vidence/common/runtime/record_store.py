@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 
 from vidence.common.errors import Damaged
 from vidence.common.runtime import metrics
+from vidence.common.storage.arrays import view_arrays
 from vidence.common.storage.blobs import Blobs, FolderBlobs
 from vidence.common.storage.cache import Cache
-from vidence.common.storage.checksums import verify_checksum, with_checksum
-from vidence.common.tracks.records import Record
+from vidence.common.storage.checksums import checksummed, verify_checksum
+from vidence.common.tracks.records import PICTURE_LAYERS, Layer, Record
 
 
 class RecordStore:
@@ -16,14 +18,12 @@ class RecordStore:
         self._blobs = blobs
         self._cache = cache
 
-    def save(self, keys: Mapping[str, str], record: Record) -> None:
-        for layer, arrays in record.to_layers().items():
-            data = b"".join(with_checksum([arrays]))
-            self._blobs.put(keys[layer], data)
-            self._cache.put(keys[layer], data)
+    def save(self, key: str, layer: Layer) -> None:
+        self._blobs.put(key, data := checksummed(layer))
+        self._cache.put(key, data)
 
     def load(self, keys: Mapping[str, str]) -> Record:
-        """Raises Damaged if a layer is gone or unreadable."""
+        """Raise Damaged if the picture is gone or unreadable. Another such track is only left out."""
         (record,) = self.load_all([keys])
         if isinstance(record, Damaged):
             raise record
@@ -32,7 +32,7 @@ class RecordStore:
     def load_all(
         self, records: Sequence[Mapping[str, str]], pool: Executor | None = None
     ) -> list[Record | Damaged]:
-        """With one trip to the cache. The pool reads what the cache lacks side by side."""
+        """Load records with one trip to the cache. The pool reads what the cache lacks side by side."""
         keys = [key for layers in records for key in layers.values()]
         cached = dict(zip(keys, self._cache.get_many(keys), strict=True))
         fresh: dict[str, bytes] = {}
@@ -46,9 +46,16 @@ class RecordStore:
 
         def load(layers: Mapping[str, str]) -> Record | Damaged:
             try:
-                return Record.from_layers({layer: read(key) for layer, key in layers.items()})
+                picture = Record.from_layers({name: read(layers[name]) for name in PICTURE_LAYERS})
             except Damaged as error:
                 return error
+            tracks, damage = {}, {}
+            for name in layers.keys() - PICTURE_LAYERS:
+                try:
+                    tracks[name] = view_arrays(read(layers[name]))
+                except Damaged as error:
+                    damage[name] = str(error)
+            return replace(picture, tracks=tracks, damage=damage) if tracks or damage else picture
 
         # Threads only get in each other's way unless there is a network to wait for.
         each = pool.map if pool and not isinstance(self._blobs, FolderBlobs) else map
