@@ -37,7 +37,7 @@ test: lint servers ## Run every check and test
 	OMP_NUM_THREADS=1 $(BIN)/pytest
 
 servers: ## Install the servers that the tests start, where they are missing
-	deploy/install-servers nats-server redis-server postgres weed grpcurl chromium strace
+	deploy/install-servers nats-server redis-server postgres weed grpcurl chromium firefox geckodriver strace
 
 lint: $(INSTALLED) ## Check style, types, import rules and the protos
 	$(BIN)/ruff check

@@ -169,7 +169,7 @@ def test_tokens_apply_to_calls_media_and_pages(serving, sample_library):
     assert served.http.get("/library").status_code == 401
     assert served.http.post("/api/session", headers=bearer("x")).status_code == 401
     signed_in = served.http.post("/api/session", headers=bearer("r"))
-    assert signed_in.json() == {"may_write": False, "has_token": True}
+    assert signed_in.json().items() >= {"may_write": False, "has_token": True}.items()
     assert re.search("HttpOnly.*SameSite=lax", signed_in.headers["set-cookie"])
     assert served.media("GetThumbnail", video="car.mp4").status_code == 200
     assert (

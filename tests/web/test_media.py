@@ -92,16 +92,34 @@ def test_a_clip_keeps_its_sound_in_step(served, tmp_path, name):
         assert len(heard) / rate == pytest.approx(4, abs=0.03)
 
 
-def test_the_original_is_served_in_ranges(served):
-    whole = media.BUNNY.read_bytes()
-    middle = served.media("GetOriginal", {"range": "bytes=1000-1999"}, video="bunny.mp4")
-    assert (middle.status_code, middle.content) == (206, whole[1000:2000])
-    assert middle.headers["content-range"] == f"bytes 1000-1999/{len(whole)}"
-    assert middle.headers["content-type"] == "video/mp4"
-    assert served.media("GetOriginal", {"range": "bytes=1000-"}, video="bunny.mp4").content == whole[1000:]
-    assert (
-        served.media("GetOriginal", {"range": f"bytes={len(whole)}-"}, video="bunny.mp4").status_code == 416
-    )
+def test_an_original_is_served_whole_and_in_any_range(served, tmp_path):
+    path = media.write_video(tmp_path / "large.mp4", [(media.pattern(3), 1)])
+    padding = np.random.default_rng(0).bytes(5 * 2**20)
+    whole = path.read_bytes() + (8 + len(padding)).to_bytes(4) + b"free" + padding
+    path.write_bytes(whole)
+    video, size = index(served, path), len(whole)
+
+    def get(asked):
+        return served.media("GetOriginal", {"range": f"bytes={asked}"}, video=video)
+
+    for response in (served.media("GetOriginal", video=video), get("0-1,5-9")):
+        assert (response.status_code, response.headers["content-type"]) == (200, "video/mp4")
+        assert response.content == whole
+    ranges = {
+        "0-1": (0, 2),
+        "0-": (0, size),
+        "9-4999999": (9, 5_000_000),
+        "-3000000": (size - 3_000_000, size),
+    }
+    for asked, (start, end) in (ranges | {f"{size - 1}-{size + 9}": (size - 1, size)}).items():
+        response = get(asked)
+        assert (response.status_code, response.content == whole[start:end]) == (206, True)
+        assert response.headers["content-range"] == f"bytes {start}-{end - 1}/{size}"
+    assert [get(asked).status_code for asked in (f"{size}-", "-0")] == [416, 416]
+    head = served.http.head("/api/v1/GetOriginal", params={"video": video})
+    assert (head.status_code, head.headers["content-length"]) == (200, str(size))
+    piece = served.media("GetOriginal", video=video, offset_bytes=0)
+    assert (piece.status_code, piece.content == whole[: 2 * 2**20]) == (206, True)
 
 
 def test_an_upload_in_s3_is_shown_without_being_downloaded(serving, s3_url, tmp_path, monkeypatch):

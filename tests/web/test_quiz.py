@@ -83,6 +83,40 @@ def test_with_no_labels_the_answers_teach_the_event(served, event):
     assert set(start(served)[1]) == {"car.mp4", "bunny.mp4"}  # its judgments now score it
 
 
+def test_an_answer_is_taught_although_its_video_was_marked_meanwhile(served, event):
+    round_, asked = start(served)
+    marks = [{"video": "shapes.mp4", "start_seconds": 19}, {"video": "bunny.mp4", "start_seconds": 4}]
+    served.call("EditEvent", name=event, like=marks)
+    play(served, asked["shapes.mp4"], [0], True)
+    assert served.call("RevealMicroshot", **asked["shapes.mp4"], microshot=1)["question"]["shows_event"]
+    play(served, asked["bunny.mp4"], [0], False)
+    assert [it["round_id"] for it in served.call("ListOpenRounds")["rounds"]] == [round_["round_id"]]
+
+    served.call("FinishRound", round_id=round_["round_id"])
+    assert not served.call("GetEvidenceReport", event=event)["reveals"]  # nothing is taught yet
+    assert "finished" in served.error("DiscardRound", 412, round_id=round_["round_id"])
+    served.call("SubmitRound", round_id=round_["round_id"])
+    saved = served.call("GetEvent", name=event)["event"]
+    assert [[it["name"] for it in saved[side]] for side in ("like", "unlike")] == [
+        ["shapes.mp4"] * 3,
+        ["bunny.mp4"],
+    ]
+    assert len(served.call("GetEvidenceReport", event=event)["reveals"]) == 2
+    assert not served.call("ListOpenRounds", event=event)["rounds"]
+
+
+def test_labels_are_merged_only_on_request(served, event):
+    def known():
+        report = served.call("GetEvidenceReport", event=event)
+        return report["labelled_positives"], report["labelled_negatives"]
+
+    import_labels(served, QRELS)
+    assert import_labels(served, "video,label\nbunny.mp4,no\nbikes.mp4,yes", merge=True)["changed"] == 1
+    assert known() == (2, 1)
+    import_labels(served, "video,label\nbunny.mp4,no")
+    assert known() == (0, 1)
+
+
 @pytest.mark.parametrize(
     ("text", "request_", "expected"),
     [
@@ -124,6 +158,9 @@ def test_a_round_holds_only_what_its_player_may_see(serving, sample_library):
         served.call("SaveEvent", 200, who, event={"name": "cars", "text": "a car"})
         rounds.append(served.call("StartRound", 200, who, event="cars")["round"])
     assert [len(round_["questions"]) for round_ in rounds] == [4, 1]
+    served.call("RevealMicroshot", 200, owner, round_id=rounds[0]["round_id"])
+    assert [len(served.call("ListOpenRounds", 200, who)["rounds"]) for who in (owner, acme)] == [1, 0]
+    served.call("DiscardRound", 404, acme, round_id=rounds[0]["round_id"])
     served.call("GetRound", 404, acme, round_id=rounds[0]["round_id"])
     served.call("DeleteVideos", 200, owner, selection={"videos": ["car.mp4"]})
     assert not served.call("SubmitRound", 200, acme, round_id=rounds[1]["round_id"])["round"]["questions"]

@@ -1,4 +1,4 @@
-"""`events save`, `judge`, `list`, `show`, `clusters` and `delete`."""
+"""`events save`, `judge`, `edit`, `list`, `show`, `clusters` and `delete`."""
 
 import textwrap
 from collections.abc import Callable
@@ -40,6 +40,38 @@ def judge(
     with place.connect() as client:
         event = client.judge(name, like=like or (), unlike=unlike or (), forget=forget or ())
     say(f"{event.name} now has {_examples(event)}.")
+
+
+def edit(
+    place: Place,
+    name: Name,
+    rename: Annotated[str | None, typer.Option(metavar="NAME", help="Give it this name.")] = None,
+    words: Annotated[str | None, typer.Option(metavar="TEXT", help="Replace its words.")] = None,
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Replace what must not be seen. '' clears it.")
+    ] = None,
+    method: Annotated[str | None, typer.Option(metavar="NAME", help="Replace its method.")] = None,
+    like: Like = None,
+    unlike: Unlike = None,
+    withdraw: Annotated[
+        list[str] | None, typer.Option(metavar="X", help="Take back one judgment, as 'events show' lists it.")
+    ] = None,
+) -> None:
+    """Change a part of an event. New moments join those that it has of the same video."""
+    if all(it is None for it in (rename, words, without, method, like, unlike, withdraw)):
+        raise InvalidInput("Say what to change, for example with --rename, --words or --like.")
+    with place.connect() as client:
+        event = client.edit_event(
+            name,
+            new_name=rename,
+            text=words,
+            method=method,
+            without=without,
+            like=like or (),
+            unlike=unlike or (),
+            withdraw=withdraw or (),
+        )
+    say(f"Saved {event.name}, with {_examples(event)}.")
 
 
 def list_events(place: Place, as_json: AsJson = False) -> None:
@@ -108,6 +140,7 @@ def _examples(event: Event) -> str:
 COMMANDS: dict[str, Callable[..., None]] = {
     "save": save,
     "judge": judge,
+    "edit": edit,
     "list": list_events,
     "show": show,
     "clusters": clusters,

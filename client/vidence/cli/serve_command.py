@@ -12,7 +12,12 @@ from vidence.cli.options import Place
 from vidence.cli.output import say
 from vidence.common.runtime.logs import JsonFormatter
 
-_LABELS = {"web": "Open {}", "grpc": "VIDENCE_SERVER={}", "metrics": "Metrics are at {}"}
+_LABELS = {
+    "web": "Open {}",
+    "grpc": "VIDENCE_SERVER={}",
+    "metrics": "Metrics are at {}",
+    "folders": "To add this machine's folders, open {}",
+}
 
 
 def serve(

@@ -75,6 +75,7 @@ class AsyncClient:
     methods = _awaitable(Client.methods)
     save_event = _awaitable(Client.save_event)
     judge = _awaitable(Client.judge)
+    edit_event = _awaitable(Client.edit_event)
     event = _awaitable(Client.event)
     events = _awaitable(Client.events)
     delete_event = _awaitable(Client.delete_event)

@@ -1,5 +1,6 @@
 """The calls that keep saved events."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
@@ -74,6 +75,33 @@ class EventCalls(Connected):
             forget=wire_examples(self._connection, forget),
         )
         return Event.of(self._connection.call(self._connection.events.JudgeEvent, request).event)
+
+    def edit_event(
+        self,
+        name: str,
+        *,
+        new_name: str | None = None,
+        text: str | None = None,
+        method: str | None = None,
+        without: str | Iterable[str] | None = None,
+        like: Examples = (),
+        unlike: Examples = (),
+        withdraw: Examples = (),
+    ) -> Event:
+        """Change only what is given. New moments join a video's others, and `withdraw` takes one back."""
+        request = api.EditEventRequest(
+            name=wire_text(name),
+            new_name=new_name and wire_text(new_name),
+            text=text and wire_text(text),
+            method=method and wire_text(method),
+            like=wire_examples(self._connection, like),
+            unlike=wire_examples(self._connection, unlike),
+            withdraw=wire_examples(self._connection, withdraw),
+        )
+        if without is not None:
+            phrases = [without] if isinstance(without, str) else without
+            request.without.CopyFrom(api.Phrases(phrases=map(wire_text, filter(None, phrases))))
+        return Event.of(self._connection.call(self._connection.events.EditEvent, request).event)
 
     def event(self, name: str) -> Event:
         request = api.GetEventRequest(name=wire_text(name))

@@ -167,6 +167,109 @@ class JudgeEventResponse(_message.Message):
 Global___JudgeEventResponse: _TypeAlias = JudgeEventResponse  # noqa: Y015
 
 @_typing.final
+class EditEventRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    NEW_NAME_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
+    LIKE_FIELD_NUMBER: _builtins.int
+    UNLIKE_FIELD_NUMBER: _builtins.int
+    WITHDRAW_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    new_name: _builtins.str
+    """The event keeps its labels, rounds and matches under its new name."""
+    text: _builtins.str
+    method: _builtins.str
+    """Empty is "auto"."""
+    @_builtins.property
+    def without(self) -> Global___Phrases: ...
+    @_builtins.property
+    def like(self) -> _containers.RepeatedCompositeFieldContainer[_search_pb2.Example]:
+        """Added to what the event says of the same videos. Only the judgments that they contradict go."""
+
+    @_builtins.property
+    def unlike(self) -> _containers.RepeatedCompositeFieldContainer[_search_pb2.Example]: ...
+    @_builtins.property
+    def withdraw(self) -> _containers.RepeatedCompositeFieldContainer[_search_pb2.Example]:
+        """Single judgments to take back, each with its own times. Fails with NOT_FOUND if the event has none such."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        new_name: _builtins.str | None = ...,
+        text: _builtins.str | None = ...,
+        method: _builtins.str | None = ...,
+        without: Global___Phrases | None = ...,
+        like: _abc.Iterable[_search_pb2.Example] | None = ...,
+        unlike: _abc.Iterable[_search_pb2.Example] | None = ...,
+        withdraw: _abc.Iterable[_search_pb2.Example] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_method", b"_method", "_new_name", b"_new_name", "_text", b"_text", "method", b"method", "new_name", b"new_name", "text", b"text", "without", b"without"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_method", b"_method", "_new_name", b"_new_name", "_text", b"_text", "like", b"like", "method", b"method", "name", b"name", "new_name", b"new_name", "text", b"text", "unlike", b"unlike", "withdraw", b"withdraw", "without", b"without"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__method: _TypeAlias = _typing.Literal["method"]  # noqa: Y015
+    _WhichOneofArgType__method: _TypeAlias = _typing.Literal["_method", b"_method"]  # noqa: Y015
+    _WhichOneofReturnType__new_name: _TypeAlias = _typing.Literal["new_name"]  # noqa: Y015
+    _WhichOneofArgType__new_name: _TypeAlias = _typing.Literal["_new_name", b"_new_name"]  # noqa: Y015
+    _WhichOneofReturnType__text: _TypeAlias = _typing.Literal["text"]  # noqa: Y015
+    _WhichOneofArgType__text: _TypeAlias = _typing.Literal["_text", b"_text"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__method) -> _WhichOneofReturnType__method | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__new_name) -> _WhichOneofReturnType__new_name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__text) -> _WhichOneofReturnType__text | None: ...
+
+Global___EditEventRequest: _TypeAlias = EditEventRequest  # noqa: Y015
+
+@_typing.final
+class Phrases(_message.Message):
+    """A list that can be told apart from one that is not given, even when it is empty."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PHRASES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def phrases(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        phrases: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["phrases", b"phrases"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Phrases: _TypeAlias = Phrases  # noqa: Y015
+
+@_typing.final
+class EditEventResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def event(self) -> Global___Event: ...
+    def __init__(
+        self,
+        *,
+        event: Global___Event | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EditEventResponse: _TypeAlias = EditEventResponse  # noqa: Y015
+
+@_typing.final
 class GetEventRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

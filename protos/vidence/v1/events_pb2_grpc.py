@@ -27,7 +27,8 @@ if _version_not_supported:
 
 class EventServiceStub:
     """Saved events: searches with a name, which `SearchRequest.event` runs. A caller sees only the events
-    that were saved with the same confinement as its own.
+    that were saved with the same confinement as its own. A change that would leave an event unable to run fails
+    with INVALID_ARGUMENT.
     """
 
     def __init__(self, channel):
@@ -45,6 +46,11 @@ class EventServiceStub:
                 '/vidence.v1.EventService/JudgeEvent',
                 request_serializer=vidence_dot_v1_dot_events__pb2.JudgeEventRequest.SerializeToString,
                 response_deserializer=vidence_dot_v1_dot_events__pb2.JudgeEventResponse.FromString,
+                _registered_method=True)
+        self.EditEvent = channel.unary_unary(
+                '/vidence.v1.EventService/EditEvent',
+                request_serializer=vidence_dot_v1_dot_events__pb2.EditEventRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_events__pb2.EditEventResponse.FromString,
                 _registered_method=True)
         self.GetEvent = channel.unary_unary(
                 '/vidence.v1.EventService/GetEvent',
@@ -65,7 +71,8 @@ class EventServiceStub:
 
 class EventServiceServicer:
     """Saved events: searches with a name, which `SearchRequest.event` runs. A caller sees only the events
-    that were saved with the same confinement as its own.
+    that were saved with the same confinement as its own. A change that would leave an event unable to run fails
+    with INVALID_ARGUMENT.
     """
 
     def SaveEvent(self, request, context):
@@ -77,6 +84,14 @@ class EventServiceServicer:
 
     def JudgeEvent(self, request, context):
         """Adds judgments. Those of one video replace all that the event said of that video.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EditEvent(self, request, context):
+        """Changes what the request names and keeps the rest, all at once. Fails with ALREADY_EXISTS if the new name
+        is taken.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -113,6 +128,11 @@ def add_EventServiceServicer_to_server(servicer, server):
                     request_deserializer=vidence_dot_v1_dot_events__pb2.JudgeEventRequest.FromString,
                     response_serializer=vidence_dot_v1_dot_events__pb2.JudgeEventResponse.SerializeToString,
             ),
+            'EditEvent': grpc.unary_unary_rpc_method_handler(
+                    servicer.EditEvent,
+                    request_deserializer=vidence_dot_v1_dot_events__pb2.EditEventRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_events__pb2.EditEventResponse.SerializeToString,
+            ),
             'GetEvent': grpc.unary_unary_rpc_method_handler(
                     servicer.GetEvent,
                     request_deserializer=vidence_dot_v1_dot_events__pb2.GetEventRequest.FromString,
@@ -138,7 +158,8 @@ def add_EventServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class EventService:
     """Saved events: searches with a name, which `SearchRequest.event` runs. A caller sees only the events
-    that were saved with the same confinement as its own.
+    that were saved with the same confinement as its own. A change that would leave an event unable to run fails
+    with INVALID_ARGUMENT.
     """
 
     @staticmethod
@@ -185,6 +206,33 @@ class EventService:
             '/vidence.v1.EventService/JudgeEvent',
             vidence_dot_v1_dot_events__pb2.JudgeEventRequest.SerializeToString,
             vidence_dot_v1_dot_events__pb2.JudgeEventResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EditEvent(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.EventService/EditEvent',
+            vidence_dot_v1_dot_events__pb2.EditEventRequest.SerializeToString,
+            vidence_dot_v1_dot_events__pb2.EditEventResponse.FromString,
             options,
             channel_credentials,
             insecure,

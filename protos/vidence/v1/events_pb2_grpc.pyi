@@ -28,7 +28,8 @@ GRPC_VERSION: str
 
 class EventServiceStub:
     """Saved events: searches with a name, which `SearchRequest.event` runs. A caller sees only the events
-    that were saved with the same confinement as its own.
+    that were saved with the same confinement as its own. A change that would leave an event unable to run fails
+    with INVALID_ARGUMENT.
     """
 
     @_typing.overload
@@ -39,6 +40,10 @@ class EventServiceStub:
     """Fails with ALREADY_EXISTS if the name is taken and `replace` is not set."""
     JudgeEvent: _grpc.UnaryUnaryMultiCallable[_events_pb2.JudgeEventRequest, _events_pb2.JudgeEventResponse]
     """Adds judgments. Those of one video replace all that the event said of that video."""
+    EditEvent: _grpc.UnaryUnaryMultiCallable[_events_pb2.EditEventRequest, _events_pb2.EditEventResponse]
+    """Changes what the request names and keeps the rest, all at once. Fails with ALREADY_EXISTS if the new name
+    is taken.
+    """
     GetEvent: _grpc.UnaryUnaryMultiCallable[_events_pb2.GetEventRequest, _events_pb2.GetEventResponse]
     ListEvents: _grpc.UnaryUnaryMultiCallable[_events_pb2.ListEventsRequest, _events_pb2.ListEventsResponse]
     DeleteEvent: _grpc.UnaryUnaryMultiCallable[_events_pb2.DeleteEventRequest, _events_pb2.DeleteEventResponse]
@@ -46,7 +51,8 @@ class EventServiceStub:
 @_typing.type_check_only
 class EventServiceAsyncStub(EventServiceStub):
     """Saved events: searches with a name, which `SearchRequest.event` runs. A caller sees only the events
-    that were saved with the same confinement as its own.
+    that were saved with the same confinement as its own. A change that would leave an event unable to run fails
+    with INVALID_ARGUMENT.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -54,13 +60,18 @@ class EventServiceAsyncStub(EventServiceStub):
     """Fails with ALREADY_EXISTS if the name is taken and `replace` is not set."""
     JudgeEvent: _aio.UnaryUnaryMultiCallable[_events_pb2.JudgeEventRequest, _events_pb2.JudgeEventResponse]  # type: ignore[assignment]
     """Adds judgments. Those of one video replace all that the event said of that video."""
+    EditEvent: _aio.UnaryUnaryMultiCallable[_events_pb2.EditEventRequest, _events_pb2.EditEventResponse]  # type: ignore[assignment]
+    """Changes what the request names and keeps the rest, all at once. Fails with ALREADY_EXISTS if the new name
+    is taken.
+    """
     GetEvent: _aio.UnaryUnaryMultiCallable[_events_pb2.GetEventRequest, _events_pb2.GetEventResponse]  # type: ignore[assignment]
     ListEvents: _aio.UnaryUnaryMultiCallable[_events_pb2.ListEventsRequest, _events_pb2.ListEventsResponse]  # type: ignore[assignment]
     DeleteEvent: _aio.UnaryUnaryMultiCallable[_events_pb2.DeleteEventRequest, _events_pb2.DeleteEventResponse]  # type: ignore[assignment]
 
 class EventServiceServicer(metaclass=_abc_1.ABCMeta):
     """Saved events: searches with a name, which `SearchRequest.event` runs. A caller sees only the events
-    that were saved with the same confinement as its own.
+    that were saved with the same confinement as its own. A change that would leave an event unable to run fails
+    with INVALID_ARGUMENT.
     """
 
     @_abc_1.abstractmethod
@@ -78,6 +89,16 @@ class EventServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_events_pb2.JudgeEventResponse, _abc.Awaitable[_events_pb2.JudgeEventResponse]]:
         """Adds judgments. Those of one video replace all that the event said of that video."""
+
+    @_abc_1.abstractmethod
+    def EditEvent(
+        self,
+        request: _events_pb2.EditEventRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_events_pb2.EditEventResponse, _abc.Awaitable[_events_pb2.EditEventResponse]]:
+        """Changes what the request names and keeps the rest, all at once. Fails with ALREADY_EXISTS if the new name
+        is taken.
+        """
 
     @_abc_1.abstractmethod
     def GetEvent(

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16vidence/v1/media.proto\x12\nvidence.v1\"=\n\x05Media\x12\x12\n\nmedia_type\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\"5\n\x13GetThumbnailRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"8\n\x14GetThumbnailResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"3\n\x11GetPreviewRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"6\n\x12GetPreviewResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"K\n\x0eGetClipRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x15\n\rstart_seconds\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x03 \x01(\x01\"3\n\x0fGetClipResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"#\n\x12GetPlaybackRequest\x12\r\n\x05video\x18\x01 \x01(\t\"\\\n\x13GetPlaybackResponse\x12\x16\n\x0eoriginal_plays\x18\x01 \x01(\x08\x12\x17\n\x0fsegment_seconds\x18\x02 \x01(\x01\x12\x14\n\x0csegment_type\x18\x03 \x01(\t\"9\n\x12GetOriginalRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x14\n\x0coffset_bytes\x18\x02 \x01(\x03\"7\n\x13GetOriginalResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"2\n\x11GetSegmentRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\"6\n\x12GetSegmentResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media2\xe1\x03\n\x0cMediaService\x12Q\n\x0cGetThumbnail\x12\x1f.vidence.v1.GetThumbnailRequest\x1a .vidence.v1.GetThumbnailResponse\x12K\n\nGetPreview\x12\x1d.vidence.v1.GetPreviewRequest\x1a\x1e.vidence.v1.GetPreviewResponse\x12\x44\n\x07GetClip\x12\x1a.vidence.v1.GetClipRequest\x1a\x1b.vidence.v1.GetClipResponse0\x01\x12N\n\x0bGetPlayback\x12\x1e.vidence.v1.GetPlaybackRequest\x1a\x1f.vidence.v1.GetPlaybackResponse\x12N\n\x0bGetOriginal\x12\x1e.vidence.v1.GetOriginalRequest\x1a\x1f.vidence.v1.GetOriginalResponse\x12K\n\nGetSegment\x12\x1d.vidence.v1.GetSegmentRequest\x1a\x1e.vidence.v1.GetSegmentResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16vidence/v1/media.proto\x12\nvidence.v1\"S\n\x05Media\x12\x12\n\nmedia_type\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\x12\x14\n\x0c\x63ontent_hash\x18\x04 \x01(\t\"5\n\x13GetThumbnailRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"8\n\x14GetThumbnailResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"3\n\x11GetPreviewRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"6\n\x12GetPreviewResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"K\n\x0eGetClipRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x15\n\rstart_seconds\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x03 \x01(\x01\"3\n\x0fGetClipResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"#\n\x12GetPlaybackRequest\x12\r\n\x05video\x18\x01 \x01(\t\"\\\n\x13GetPlaybackResponse\x12\x16\n\x0eoriginal_plays\x18\x01 \x01(\x08\x12\x17\n\x0fsegment_seconds\x18\x02 \x01(\x01\x12\x14\n\x0csegment_type\x18\x03 \x01(\t\"9\n\x12GetOriginalRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x14\n\x0coffset_bytes\x18\x02 \x01(\x03\"7\n\x13GetOriginalResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"2\n\x11GetSegmentRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\"6\n\x12GetSegmentResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media2\xe1\x03\n\x0cMediaService\x12Q\n\x0cGetThumbnail\x12\x1f.vidence.v1.GetThumbnailRequest\x1a .vidence.v1.GetThumbnailResponse\x12K\n\nGetPreview\x12\x1d.vidence.v1.GetPreviewRequest\x1a\x1e.vidence.v1.GetPreviewResponse\x12\x44\n\x07GetClip\x12\x1a.vidence.v1.GetClipRequest\x1a\x1b.vidence.v1.GetClipResponse0\x01\x12N\n\x0bGetPlayback\x12\x1e.vidence.v1.GetPlaybackRequest\x1a\x1f.vidence.v1.GetPlaybackResponse\x12N\n\x0bGetOriginal\x12\x1e.vidence.v1.GetOriginalRequest\x1a\x1f.vidence.v1.GetOriginalResponse\x12K\n\nGetSegment\x12\x1d.vidence.v1.GetSegmentRequest\x1a\x1e.vidence.v1.GetSegmentResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,31 +32,31 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'vidence.v1.media_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_MEDIA']._serialized_start=38
-  _globals['_MEDIA']._serialized_end=99
-  _globals['_GETTHUMBNAILREQUEST']._serialized_start=101
-  _globals['_GETTHUMBNAILREQUEST']._serialized_end=154
-  _globals['_GETTHUMBNAILRESPONSE']._serialized_start=156
-  _globals['_GETTHUMBNAILRESPONSE']._serialized_end=212
-  _globals['_GETPREVIEWREQUEST']._serialized_start=214
-  _globals['_GETPREVIEWREQUEST']._serialized_end=265
-  _globals['_GETPREVIEWRESPONSE']._serialized_start=267
-  _globals['_GETPREVIEWRESPONSE']._serialized_end=321
-  _globals['_GETCLIPREQUEST']._serialized_start=323
-  _globals['_GETCLIPREQUEST']._serialized_end=398
-  _globals['_GETCLIPRESPONSE']._serialized_start=400
-  _globals['_GETCLIPRESPONSE']._serialized_end=451
-  _globals['_GETPLAYBACKREQUEST']._serialized_start=453
-  _globals['_GETPLAYBACKREQUEST']._serialized_end=488
-  _globals['_GETPLAYBACKRESPONSE']._serialized_start=490
-  _globals['_GETPLAYBACKRESPONSE']._serialized_end=582
-  _globals['_GETORIGINALREQUEST']._serialized_start=584
-  _globals['_GETORIGINALREQUEST']._serialized_end=641
-  _globals['_GETORIGINALRESPONSE']._serialized_start=643
-  _globals['_GETORIGINALRESPONSE']._serialized_end=698
-  _globals['_GETSEGMENTREQUEST']._serialized_start=700
-  _globals['_GETSEGMENTREQUEST']._serialized_end=750
-  _globals['_GETSEGMENTRESPONSE']._serialized_start=752
-  _globals['_GETSEGMENTRESPONSE']._serialized_end=806
-  _globals['_MEDIASERVICE']._serialized_start=809
-  _globals['_MEDIASERVICE']._serialized_end=1290
+  _globals['_MEDIA']._serialized_end=121
+  _globals['_GETTHUMBNAILREQUEST']._serialized_start=123
+  _globals['_GETTHUMBNAILREQUEST']._serialized_end=176
+  _globals['_GETTHUMBNAILRESPONSE']._serialized_start=178
+  _globals['_GETTHUMBNAILRESPONSE']._serialized_end=234
+  _globals['_GETPREVIEWREQUEST']._serialized_start=236
+  _globals['_GETPREVIEWREQUEST']._serialized_end=287
+  _globals['_GETPREVIEWRESPONSE']._serialized_start=289
+  _globals['_GETPREVIEWRESPONSE']._serialized_end=343
+  _globals['_GETCLIPREQUEST']._serialized_start=345
+  _globals['_GETCLIPREQUEST']._serialized_end=420
+  _globals['_GETCLIPRESPONSE']._serialized_start=422
+  _globals['_GETCLIPRESPONSE']._serialized_end=473
+  _globals['_GETPLAYBACKREQUEST']._serialized_start=475
+  _globals['_GETPLAYBACKREQUEST']._serialized_end=510
+  _globals['_GETPLAYBACKRESPONSE']._serialized_start=512
+  _globals['_GETPLAYBACKRESPONSE']._serialized_end=604
+  _globals['_GETORIGINALREQUEST']._serialized_start=606
+  _globals['_GETORIGINALREQUEST']._serialized_end=663
+  _globals['_GETORIGINALRESPONSE']._serialized_start=665
+  _globals['_GETORIGINALRESPONSE']._serialized_end=720
+  _globals['_GETSEGMENTREQUEST']._serialized_start=722
+  _globals['_GETSEGMENTREQUEST']._serialized_end=772
+  _globals['_GETSEGMENTRESPONSE']._serialized_start=774
+  _globals['_GETSEGMENTRESPONSE']._serialized_end=828
+  _globals['_MEDIASERVICE']._serialized_start=831
+  _globals['_MEDIASERVICE']._serialized_end=1312
 # @@protoc_insertion_point(module_scope)

@@ -188,6 +188,7 @@ class ImportLabelsRequest(_message.Message):
     CONTENT_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     TOPIC_FIELD_NUMBER: _builtins.int
+    MERGE_FIELD_NUMBER: _builtins.int
     event: _builtins.str
     content: _builtins.bytes
     """A CSV file with the columns video and label, or TREC qrels. A video is its file name or id."""
@@ -195,6 +196,8 @@ class ImportLabelsRequest(_message.Message):
     """What errors call the file."""
     topic: _builtins.str
     """Which topic of the qrels. By default the only one, or the one that is named as the event."""
+    merge: _builtins.bool
+    """Keep the earlier labels of the videos that this file does not name."""
     def __init__(
         self,
         *,
@@ -202,10 +205,11 @@ class ImportLabelsRequest(_message.Message):
         content: _builtins.bytes = ...,
         name: _builtins.str = ...,
         topic: _builtins.str = ...,
+        merge: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "event", b"event", "name", b"name", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "event", b"event", "merge", b"merge", "name", b"name", "topic", b"topic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -218,20 +222,24 @@ class ImportLabelsResponse(_message.Message):
     POSITIVES_FIELD_NUMBER: _builtins.int
     NEGATIVES_FIELD_NUMBER: _builtins.int
     UNMATCHED_FIELD_NUMBER: _builtins.int
+    CHANGED_FIELD_NUMBER: _builtins.int
     positives: _builtins.int
     negatives: _builtins.int
     unmatched: _builtins.int
     """Labels that name no video in the library, or several."""
+    changed: _builtins.int
+    """Earlier labels that this file gave the other answer."""
     def __init__(
         self,
         *,
         positives: _builtins.int = ...,
         negatives: _builtins.int = ...,
         unmatched: _builtins.int = ...,
+        changed: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["negatives", b"negatives", "positives", b"positives", "unmatched", b"unmatched"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "negatives", b"negatives", "positives", b"positives", "unmatched", b"unmatched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -323,6 +331,80 @@ class GetRoundResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetRoundResponse: _TypeAlias = GetRoundResponse  # noqa: Y015
+
+@_typing.final
+class ListOpenRoundsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENT_FIELD_NUMBER: _builtins.int
+    event: _builtins.str
+    """Empty means every event."""
+    def __init__(
+        self,
+        *,
+        event: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListOpenRoundsRequest: _TypeAlias = ListOpenRoundsRequest  # noqa: Y015
+
+@_typing.final
+class ListOpenRoundsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROUNDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def rounds(self) -> _containers.RepeatedCompositeFieldContainer[Global___Round]: ...
+    def __init__(
+        self,
+        *,
+        rounds: _abc.Iterable[Global___Round] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["rounds", b"rounds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListOpenRoundsResponse: _TypeAlias = ListOpenRoundsResponse  # noqa: Y015
+
+@_typing.final
+class DiscardRoundRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROUND_ID_FIELD_NUMBER: _builtins.int
+    round_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        round_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["round_id", b"round_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DiscardRoundRequest: _TypeAlias = DiscardRoundRequest  # noqa: Y015
+
+@_typing.final
+class DiscardRoundResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DiscardRoundResponse: _TypeAlias = DiscardRoundResponse  # noqa: Y015
 
 @_typing.final
 class RevealMicroshotRequest(_message.Message):
@@ -568,11 +650,14 @@ class GetEvidenceReportResponse(_message.Message):
     EVIDENCE_FIELD_NUMBER: _builtins.int
     LABELLED_POSITIVES_FIELD_NUMBER: _builtins.int
     LABELLED_NEGATIVES_FIELD_NUMBER: _builtins.int
+    IMPORTED_LABELS_FIELD_NUMBER: _builtins.int
     rounds: _builtins.int
-    """Finished rounds."""
+    """Scored rounds that were finished, and teaching rounds that were submitted."""
     labelled_positives: _builtins.int
     """How many videos a scored round can draw from."""
     labelled_negatives: _builtins.int
+    imported_labels: _builtins.int
+    """How many labels an import that does not merge would replace."""
     @_builtins.property
     def reveals(self) -> _containers.RepeatedCompositeFieldContainer[Global___RevealCounts]:
         """Only the outcomes that have occurred."""
@@ -589,10 +674,11 @@ class GetEvidenceReportResponse(_message.Message):
         evidence: _abc.Iterable[Global___VideoEvidence] | None = ...,
         labelled_positives: _builtins.int = ...,
         labelled_negatives: _builtins.int = ...,
+        imported_labels: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "labelled_negatives", b"labelled_negatives", "labelled_positives", b"labelled_positives", "reveals", b"reveals", "rounds", b"rounds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "imported_labels", b"imported_labels", "labelled_negatives", b"labelled_negatives", "labelled_positives", b"labelled_positives", "reveals", b"reveals", "rounds", b"rounds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

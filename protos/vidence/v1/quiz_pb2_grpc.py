@@ -54,6 +54,16 @@ class QuizServiceStub:
                 request_serializer=vidence_dot_v1_dot_quiz__pb2.GetRoundRequest.SerializeToString,
                 response_deserializer=vidence_dot_v1_dot_quiz__pb2.GetRoundResponse.FromString,
                 _registered_method=True)
+        self.ListOpenRounds = channel.unary_unary(
+                '/vidence.v1.QuizService/ListOpenRounds',
+                request_serializer=vidence_dot_v1_dot_quiz__pb2.ListOpenRoundsRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_quiz__pb2.ListOpenRoundsResponse.FromString,
+                _registered_method=True)
+        self.DiscardRound = channel.unary_unary(
+                '/vidence.v1.QuizService/DiscardRound',
+                request_serializer=vidence_dot_v1_dot_quiz__pb2.DiscardRoundRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_quiz__pb2.DiscardRoundResponse.FromString,
+                _registered_method=True)
         self.RevealMicroshot = channel.unary_unary(
                 '/vidence.v1.QuizService/RevealMicroshot',
                 request_serializer=vidence_dot_v1_dot_quiz__pb2.RevealMicroshotRequest.SerializeToString,
@@ -95,7 +105,8 @@ class QuizServiceServicer:
     """
 
     def ImportLabels(self, request, context):
-        """Stores known answers for scored rounds, in place of those imported before. Searches never use them.
+        """Stores known answers for scored rounds, in place of those imported before unless `merge` is set.
+        Searches never use them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -113,8 +124,22 @@ class QuizServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListOpenRounds(self, request, context):
+        """The rounds in which something was revealed, and that are not finished.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiscardRound(self, request, context):
+        """Deletes a round that is not finished, with its answers.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def RevealMicroshot(self, request, context):
-        """Costs points, and is allowed until the question is answered.
+        """Costs points, and leaves the question's answer as it is.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -143,7 +168,7 @@ class QuizServiceServicer:
 
     def SubmitRound(self, request, context):
         """Finishes the round, and makes the revealed microshots judgments of the event, in their order.
-        Wrong answers are left out, and so are videos in which the event has marked moments already.
+        Wrong answers are left out. The event's earlier judgments stay, unless an answer contradicts them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -172,6 +197,16 @@ def add_QuizServiceServicer_to_server(servicer, server):
                     servicer.GetRound,
                     request_deserializer=vidence_dot_v1_dot_quiz__pb2.GetRoundRequest.FromString,
                     response_serializer=vidence_dot_v1_dot_quiz__pb2.GetRoundResponse.SerializeToString,
+            ),
+            'ListOpenRounds': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOpenRounds,
+                    request_deserializer=vidence_dot_v1_dot_quiz__pb2.ListOpenRoundsRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_quiz__pb2.ListOpenRoundsResponse.SerializeToString,
+            ),
+            'DiscardRound': grpc.unary_unary_rpc_method_handler(
+                    servicer.DiscardRound,
+                    request_deserializer=vidence_dot_v1_dot_quiz__pb2.DiscardRoundRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_quiz__pb2.DiscardRoundResponse.SerializeToString,
             ),
             'RevealMicroshot': grpc.unary_unary_rpc_method_handler(
                     servicer.RevealMicroshot,
@@ -290,6 +325,60 @@ class QuizService:
             '/vidence.v1.QuizService/GetRound',
             vidence_dot_v1_dot_quiz__pb2.GetRoundRequest.SerializeToString,
             vidence_dot_v1_dot_quiz__pb2.GetRoundResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOpenRounds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.QuizService/ListOpenRounds',
+            vidence_dot_v1_dot_quiz__pb2.ListOpenRoundsRequest.SerializeToString,
+            vidence_dot_v1_dot_quiz__pb2.ListOpenRoundsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiscardRound(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.QuizService/DiscardRound',
+            vidence_dot_v1_dot_quiz__pb2.DiscardRoundRequest.SerializeToString,
+            vidence_dot_v1_dot_quiz__pb2.DiscardRoundResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,11 +39,17 @@ class QuizServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> QuizServiceAsyncStub: ...
     ImportLabels: _grpc.UnaryUnaryMultiCallable[_quiz_pb2.ImportLabelsRequest, _quiz_pb2.ImportLabelsResponse]
-    """Stores known answers for scored rounds, in place of those imported before. Searches never use them."""
+    """Stores known answers for scored rounds, in place of those imported before unless `merge` is set.
+    Searches never use them.
+    """
     StartRound: _grpc.UnaryUnaryMultiCallable[_quiz_pb2.StartRoundRequest, _quiz_pb2.StartRoundResponse]
     GetRound: _grpc.UnaryUnaryMultiCallable[_quiz_pb2.GetRoundRequest, _quiz_pb2.GetRoundResponse]
+    ListOpenRounds: _grpc.UnaryUnaryMultiCallable[_quiz_pb2.ListOpenRoundsRequest, _quiz_pb2.ListOpenRoundsResponse]
+    """The rounds in which something was revealed, and that are not finished."""
+    DiscardRound: _grpc.UnaryUnaryMultiCallable[_quiz_pb2.DiscardRoundRequest, _quiz_pb2.DiscardRoundResponse]
+    """Deletes a round that is not finished, with its answers."""
     RevealMicroshot: _grpc.UnaryUnaryMultiCallable[_quiz_pb2.RevealMicroshotRequest, _quiz_pb2.RevealMicroshotResponse]
-    """Costs points, and is allowed until the question is answered."""
+    """Costs points, and leaves the question's answer as it is."""
     GetRevealed: _grpc.UnaryUnaryMultiCallable[_quiz_pb2.GetRevealedRequest, _quiz_pb2.GetRevealedResponse]
     """A microshot that has been revealed, as a small silent MP4."""
     AnswerQuestion: _grpc.UnaryUnaryMultiCallable[_quiz_pb2.AnswerQuestionRequest, _quiz_pb2.AnswerQuestionResponse]
@@ -52,7 +58,7 @@ class QuizServiceStub:
     """Ends the round, and discloses its videos and its score."""
     SubmitRound: _grpc.UnaryUnaryMultiCallable[_quiz_pb2.SubmitRoundRequest, _quiz_pb2.SubmitRoundResponse]
     """Finishes the round, and makes the revealed microshots judgments of the event, in their order.
-    Wrong answers are left out, and so are videos in which the event has marked moments already.
+    Wrong answers are left out. The event's earlier judgments stay, unless an answer contradicts them.
     """
     GetEvidenceReport: _grpc.UnaryUnaryMultiCallable[_quiz_pb2.GetEvidenceReportRequest, _quiz_pb2.GetEvidenceReportResponse]
 
@@ -67,11 +73,17 @@ class QuizServiceAsyncStub(QuizServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ImportLabels: _aio.UnaryUnaryMultiCallable[_quiz_pb2.ImportLabelsRequest, _quiz_pb2.ImportLabelsResponse]  # type: ignore[assignment]
-    """Stores known answers for scored rounds, in place of those imported before. Searches never use them."""
+    """Stores known answers for scored rounds, in place of those imported before unless `merge` is set.
+    Searches never use them.
+    """
     StartRound: _aio.UnaryUnaryMultiCallable[_quiz_pb2.StartRoundRequest, _quiz_pb2.StartRoundResponse]  # type: ignore[assignment]
     GetRound: _aio.UnaryUnaryMultiCallable[_quiz_pb2.GetRoundRequest, _quiz_pb2.GetRoundResponse]  # type: ignore[assignment]
+    ListOpenRounds: _aio.UnaryUnaryMultiCallable[_quiz_pb2.ListOpenRoundsRequest, _quiz_pb2.ListOpenRoundsResponse]  # type: ignore[assignment]
+    """The rounds in which something was revealed, and that are not finished."""
+    DiscardRound: _aio.UnaryUnaryMultiCallable[_quiz_pb2.DiscardRoundRequest, _quiz_pb2.DiscardRoundResponse]  # type: ignore[assignment]
+    """Deletes a round that is not finished, with its answers."""
     RevealMicroshot: _aio.UnaryUnaryMultiCallable[_quiz_pb2.RevealMicroshotRequest, _quiz_pb2.RevealMicroshotResponse]  # type: ignore[assignment]
-    """Costs points, and is allowed until the question is answered."""
+    """Costs points, and leaves the question's answer as it is."""
     GetRevealed: _aio.UnaryUnaryMultiCallable[_quiz_pb2.GetRevealedRequest, _quiz_pb2.GetRevealedResponse]  # type: ignore[assignment]
     """A microshot that has been revealed, as a small silent MP4."""
     AnswerQuestion: _aio.UnaryUnaryMultiCallable[_quiz_pb2.AnswerQuestionRequest, _quiz_pb2.AnswerQuestionResponse]  # type: ignore[assignment]
@@ -80,7 +92,7 @@ class QuizServiceAsyncStub(QuizServiceStub):
     """Ends the round, and discloses its videos and its score."""
     SubmitRound: _aio.UnaryUnaryMultiCallable[_quiz_pb2.SubmitRoundRequest, _quiz_pb2.SubmitRoundResponse]  # type: ignore[assignment]
     """Finishes the round, and makes the revealed microshots judgments of the event, in their order.
-    Wrong answers are left out, and so are videos in which the event has marked moments already.
+    Wrong answers are left out. The event's earlier judgments stay, unless an answer contradicts them.
     """
     GetEvidenceReport: _aio.UnaryUnaryMultiCallable[_quiz_pb2.GetEvidenceReportRequest, _quiz_pb2.GetEvidenceReportResponse]  # type: ignore[assignment]
 
@@ -98,7 +110,9 @@ class QuizServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _quiz_pb2.ImportLabelsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_quiz_pb2.ImportLabelsResponse, _abc.Awaitable[_quiz_pb2.ImportLabelsResponse]]:
-        """Stores known answers for scored rounds, in place of those imported before. Searches never use them."""
+        """Stores known answers for scored rounds, in place of those imported before unless `merge` is set.
+        Searches never use them.
+        """
 
     @_abc_1.abstractmethod
     def StartRound(
@@ -115,12 +129,28 @@ class QuizServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_quiz_pb2.GetRoundResponse, _abc.Awaitable[_quiz_pb2.GetRoundResponse]]: ...
 
     @_abc_1.abstractmethod
+    def ListOpenRounds(
+        self,
+        request: _quiz_pb2.ListOpenRoundsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_quiz_pb2.ListOpenRoundsResponse, _abc.Awaitable[_quiz_pb2.ListOpenRoundsResponse]]:
+        """The rounds in which something was revealed, and that are not finished."""
+
+    @_abc_1.abstractmethod
+    def DiscardRound(
+        self,
+        request: _quiz_pb2.DiscardRoundRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_quiz_pb2.DiscardRoundResponse, _abc.Awaitable[_quiz_pb2.DiscardRoundResponse]]:
+        """Deletes a round that is not finished, with its answers."""
+
+    @_abc_1.abstractmethod
     def RevealMicroshot(
         self,
         request: _quiz_pb2.RevealMicroshotRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_quiz_pb2.RevealMicroshotResponse, _abc.Awaitable[_quiz_pb2.RevealMicroshotResponse]]:
-        """Costs points, and is allowed until the question is answered."""
+        """Costs points, and leaves the question's answer as it is."""
 
     @_abc_1.abstractmethod
     def GetRevealed(
@@ -153,7 +183,7 @@ class QuizServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_quiz_pb2.SubmitRoundResponse, _abc.Awaitable[_quiz_pb2.SubmitRoundResponse]]:
         """Finishes the round, and makes the revealed microshots judgments of the event, in their order.
-        Wrong answers are left out, and so are videos in which the event has marked moments already.
+        Wrong answers are left out. The event's earlier judgments stay, unless an answer contradicts them.
         """
 
     @_abc_1.abstractmethod

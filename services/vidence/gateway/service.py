@@ -42,13 +42,13 @@ def start(runtime: Runtime, grpc_server: grpc.Server) -> None:
     add_MomentServiceServicer_to_server(MomentService(library, search), server)
     add_AlertServiceServicer_to_server(AlertService(library), server)
     add_MediaServiceServicer_to_server(MediaService(library), server)
-    add_EventServiceServicer_to_server(EventService(library), server)
+    add_EventServiceServicer_to_server(EventService(library, search), server)
     add_MaintenanceServiceServicer_to_server(MaintenanceService(library, ingest), server)
     add_MarkServiceServicer_to_server(MarkService(library, ingest), server)
     add_FeedServiceServicer_to_server(FeedService(library), server)
     if not runtime.embedded:
         from vidence.gateway.web.server import start_http  # slow to import
 
-        start_http(runtime, methods.by_name)
+        start_http(library, methods.by_name)
         runtime.readiness.append(library.catalog.head)  # not the bus, which no query needs
         ingest.start()

@@ -32,6 +32,7 @@ PUBLIC_CALLS = {
     "/vidence.v1.SearchService/ListMethods": Access.READ,
     "/vidence.v1.EventService/SaveEvent": Access.WRITE,
     "/vidence.v1.EventService/JudgeEvent": Access.WRITE,
+    "/vidence.v1.EventService/EditEvent": Access.WRITE,
     "/vidence.v1.EventService/GetEvent": Access.READ,
     "/vidence.v1.EventService/ListEvents": Access.READ,
     "/vidence.v1.EventService/DeleteEvent": Access.WRITE,
@@ -58,6 +59,8 @@ PUBLIC_CALLS = {
     "/vidence.v1.QuizService/ImportLabels": Access.WRITE,
     "/vidence.v1.QuizService/StartRound": Access.WRITE,
     "/vidence.v1.QuizService/GetRound": Access.READ,
+    "/vidence.v1.QuizService/ListOpenRounds": Access.READ,
+    "/vidence.v1.QuizService/DiscardRound": Access.WRITE,
     "/vidence.v1.QuizService/RevealMicroshot": Access.WRITE,
     "/vidence.v1.QuizService/GetRevealed": Access.READ,
     "/vidence.v1.QuizService/AnswerQuestion": Access.WRITE,
@@ -75,6 +78,8 @@ class Caller:
     access: Access
     # The caller sees only videos with these tags, and all that it adds gets them.
     confined_to: Mapping[str, str] = field(default_factory=dict)
+    # The caller started the server, and so may have any file of its machine indexed.
+    owns_files: bool = False
 
     def check_unconfined(self) -> None:
         if self.confined_to:

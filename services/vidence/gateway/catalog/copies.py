@@ -14,8 +14,9 @@ _ROWS_PER_INSERT = 2_000
 
 def copy(source: Connection, target: Connection) -> None:
     """The copy gets an id of its own, so that no index of either library is taken for its index."""
-    # Writers wait on the library's row, so it must stay. Leases are on the blobs of their own library.
-    tables = [table for table in metadata.sorted_tables if table not in (library, leases)]
+    # Writers wait on the library's row, so it must stay. Leases are on the blobs of their own library, and a
+    # restore must not let in a browser that has signed out.
+    tables = [table for table in metadata.sorted_tables if table not in (library, leases, schema.sign_outs)]
     for table in reversed(tables):
         target.execute(table.delete())
     for table in tables:

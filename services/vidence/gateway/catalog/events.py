@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, or_, select
 
-from vidence.common.errors import NotFound
+from vidence.common.errors import Conflict, NotFound
 from vidence.common.runtime.access import caller
 from vidence.gateway.catalog import changes, customers, garbage, lookup
 from vidence.gateway.catalog.database import AnyRow
@@ -97,6 +97,12 @@ def put(connection: Connection, name: str, text: str, method: str) -> int:
             {"owner": owner(), "name": name, "since_cursor": changes.head(connection), **values},
         )
     return key_of(connection, name)
+
+
+def rename(connection: Connection, name: str, new_name: str) -> None:
+    if find(connection, new_name):
+        raise Conflict(f"An event named '{new_name}' is saved already: choose another name.")
+    connection.execute(events.update().where(events.c.key == key_of(connection, name)).values(name=new_name))
 
 
 def delete(connection: Connection, key: int) -> None:

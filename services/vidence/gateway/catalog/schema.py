@@ -283,6 +283,14 @@ matches = Table(
     Index("ix_matches_video_key", "video_key"),
 )
 
+# Browser sessions that were ended, each kept until it would have expired.
+sign_outs = Table(
+    "sign_outs",
+    metadata,
+    Column("session_id", Text, primary_key=True),
+    Column("expires_at", Double, nullable=False),
+)
+
 # Blob folders to erase, written in the transaction that let go of them, so that a crash leaks none.
 garbage = Table(
     "garbage",

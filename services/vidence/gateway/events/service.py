@@ -1,46 +1,46 @@
 """EventService on gRPC."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import grpc
-from sqlalchemy import Connection
 
 from vidence.common import limits
-from vidence.common.errors import Conflict
+from vidence.common.errors import Conflict, InvalidInput, NotReady, TimedOut, Unavailable
 from vidence.common.timestamps import timestamp
 from vidence.gateway import validation
 from vidence.gateway.catalog import events
-from vidence.gateway.catalog.database import AnyRow
+from vidence.gateway.catalog.database import AnyRow, Connection
 from vidence.gateway.context import Library
-from vidence.gateway.events import standing
+from vidence.gateway.events import revision, standing
 from vidence.gateway.search import examples, footage, methods
-from vidence.gateway.search.service import query_text
+from vidence.gateway.search.service import SearchService, query_text
 from vidence.v1 import events_pb2 as api
 from vidence.v1.events_pb2_grpc import EventServiceServicer
+from vidence.v1.search_pb2 import SearchRequest
+
+_Judgments = list[events.Judgment]
 
 
 class EventService(EventServiceServicer):
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, search: SearchService) -> None:
         self._library = library
         self._catalog = library.catalog
+        self._search = search
 
     def SaveEvent(
         self, request: api.SaveEventRequest, context: grpc.ServicerContext
     ) -> api.SaveEventResponse:
-        event = request.event
-        validation.check_text("The event's name", event.name, limits.NAME_CHARACTERS, required=True)
-        text, (method, _) = query_text(event.text), methods.parse(event.method)
-        methods.check_fit(method, has_words=bool(text), has_examples=bool(event.like))
+        event = _checked(request.event)
         judgments = self._readable(examples.judgments(self._library, event.like, event.unlike))
+        self._try_out(event, judgments, context)
         with self._catalog.writing() as connection:
             if not request.replace and events.find(connection, event.name):
                 raise Conflict(
                     f"An event named '{event.name}' is saved already: replace it, or add judgments."
                 )
-            events.write_judgments(
-                connection, events.put(connection, event.name, text, event.method), judgments
-            )
-            saved = _read(connection, events.get(connection, event.name))
+            saved = _store(connection, event, judgments)
         standing.prepare(self._library, event.name)
         return api.SaveEventResponse(event=saved)
 
@@ -49,13 +49,30 @@ class EventService(EventServiceServicer):
     ) -> api.JudgeEventResponse:
         later = self._readable(examples.judgments(self._library, request.like, request.unlike))
         forgotten = {judgment.source for judgment in examples.judgments(self._library, request.forget, [])}
-        with self._catalog.writing() as connection:
-            key = events.key_of(connection, request.name)
-            earlier = [it for it in events.read_judgments(connection, key) if it.source not in forgotten]
-            events.write_judgments(connection, key, examples.revised(earlier, later))
-            judged = _read(connection, events.get(connection, request.name))
-        standing.prepare(self._library, request.name)
-        return api.JudgeEventResponse(event=judged)
+
+        def revise(_: api.Event, earlier: _Judgments) -> _Judgments:
+            return examples.revised([it for it in earlier if it.source not in forgotten], later)
+
+        return api.JudgeEventResponse(event=self._change(request.name, revise, context))
+
+    def EditEvent(
+        self, request: api.EditEventRequest, context: grpc.ServicerContext
+    ) -> api.EditEventResponse:
+        later = self._readable(examples.judgments(self._library, request.like, request.unlike))
+        unwanted = examples.judgments(self._library, request.withdraw, [])
+
+        def revise(event: api.Event, earlier: _Judgments) -> _Judgments:
+            if request.HasField("new_name"):
+                event.name = request.new_name
+            if request.HasField("text"):
+                event.text = request.text
+            if request.HasField("method"):
+                event.method = request.method
+            if request.HasField("without"):
+                event.without[:] = request.without.phrases
+            return revision.added(revision.withdrawn(earlier, unwanted), later)
+
+        return api.EditEventResponse(event=self._change(request.name, revise, context))
 
     def GetEvent(self, request: api.GetEventRequest, context: grpc.ServicerContext) -> api.GetEventResponse:
         with self._catalog.reading() as connection:
@@ -76,10 +93,70 @@ class EventService(EventServiceServicer):
             events.delete(connection, events.key_of(connection, request.name))
         return api.DeleteEventResponse()
 
-    def _readable(self, judgments: list[events.Judgment]) -> list[events.Judgment]:
+    def _change(
+        self, name: str, revise: Callable[[api.Event, _Judgments], _Judgments], context: grpc.ServicerContext
+    ) -> api.Event:
+        """`revise` edits the event that it is given, and returns the judgments that the event is to have."""
+
+        def revised(connection: Connection) -> tuple[api.Event, _Judgments]:
+            row = events.get(connection, name)
+            event = _read(connection, row)
+            judgments = revise(event, events.read_judgments(connection, row.key))
+            return _checked(event), judgments
+
+        # The trial may take a while, so it holds no lock, and the change is then worked out once more.
+        with self._catalog.reading() as connection:
+            event, judgments = revised(connection)
+        self._try_out(event, judgments, context)
+        with self._catalog.writing() as connection:
+            event, judgments = revised(connection)
+            if event.name != name:
+                events.rename(connection, name, event.name)
+            changed = _store(connection, event, judgments)
+        standing.prepare(self._library, changed.name)
+        return changed
+
+    def _try_out(self, event: api.Event, judgments: _Judgments, context: grpc.ServicerContext) -> None:
+        """Refuse an event that a search would refuse. Only a method itself knows what its settings need."""
+        _check_fit(event, judgments)
+        if methods.parse(event.method)[0] != methods.DEFAULT or ":" in event.method:
+            trial = SearchRequest(
+                text=event.text,
+                method=event.method,
+                like=[it.to_example() for it in judgments if it.relevant],
+                unlike=[it.to_example() for it in judgments if not it.relevant],
+                page_size=1,
+                scores_only=True,
+            )
+            # An event may be saved before the library has videos, or while a shard is down.
+            with suppress(NotReady, Unavailable, TimedOut):
+                self._search.Search(trial, context)
+
+    def _readable(self, judgments: _Judgments) -> _Judgments:
         """An example that cannot be read is refused now, and not at every search of the event."""
         footage.read_all(self._library, judgments)
         return judgments
+
+
+def _checked(event: api.Event) -> api.Event:
+    validation.check_text("The event's name", event.name, limits.NAME_CHARACTERS, required=True)
+    event.text = query_text(event.text)
+    return event
+
+
+def _check_fit(event: api.Event, judgments: _Judgments) -> None:
+    has_examples = any(it.relevant for it in judgments)
+    if not (event.text or has_examples):
+        raise InvalidInput("That would leave the event empty: it needs words or a positive example.")
+    methods.check_fit(methods.parse(event.method)[0], has_words=bool(event.text), has_examples=has_examples)
+
+
+def _store(connection: Connection, event: api.Event, judgments: _Judgments) -> api.Event:
+    _check_fit(event, judgments)
+    events.write_judgments(
+        connection, events.put(connection, event.name, event.text, event.method), judgments
+    )
+    return _read(connection, events.get(connection, event.name))
 
 
 def _read(connection: Connection, event: AnyRow) -> api.Event:

@@ -11,9 +11,9 @@ from vidence.gateway.ingest.sources import Sources
 
 
 def permitted_sources(runtime: Runtime, paths: Sequence[bytes]) -> Sources:
-    """An embedded library's owner may name any path. Others are held to the source roots, links included."""
+    """The owner of the files may name any path. Others are held to the source roots, links included."""
     source_roots = runtime.settings.source_roots
-    if runtime.embedded:
+    if runtime.embedded or caller.get().owns_files:
         return Sources(paths, source_roots, may_follow=lambda _: True)
     if caller.get().confined_to:
         raise Denied(

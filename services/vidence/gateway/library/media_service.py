@@ -82,6 +82,7 @@ class MediaService(MediaServiceServicer):
             media_type=self._browser_type(footage) or "application/octet-stream",
             data=b"".join(part),
             size_bytes=footage.size_bytes,
+            content_hash=footage.content_hash,
         )
         return api.GetOriginalResponse(media=media)
 

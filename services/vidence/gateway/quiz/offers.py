@@ -7,8 +7,7 @@ import grpc
 
 from vidence.common import limits
 from vidence.common.errors import InvalidInput, NotReady
-from vidence.gateway.catalog import customers, events, lookup, rounds
-from vidence.gateway.catalog.schema import videos
+from vidence.gateway.catalog import events, rounds
 from vidence.gateway.context import Library
 from vidence.gateway.quiz import rules
 from vidence.gateway.search.service import SearchService
@@ -28,9 +27,9 @@ def start_round(
     with library.catalog.reading() as connection:
         event_key = events.key_of(connection, request.event)
         judgments = events.read_judgments(connection, event_key)
-        known = rounds.known_answers(connection, event_key, lookup.passing(request.filter))
+        known = rounds.known_answers(connection, event_key, request.filter)
         skipped = {
-            row.video_key for row in rounds.finished_questions(connection, event_key) if row.answer is None
+            row.video_key for row in rounds.concluded_questions(connection, event_key) if row.answer is None
         }
     can_score = len(set(known.values())) == 2
     if request.kind == api.ROUND_KIND_SCORED and not can_score:
@@ -66,12 +65,8 @@ def _most_instructive(
         SearchRequest(event=request.event, filter=request.filter, page_size=depth), context
     ).hits
     with library.catalog.reading() as connection:
-        ids = [stored for hit in hits for stored in customers.stored_ids(hit.video.video_id)]
-        ranked = connection.execute(
-            videos.select().where(videos.c.video_id.in_(ids), lookup.visible(of_few=True))
-        )
-        keys = {customers.shown_id(row.video_id): row.key for row in ranked if row.key not in settled}
-    fresh = [hit for hit in hits if hit.video.video_id in keys]
+        keys = rounds.keys_by_id(connection, [hit.video.video_id for hit in hits])
+    fresh = [hit for hit in hits if hit.video.video_id in keys and keys[hit.video.video_id] not in settled]
     if not fresh:
         raise NotReady("Every video that this event finds has been judged or skipped already.")
     offered = fresh[:: max(1, min(stride, len(fresh) // rules.QUESTIONS))][: rules.QUESTIONS]
@@ -85,9 +80,7 @@ def _most_instructive(
 
 def _questions(library: Library, evidence: _Evidence, truths: dict[int, bool]) -> list[dict[str, Any]]:
     with library.catalog.reading() as connection:
-        # A video that is being repaired has no record for a while.
-        indexed = videos.c.key.in_(evidence) & videos.c.record.is_not(None)
-        rows = list(connection.execute(videos.select().where(indexed)))
+        rows = rounds.videos_to_ask(connection, evidence)
     random.shuffle(rows)
     asked = []
     for row in rows:

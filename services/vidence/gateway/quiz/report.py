@@ -2,22 +2,21 @@
 
 from collections import Counter, defaultdict
 
-from sqlalchemy import Connection, true
-
 from vidence.common.tracks.records import MICROSHOT_SECONDS
 from vidence.gateway.catalog import events, lookup, rounds
+from vidence.gateway.catalog.database import Connection
 from vidence.gateway.quiz import rules
 from vidence.v1 import quiz_pb2 as api
-from vidence.v1.video_pb2 import Moment
+from vidence.v1.video_pb2 import Filter, Moment
 
 
 def evidence_report(connection: Connection, event_key: int) -> api.GetEvidenceReportResponse:
-    asked = rounds.finished_questions(connection, event_key)
+    asked = rounds.concluded_questions(connection, event_key)
     reveals: dict[api.Outcome.ValueType, Counter[int]] = defaultdict(Counter)
     for row in asked:
         if row.answer is not None:
             reveals[rules.outcome(row.truth, row.answer)][len(row.reveals)] += 1
-    known = list(rounds.known_answers(connection, event_key, true()).values())
+    known = list(rounds.known_answers(connection, event_key, Filter()).values())
     return api.GetEvidenceReportResponse(
         rounds=len({row.round_id for row in asked}),
         reveals=[
@@ -29,6 +28,7 @@ def evidence_report(connection: Connection, event_key: int) -> api.GetEvidenceRe
         evidence=_evidence(connection, event_key),
         labelled_positives=known.count(True),
         labelled_negatives=known.count(False),
+        imported_labels=len(rounds.imported_labels(connection, event_key, Filter())),
     )
 
 

@@ -1,24 +1,24 @@
 """QuizService on gRPC."""
 
 import grpc
-from sqlalchemy import Connection
 
 from vidence.common import limits
 from vidence.common.errors import InvalidInput, NotReady
 from vidence.gateway import validation
 from vidence.gateway.catalog import events, lookup, rounds
-from vidence.gateway.catalog.database import AnyRow
+from vidence.gateway.catalog.database import AnyRow, Connection
 from vidence.gateway.context import Library
+from vidence.gateway.events import revision
 from vidence.gateway.library.media_service import whole
 from vidence.gateway.library.renditions import Footage, Renditions
 from vidence.gateway.quiz import labels, offers, rules
 from vidence.gateway.quiz.report import evidence_report
-from vidence.gateway.search import examples
+from vidence.gateway.search import methods
 from vidence.gateway.search.service import SearchService
 from vidence.internal.v1.rendition_pb2 import Rendition
 from vidence.v1 import quiz_pb2 as api
 from vidence.v1.quiz_pb2_grpc import QuizServiceServicer
-from vidence.v1.video_pb2 import Moment
+from vidence.v1.video_pb2 import Filter, Moment
 
 # Enough to see what happens, and too few to remember a video by a face or a caption.
 _REVEALED_PIXELS = 160
@@ -38,20 +38,21 @@ class QuizService(QuizServiceServicer):
         name = request.name or "The file of labels"
         given = labels.read_labels(request.content, name, request.topic, request.event)
         with self._catalog.writing() as connection:
-            event_key, found = (
-                events.key_of(connection, request.event),
-                labels.find_videos(connection, given, lookup.visible()),
-            )
+            event_key, found = events.key_of(connection, request.event), rounds.find_videos(connection, given)
             if not found:
                 raise InvalidInput(f"{name} labels no video of this library: give file names or ids.")
             relevant: dict[tuple[int, int], bool] = {}
             for video, identity in found.items():
                 if relevant.setdefault(identity, given[video]) != given[video]:
                     raise InvalidInput(f"{name} gives {video} another label under another of its names.")
-            rounds.replace_labels(connection, event_key, relevant)
+            earlier = rounds.imported_labels(connection, event_key, Filter())
+            rounds.write_labels(connection, event_key, relevant, merge=request.merge)
         positives = sum(relevant.values())
         return api.ImportLabelsResponse(
-            positives=positives, negatives=len(relevant) - positives, unmatched=len(given) - len(found)
+            positives=positives,
+            negatives=len(relevant) - positives,
+            unmatched=len(given) - len(found),
+            changed=sum(earlier.get(key, label) != label for (key, _), label in relevant.items()),
         )
 
     def StartRound(
@@ -66,6 +67,22 @@ class QuizService(QuizServiceServicer):
         with self._catalog.reading() as connection:
             return api.GetRoundResponse(round=_round(connection, request.round_id))
 
+    def ListOpenRounds(
+        self, request: api.ListOpenRoundsRequest, context: grpc.ServicerContext
+    ) -> api.ListOpenRoundsResponse:
+        with self._catalog.snapshot() as connection:
+            event_key = events.key_of(connection, request.event) if request.event else None
+            found = [_round(connection, it) for it in rounds.open_ids(connection, event_key)]
+        return api.ListOpenRoundsResponse(rounds=found)
+
+    def DiscardRound(
+        self, request: api.DiscardRoundRequest, context: grpc.ServicerContext
+    ) -> api.DiscardRoundResponse:
+        with self._catalog.writing() as connection:
+            _check_open(connection, request.round_id)
+            rounds.delete(connection, request.round_id)
+        return api.DiscardRoundResponse()
+
     def RevealMicroshot(
         self, request: api.RevealMicroshotRequest, context: grpc.ServicerContext
     ) -> api.RevealMicroshotResponse:
@@ -73,8 +90,6 @@ class QuizService(QuizServiceServicer):
             asked = _open_question(connection, request.round_id, request.question)
             _check_offered(asked, request.microshot)
             if request.microshot not in asked.reveals:
-                if asked.answer is not None:
-                    raise NotReady("This question is answered: take the answer back to see more.")
                 rounds.update_question(
                     connection, asked.round_id, asked.number, reveals=[*asked.reveals, request.microshot]
                 )
@@ -124,24 +139,7 @@ class QuizService(QuizServiceServicer):
         with self._catalog.writing() as connection:
             played = rounds.get(connection, request.round_id)
             if not played.submitted:
-                earlier = events.read_judgments(connection, played.event_key)
-                marked = {judgment.video_key for judgment in earlier if judgment.start_seconds is not None}
-                later = [
-                    events.Judgment(
-                        asked.answer,
-                        asked.microshots[shown][1],
-                        None,
-                        "",
-                        asked.video_key,
-                        generation=asked.generation,
-                    )
-                    for asked in rounds.questions_of(connection, played.round_id)
-                    if asked.answer is not None
-                    and asked.truth in {None, asked.answer}
-                    and asked.video_key not in marked
-                    for shown in asked.reveals
-                ]
-                events.write_judgments(connection, played.event_key, examples.revised(earlier, later))
+                _teach(connection, played)
                 rounds.update(connection, played.round_id, finished=True, submitted=True)
             return api.SubmitRoundResponse(round=_round(connection, played.round_id))
 
@@ -152,9 +150,46 @@ class QuizService(QuizServiceServicer):
             return evidence_report(connection, events.key_of(connection, request.event))
 
 
-def _open_question(connection: Connection, round_id: str, number: int) -> AnyRow:
+def _teach(connection: Connection, played: AnyRow) -> None:
+    """Add the microshots that were revealed for each answer to the event's judgments, unless it was wrong."""
+    answered = [
+        asked
+        for asked in rounds.questions_of(connection, played.round_id)
+        if asked.answer is not None and asked.truth in {None, asked.answer}
+    ]
+    later = [
+        events.Judgment(
+            asked.answer, asked.microshots[shown][1], None, "", asked.video_key, generation=asked.generation
+        )
+        for asked in answered
+        for shown in asked.reveals
+    ]
+    # A no is said of the whole video, and so leaves none of its moments wanted.
+    refused = {asked.video_key for asked in answered if not asked.answer}
+    earlier = [
+        it
+        for it in events.read_judgments(connection, played.event_key)
+        if not (it.relevant and it.video_key in refused)
+    ]
+    judgments = revision.added(earlier, later)
+    if refused and not any(it.relevant for it in judgments) and _needs_example(played):
+        raise NotReady(
+            "These answers would take away the event's last positive example: give it another first."
+        )
+    events.write_judgments(connection, played.event_key, judgments)
+
+
+def _needs_example(played: AnyRow) -> bool:
+    return not played.text or methods.METHODS[methods.parse(played.method)[0]].needs_examples
+
+
+def _check_open(connection: Connection, round_id: str) -> None:
     if rounds.get(connection, round_id).finished:
         raise NotReady("This round is finished.")
+
+
+def _open_question(connection: Connection, round_id: str, number: int) -> AnyRow:
+    _check_open(connection, round_id)
     return rounds.question(connection, round_id, number)
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping
-from concurrent.futures import Executor
 from typing import Any
 
 from google.protobuf import json_format
@@ -13,27 +12,25 @@ from starlette.responses import Response, StreamingResponse
 
 from vidence.common import limits
 from vidence.common.errors import Cancelled, Exhausted, InvalidInput, NotFound, TimedOut, VidenceError
-from vidence.common.runtime.gate import Gate
 from vidence.gateway.web import media
-from vidence.gateway.web.calls import Call
+from vidence.gateway.web.calls import Backend, Call
 from vidence.gateway.web.encoding import to_json
 from vidence.gateway.web.failures import described, failure_response
+from vidence.gateway.web.folders import Folders
 from vidence.gateway.web.public_methods import PublicMethod
-from vidence.gateway.web.sessions import authorization_of
 
 _STALLED_UPLOAD_SECONDS = 120
-# The app adds the content's hash to a media URL under this name, so that a browser may keep the answer.
-_VERSION = "v"
 
 
 class Api:
-    def __init__(self, methods: Mapping[str, PublicMethod], gate: Gate, threads: Executor) -> None:
+    def __init__(self, methods: Mapping[str, PublicMethod], backend: Backend, folders: Folders) -> None:
         self._methods = methods
-        self._gate = gate
-        self._threads = threads
+        self._backend = backend
+        self._folders = folders
 
     async def answer(self, http: Request) -> Response:
-        self._gate.identify(authorization_of(http))  # before a stranger's body is read
+        # This comes first, so that a stranger's body is never read.
+        visitor = self._folders.with_rights(http, await self._backend.sessions.visitor(http))
         name = http.path_params["name"]
         method = self._methods.get(name)
         if method is None:
@@ -41,7 +38,7 @@ class Api:
         if http.method != "POST" and not method.gives_media:
             raise InvalidInput(f"{name} takes POST, with its request as JSON.")
         argument = await _argument(http, method)
-        call = Call(http, method, argument, self._gate, self._threads)
+        call = Call(self._backend, http, visitor, method, argument)
         if not method.takes_stream:
             call.watch_caller()
         try:
@@ -59,7 +56,7 @@ async def _argument(http: Request, method: PublicMethod) -> object:
         return _upload(http, method, opening, asyncio.get_running_loop())
     if http.method == "POST":
         return _parse(await _body(http) or b"{}", method)
-    fields = {name: value for name, value in http.query_params.items() if name != _VERSION}
+    fields = {name: value for name, value in http.query_params.items() if name != media.VERSION}
     return _parse(json.dumps(fields | media.fields_for_range(http, method)), method)
 
 
@@ -107,11 +104,10 @@ def _upload(
 
 async def _response(http: Request, method: PublicMethod, argument: object, call: Call) -> Response:
     first = await call.next()  # a call that fails at once still gets its own status
-    if first is None and not call.is_active():
+    if first is None and not call.is_connected:
         raise Cancelled("The caller went away.")
     if method.gives_media:
-        offset = getattr(argument, "offset_bytes", 0)
-        return media.response(http, method, first.media, call, offset, keep=_VERSION in http.query_params)
+        return media.response(http, method, argument, first.media, call)
     if method.gives_stream:
         return StreamingResponse(_lines(first, call), media_type="application/x-ndjson")
     return Response(to_json(first), media_type="application/json")

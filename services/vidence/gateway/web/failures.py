@@ -1,5 +1,7 @@
 """Errors as HTTP responses."""
 
+from collections.abc import Mapping
+
 from grpc import StatusCode
 from starlette.responses import JSONResponse, Response
 
@@ -25,6 +27,8 @@ def described(error: VidenceError) -> dict[str, dict[str, str]]:
     return {"error": {"code": error.code.name, "message": message}}
 
 
-def failure_response(error: VidenceError) -> Response:
+def failure_response(error: VidenceError, headers: Mapping[str, str] | None = None) -> Response:
     status = _STATUSES.get(error.code, 500)
-    return JSONResponse(described(error), status, {"www-authenticate": "Bearer"} if status == 401 else None)
+    return JSONResponse(
+        described(error), status, {"www-authenticate": "Bearer"} if status == 401 else headers
+    )

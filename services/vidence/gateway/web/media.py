@@ -1,54 +1,98 @@
 """Answers with a picture or a video itself, and in ranges, which browsers need for seeking."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator
+from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from vidence.common.errors import OutOfRange
+from vidence.common.errors import Exhausted, NotReady, OutOfRange
 from vidence.gateway.web.calls import Call
+from vidence.gateway.web.failures import failure_response
 from vidence.gateway.web.public_methods import PublicMethod
 from vidence.v1.media_pb2 import Media
 
+# The app adds the content's hash to a media URL under this name, so that a browser may keep the answer.
+VERSION = "v"
 _OFFSET = "offset_bytes"
+# HTTP lets a server answer any other form, such as several ranges, with the whole file.
+_RANGE = re.compile(r"bytes=(?:(?P<first>[0-9]{1,18})-(?P<last>[0-9]{1,18})?|-(?P<suffix>[0-9]{1,18}))")
+_BUSY_SECONDS = 0.25
 
 
-def _range_of(http: Request) -> tuple[int, int | None] | None:
-    """Its first and last byte. Any other form of range may be ignored, and browsers send none."""
-    asked = re.fullmatch(r"bytes=(\d{1,18})-(\d{0,18})", http.headers.get("range", ""), re.ASCII)
-    return asked and (int(asked[1]), int(asked[2]) if asked[2] else None)
-
-
-def _reads_from_offset(method: PublicMethod) -> bool:
-    return _OFFSET in method.request_type.DESCRIPTOR.fields_by_name
+def _range_in(http: Request) -> re.Match[str] | None:
+    return _RANGE.fullmatch(http.headers.get("range", ""))
 
 
 def fields_for_range(http: Request, method: PublicMethod) -> dict[str, str]:
-    asked = _range_of(http)
-    return {_OFFSET: str(asked[0])} if asked and _reads_from_offset(method) else {}
+    """Give the request's field that makes its first answer start where the range does."""
+    asked = _range_in(http)
+    reads_from_offset = _OFFSET in method.request_type.DESCRIPTOR.fields_by_name
+    return {_OFFSET: asked["first"]} if asked and asked["first"] and reads_from_offset else {}
 
 
-def response(
-    http: Request, method: PublicMethod, first: Media, call: Call, offset: int, *, keep: bool
-) -> Response:
-    """`first` holds the file's bytes from `offset` on."""
-    headers = {"cache-control": "private, max-age=86400", "vary": "cookie, authorization"} if keep else {}
+def response(http: Request, method: PublicMethod, request: Any, first: Media, call: Call) -> Response:
+    """Answer `request`, to which the method's first response held `first`."""
+    headers = {"content-length": str(first.size_bytes)}
+    if VERSION in http.query_params:
+        headers |= {"cache-control": "private, max-age=86400", "vary": "cookie, authorization"}
     if method.gives_stream:
-        headers["content-length"] = str(first.size_bytes)
-        return StreamingResponse(_pieces(first, call), headers=headers, media_type=first.media_type)
+        return StreamingResponse(_streamed(first, call), headers=headers, media_type=first.media_type)
     headers["accept-ranges"] = "bytes"
-    start, last = _range_of(http) or (offset, None)
-    data = first.data[max(0, start - offset) : None if last is None else max(0, last + 1 - offset)]
-    if not data:
-        raise OutOfRange(f"The range lies outside the file, which has {first.size_bytes:,} bytes.")
-    if len(data) == first.size_bytes and not _range_of(http):
-        return Response(data, headers=headers, media_type=first.media_type)
-    headers["content-range"] = f"bytes {start}-{start + len(data) - 1}/{first.size_bytes}"
-    return Response(data, 206, headers, first.media_type)
+    part = _part_wanted(http, request, first)
+    if part is not None:
+        if not part:
+            error = OutOfRange(f"The range lies outside the file, which has {first.size_bytes:,} bytes.")
+            return failure_response(error, {"content-range": f"bytes */{first.size_bytes}"})
+        headers["content-length"] = str(len(part))
+        headers["content-range"] = f"bytes {part[0]}-{part[-1]}/{first.size_bytes}"
+    status, wanted = (206, part) if part else (200, range(first.size_bytes))
+    if http.method == "HEAD" or len(first.data) == len(wanted) == first.size_bytes:
+        return Response(first.data, status, headers, first.media_type)
+    return StreamingResponse(_read(wanted, request, first, call), status, headers, first.media_type)
 
 
-async def _pieces(first: Media, call: Call) -> AsyncIterator[bytes]:
+def _part_wanted(http: Request, request: Any, first: Media) -> range | None:
+    """Return the positions of the wanted bytes, or None for the whole file."""
+    size, offset = first.size_bytes, getattr(request, _OFFSET, 0)
+    if asked := _range_in(http):
+        if asked["suffix"]:
+            return range(max(0, size - int(asked["suffix"])), size)
+        return range(int(asked["first"]), min(size, int(asked["last"] or size) + 1))
+    if (offset or _OFFSET in http.query_params) and len(first.data) < size:
+        return range(offset, offset + len(first.data))
+    return None
+
+
+async def _read(wanted: range, request: Any, piece: Media, call: Call) -> AsyncIterator[bytes]:
+    """Make one call for each piece, so that a paused player holds no place at the gate."""
+    position, offset, content_hash = wanted.start, getattr(request, _OFFSET, 0), piece.content_hash
+    while position < wanted.stop and call.is_connected:
+        if not offset <= position < offset + len(piece.data):
+            request.offset_bytes = offset = position
+            piece = await _next_piece(request, call)
+            if piece.content_hash != content_hash or not piece.data:
+                raise NotReady("The video was replaced while it was being sent.")
+        data = piece.data[position - offset : wanted.stop - offset]
+        position += len(data)
+        yield data
+
+
+async def _next_piece(request: Any, call: Call) -> Media:
+    """Wait for a place at the gate, because a download that has begun cannot be told to try again."""
+    while True:
+        try:
+            piece: Media = (await call.again(request)).media
+            return piece
+        except Exhausted:
+            if not call.is_connected:
+                raise
+            await asyncio.sleep(_BUSY_SECONDS)
+
+
+async def _streamed(first: Media, call: Call) -> AsyncIterator[bytes]:
     yield first.data
     while following := await call.next():
         yield following.media.data

@@ -4,40 +4,43 @@ import socket
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, Response
+from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from vidence.common.errors import Cancelled, NotReady, Unauthenticated, VidenceError
-from vidence.common.runtime.context import Runtime
-from vidence.common.runtime.gate import Gate
-from vidence.gateway.web import sessions
+from vidence.common.errors import Cancelled, NotReady, Unauthenticated, Unavailable, VidenceError
+from vidence.common.runtime.access import Access
+from vidence.gateway.context import Library
 from vidence.gateway.web.api import Api
+from vidence.gateway.web.calls import Backend
 from vidence.gateway.web.failures import failure_response
+from vidence.gateway.web.folders import Folders
 from vidence.gateway.web.guard import Guard
 from vidence.gateway.web.public_methods import PublicMethod
+from vidence.gateway.web.sessions import Sessions, Visitor
 
 _STATIC = Path(__file__).parent / "static"
 _PAGES = ("/", "/library", "/events", "/quiz", "/report", "/moments", "/alerts")
 _GRACE_SECONDS = 5
 
 
-def start_http(runtime: Runtime, methods: Mapping[str, PublicMethod]) -> None:
+def start_http(library: Library, methods: Mapping[str, PublicMethod]) -> None:
+    runtime = library.runtime
     settings, address = runtime.settings, runtime.settings.http_listen
     runtime.gate.check_may_listen(address)
     listener = runtime.on_close.enter_context(_listen(address))
     # One more than the gate lets in, so that there is always a thread to refuse with.
     threads = ThreadPoolExecutor(settings.max_concurrent_requests + settings.max_followers + 1, "http")
     runtime.on_close.callback(threads.shutdown, wait=False, cancel_futures=True)
+    folders = Folders(settings)
     config = uvicorn.Config(
-        _app(Api(methods, runtime.gate, threads), runtime.gate),
+        _app(methods, Backend(runtime.gate, Sessions(library), threads), folders, settings.max_upload_bytes),
         ws="none",
         lifespan="off",
         log_config=None,
@@ -56,6 +59,9 @@ def start_http(runtime: Runtime, methods: Mapping[str, PublicMethod]) -> None:
     thread.start()
     scheme = "https" if settings.tls_cert else "http"
     runtime.listening["web"] = f"{scheme}://{address.rpartition(':')[0]}:{listener.getsockname()[1]}"
+    if folders.owner_key:
+        # A browser never sends what follows the #, so the key stays out of a proxy's logs.
+        runtime.listening["folders"] = f"{runtime.listening['web']}/library#key={folders.owner_key}"
 
 
 def _listen(address: str) -> socket.socket:
@@ -72,13 +78,41 @@ def _listen(address: str) -> socket.socket:
     return listener
 
 
-def _app(api: Api, gate: Gate) -> ASGIApp:
+def _app(
+    methods: Mapping[str, PublicMethod], backend: Backend, folders: Folders, max_upload_bytes: int
+) -> ASGIApp:
+    sessions = backend.sessions
+
     async def page(http: Request) -> Response:
         try:
-            gate.identify(sessions.authorization_of(http))
+            await sessions.visitor(http)
         except Unauthenticated:
             return FileResponse(_STATIC / "sign-in.html", 401, {"www-authenticate": "Bearer"})
+        except Unavailable:
+            pass  # the page holds no data, and will say what is down
         return FileResponse(_STATIC / "index.html")
+
+    def described(visitor: Visitor) -> Response:
+        return JSONResponse(
+            {
+                "session_id": visitor.session.session_id if visitor.session else "",
+                "has_token": backend.gate.needs_token,
+                "may_write": visitor.caller.access >= Access.WRITE,
+                "may_add_folders": folders.are_offered_to(visitor),
+                "max_upload_bytes": max_upload_bytes,
+            }
+        )
+
+    async def session(http: Request) -> Response:
+        """GET says what the sender may do, POST also signs in, and DELETE signs out."""
+        if http.method == "DELETE":
+            return await sessions.sign_out(http)
+        if http.method == "POST":
+            return await sessions.sign_in(http, described)
+        return described(await sessions.visitor(http))
+
+    async def list_folder(http: Request) -> Response:
+        return await folders.listing(http, await sessions.visitor(http))
 
     async def failed(_: Request, error: Exception) -> Response:
         return failure_response(
@@ -86,11 +120,13 @@ def _app(api: Api, gate: Gate) -> ASGIApp:
         )
 
     routes = [
-        Route("/api/v1/{name}", api.answer, methods=["GET", "POST"]),
-        Route("/api/session", partial(sessions.session, gate), methods=["GET", "POST", "DELETE"]),
+        Route("/api/v1/{name}", Api(methods, backend, folders).answer, methods=["GET", "POST"]),
+        Route("/api/session", session, methods=["GET", "POST", "DELETE"]),
+        Route("/api/folders", list_folder),
         Mount("/static", StaticFiles(directory=_STATIC)),
         *(Route(path, page) for path in _PAGES),
     ]
     return Guard(
-        Starlette(routes=routes, exception_handlers={VidenceError: failed, ClientDisconnect: failed}), gate
+        Starlette(routes=routes, exception_handlers={VidenceError: failed, ClientDisconnect: failed}),
+        backend.gate,
     )
