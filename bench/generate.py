@@ -176,7 +176,7 @@ class Index:
             segment = compaction.compact([segment], [], self._folder)
             (column,) = (it for it in segment.columns if repr(it) in self._layout and len(segment[it]))
             (own := self._folder / f"{segment.name}.{column}.cells").hardlink_to(cells)
-            segment = dataclasses.replace(segment, cells={column: IvfIndex(own)})
+            segment = dataclasses.replace(segment, ivf_indexes={column: IvfIndex(own)})
         self._segments.append(segment)
 
     def save(self, cursor: int) -> None:

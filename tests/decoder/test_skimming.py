@@ -32,13 +32,13 @@ def test_what_is_kept_can_be_decoded_and_leaves_no_long_gap(group_lengths, gap):
     assert previous == packets[-1].pts
 
 
-def test_close_key_frames_are_all_that_is_decoded():
+def test_close_i_frames_are_all_that_is_decoded():
     kept = [packet.pts for packet in Skimmer(60).skim(iter(packets_of([30] * 10))) if packet]
     assert kept[:5] == [0, 60, 120, 180, 240]
 
 
 @pytest.mark.parametrize("first", [18, 21, 24, 27])
-def test_a_third_of_a_second_is_seen_however_near_to_a_key_frame(tmp_path, first):
+def test_a_third_of_a_second_is_seen_however_near_to_an_i_frame(tmp_path, first):
     path, size = tmp_path / "a.mp4", (1280, 720)
     with av.open(str(path), "w") as container:
         stream = container.add_stream(

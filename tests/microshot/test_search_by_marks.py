@@ -104,7 +104,7 @@ def test_a_shard_compacts_in_the_background_and_answers_the_same(sample_library,
         expected = client.search(**query)
     monkeypatch.setattr(shard, "_COMPACTION_SECONDS", 0.05)
     monkeypatch.setattr(compaction, "MIN_BYTES", 1)
-    monkeypatch.setattr(compaction, "MIN_ROWS_FOR_CELLS", 1)
+    monkeypatch.setattr(compaction, "MIN_ROWS_FOR_IVF", 1)
     with Client(sample_library):
         until(lambda: list(sample_library.glob("indexes/microshot-0/*.cells")))
     with Client(sample_library) as client:

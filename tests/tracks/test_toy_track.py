@@ -1,9 +1,12 @@
+import asyncio
 import dataclasses
 import itertools
 import json
 import shutil
 import threading
+import uuid
 
+import nats
 import pytest
 import safetensors.numpy
 
@@ -94,6 +97,34 @@ def test_a_track_is_extracted_stored_checksummed_and_indexed(register, library, 
     assert len(list(library.glob("blobs/records/*/colour.*"))) == 3
     red, green, blue = ({key: [colour]} for key, colour in enumerate(COLOURS, 1))
     assert indexed_colours(library) == ([red | green | blue] if shards == 1 else [green, red | blue])
+
+
+def test_on_nats_and_postgresql_a_video_is_announced_once_however_many_tracks_it_gains(
+    register, serving, shapes, nats_url, postgres_url
+):
+    register(follows_microshots=True)
+    namespace = uuid.uuid4().hex
+    client = serving(nats_url=nats_url, catalog_url=postgres_url, namespace=namespace).client()
+    client.save_event("red", like=shapes / "red.mp4")
+    client.upload(shapes / "red.mp4", video_id="red", wait=True)
+    client.reindex(quality="fast")
+    until(lambda: client.get("red").tracks["colour"] == DONE)
+    client.upload(shapes / "blue.mp4", video_id="blue", wait=True)
+
+    async def heard(topic, count):
+        bus = await nats.connect(nats_url)
+        subscription = await bus.jetstream().subscribe(f"{namespace}.events.{topic}")
+        messages = [json.loads((await subscription.next_msg(60)).data) for _ in range(count)]
+        await bus.close()
+        return [message["video"]["video_id"] for message in messages]
+
+    assert (asyncio.run(heard("searchable", 2)), asyncio.run(heard("matched", 1))) == (
+        ["red", "blue"],
+        ["red"],
+    )
+    assert (
+        kinds(client).count("reindexed") == 4
+    )  # red's track, its picture, its track again, and blue's track
 
 
 def test_a_library_gains_a_track_with_no_second_pass_and_no_second_alert(register, indexed, monkeypatch):

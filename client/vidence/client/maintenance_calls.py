@@ -22,7 +22,7 @@ _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.05, 1
 
 @dataclass(frozen=True)
 class Reindexing:
-    """A move to another model, quality or vocabulary. The counts are of videos."""
+    """A reindex with another model, quality or vocabulary. The counts are of videos."""
 
     model: str
     waiting: int

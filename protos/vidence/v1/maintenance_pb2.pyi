@@ -89,7 +89,7 @@ class GetReindexResponse(_message.Message):
     FAILURES_FIELD_NUMBER: _builtins.int
     STUCK_FIELD_NUMBER: _builtins.int
     moving: _builtins.bool
-    """False if no move is under way, and then nothing else is set."""
+    """False if no reindex is under way, and then nothing else is set."""
     model: _builtins.str
     waiting: _builtins.int
     done: _builtins.int

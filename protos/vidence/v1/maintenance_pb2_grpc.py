@@ -82,9 +82,9 @@ class MaintenanceServiceServicer:
     """
 
     def Reindex(self, request, context):
-        """Starts moving the library to another model or quality, or resumes the move that is under way.
+        """Starts moving the library to another model or quality, or resumes the reindex that is under way.
         Searches use the old index until the new one is whole.
-        Fails with ALREADY_EXISTS if it asks for something new while a move is under way.
+        Fails with ALREADY_EXISTS if it asks for something new while a reindex is under way.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -97,14 +97,14 @@ class MaintenanceServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CancelReindex(self, request, context):
-        """Gives up the move, and leaves the library as it was.
+        """Gives up the reindex, and leaves the library as it was.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ChangeConcepts(self, request, context):
-        """Starts a move to a vocabulary with other concepts of the library's own. It decodes no video.
+        """Starts a reindex to a vocabulary with other concepts of the library's own. It decodes no video.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -34,15 +34,15 @@ class MaintenanceServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> MaintenanceServiceAsyncStub: ...
     Reindex: _grpc.UnaryUnaryMultiCallable[_maintenance_pb2.ReindexRequest, _maintenance_pb2.ReindexResponse]
-    """Starts moving the library to another model or quality, or resumes the move that is under way.
+    """Starts moving the library to another model or quality, or resumes the reindex that is under way.
     Searches use the old index until the new one is whole.
-    Fails with ALREADY_EXISTS if it asks for something new while a move is under way.
+    Fails with ALREADY_EXISTS if it asks for something new while a reindex is under way.
     """
     GetReindex: _grpc.UnaryUnaryMultiCallable[_maintenance_pb2.GetReindexRequest, _maintenance_pb2.GetReindexResponse]
     CancelReindex: _grpc.UnaryUnaryMultiCallable[_maintenance_pb2.CancelReindexRequest, _maintenance_pb2.CancelReindexResponse]
-    """Gives up the move, and leaves the library as it was."""
+    """Gives up the reindex, and leaves the library as it was."""
     ChangeConcepts: _grpc.UnaryUnaryMultiCallable[_maintenance_pb2.ChangeConceptsRequest, _maintenance_pb2.ChangeConceptsResponse]
-    """Starts a move to a vocabulary with other concepts of the library's own. It decodes no video."""
+    """Starts a reindex to a vocabulary with other concepts of the library's own. It decodes no video."""
     ListConcepts: _grpc.UnaryUnaryMultiCallable[_maintenance_pb2.ListConceptsRequest, _maintenance_pb2.ListConceptsResponse]
     Backup: _grpc.UnaryStreamMultiCallable[_maintenance_pb2.BackupRequest, _maintenance_pb2.BackupResponse]
     """Streams a zip file of the library as it stood when the call began."""
@@ -57,15 +57,15 @@ class MaintenanceServiceAsyncStub(MaintenanceServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Reindex: _aio.UnaryUnaryMultiCallable[_maintenance_pb2.ReindexRequest, _maintenance_pb2.ReindexResponse]  # type: ignore[assignment]
-    """Starts moving the library to another model or quality, or resumes the move that is under way.
+    """Starts moving the library to another model or quality, or resumes the reindex that is under way.
     Searches use the old index until the new one is whole.
-    Fails with ALREADY_EXISTS if it asks for something new while a move is under way.
+    Fails with ALREADY_EXISTS if it asks for something new while a reindex is under way.
     """
     GetReindex: _aio.UnaryUnaryMultiCallable[_maintenance_pb2.GetReindexRequest, _maintenance_pb2.GetReindexResponse]  # type: ignore[assignment]
     CancelReindex: _aio.UnaryUnaryMultiCallable[_maintenance_pb2.CancelReindexRequest, _maintenance_pb2.CancelReindexResponse]  # type: ignore[assignment]
-    """Gives up the move, and leaves the library as it was."""
+    """Gives up the reindex, and leaves the library as it was."""
     ChangeConcepts: _aio.UnaryUnaryMultiCallable[_maintenance_pb2.ChangeConceptsRequest, _maintenance_pb2.ChangeConceptsResponse]  # type: ignore[assignment]
-    """Starts a move to a vocabulary with other concepts of the library's own. It decodes no video."""
+    """Starts a reindex to a vocabulary with other concepts of the library's own. It decodes no video."""
     ListConcepts: _aio.UnaryUnaryMultiCallable[_maintenance_pb2.ListConceptsRequest, _maintenance_pb2.ListConceptsResponse]  # type: ignore[assignment]
     Backup: _aio.UnaryStreamMultiCallable[_maintenance_pb2.BackupRequest, _maintenance_pb2.BackupResponse]  # type: ignore[assignment]
     """Streams a zip file of the library as it stood when the call began."""
@@ -83,9 +83,9 @@ class MaintenanceServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _maintenance_pb2.ReindexRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_maintenance_pb2.ReindexResponse, _abc.Awaitable[_maintenance_pb2.ReindexResponse]]:
-        """Starts moving the library to another model or quality, or resumes the move that is under way.
+        """Starts moving the library to another model or quality, or resumes the reindex that is under way.
         Searches use the old index until the new one is whole.
-        Fails with ALREADY_EXISTS if it asks for something new while a move is under way.
+        Fails with ALREADY_EXISTS if it asks for something new while a reindex is under way.
         """
 
     @_abc_1.abstractmethod
@@ -101,7 +101,7 @@ class MaintenanceServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _maintenance_pb2.CancelReindexRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_maintenance_pb2.CancelReindexResponse, _abc.Awaitable[_maintenance_pb2.CancelReindexResponse]]:
-        """Gives up the move, and leaves the library as it was."""
+        """Gives up the reindex, and leaves the library as it was."""
 
     @_abc_1.abstractmethod
     def ChangeConcepts(
@@ -109,7 +109,7 @@ class MaintenanceServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _maintenance_pb2.ChangeConceptsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_maintenance_pb2.ChangeConceptsResponse, _abc.Awaitable[_maintenance_pb2.ChangeConceptsResponse]]:
-        """Starts a move to a vocabulary with other concepts of the library's own. It decodes no video."""
+        """Starts a reindex to a vocabulary with other concepts of the library's own. It decodes no video."""
 
     @_abc_1.abstractmethod
     def ListConcepts(

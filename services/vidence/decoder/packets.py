@@ -51,14 +51,14 @@ class Packets:
         return next(self._packets, None)
 
     def skip_to(self, seconds: float) -> None:
-        """Go on from the last key frame at or before this time on the stream's clock."""
+        """Go on from the last I-frame at or before this time on the stream's clock."""
         if not self.timed:
             return
         # Where the clock may jump, only reading from the start says what time a packet has.
         if not self._may_jump:
             with suppress(av.FFmpegError):
                 self._seek(min(seconds, 2**62 * self._tick_seconds) - _SEEK_EARLY_SECONDS)
-        self._packets = self._from_key_frame(self._packets, seconds)
+        self._packets = self._from_i_frame(self._packets, seconds)
 
     def _seek(self, seconds: float) -> None:
         if seconds <= self.end_seconds:
@@ -72,7 +72,7 @@ class Packets:
             self._container.seek(0)
             self._packets = self._read()
 
-    def _from_key_frame(self, packets: _Packets, seconds: float) -> _Packets:
+    def _from_i_frame(self, packets: _Packets, seconds: float) -> _Packets:
         held: list[av.Packet[VideoStream]] = []
         for packet in packets:
             early = self._seconds(packet) <= seconds

@@ -47,7 +47,7 @@ class Playback:
             stream.codec_context.options |= {"skip_loop_filter": "all"}
 
     def allow_gaps(self, between_looks_seconds: float, if_large_seconds: float) -> None:
-        """Let playing from the start jump ahead to key frames, where that saves much decoding."""
+        """Let playing from the start jump ahead to I-frames, where that saves much decoding."""
         stream, seconds = self._stream, 0.0
         if stream.codec_context.codec.intra_only:
             seconds = between_looks_seconds / 2
@@ -106,7 +106,7 @@ class Playback:
             try:
                 frames = codec.decode(packet)
             except av.FFmpegError:
-                # A recording of a broadcast starts between key frames, and is none the worse for it.
+                # A recording of a broadcast starts between I-frames, and is none the worse for it.
                 self._undecodable |= started or packet.is_keyframe
                 continue
             for frame in frames:

@@ -23,7 +23,7 @@ class Budget:
     prices: tuple[float, float]
     # A frame further than this from all chosen ones is a scene of its own. See `signatures.distances`.
     distinct: float
-    # How much of a large video may go undecoded before each of its key frames.
+    # How much of a large video may go undecoded before each of its I-frames.
     unseen_seconds: float = 0
 
 

@@ -1,4 +1,4 @@
-"""Leaves out the packets before a key frame, where that leaves only a short gap in what is seen."""
+"""Leaves out the packets before an I-frame, where that leaves only a short gap in what is seen."""
 
 import math
 from collections import deque
@@ -11,7 +11,7 @@ from vidence.decoder.packets import MAX_HELD_PACKETS
 
 
 class Skimmer:
-    """Holds each packet back until it is known that no key frame within the gap makes it needless."""
+    """Holds each packet back until it is known that no I-frame within the gap makes it needless."""
 
     def __init__(self, gap_ticks: float) -> None:
         self.gap_ticks = gap_ticks
@@ -37,16 +37,16 @@ class Skimmer:
             yield from self._release()
 
     def _jump(self) -> Iterator[None]:
-        last_key = max((n for n, (_, packet) in enumerate(self._held) if packet.is_keyframe), default=0)
-        if last_key and self.gap_ticks:
-            for _ in range(last_key):
+        last_i_frame = max((n for n, (_, packet) in enumerate(self._held) if packet.is_keyframe), default=0)
+        if last_i_frame and self.gap_ticks:
+            for _ in range(last_i_frame):
                 self._held.popleft()
             self._restarted_at = self._held[0][0]
             yield None
 
     def _release(self) -> "Iterator[av.Packet[VideoStream]]":
         ticks, packet = self._held.popleft()
-        # A frame that follows a key frame but is shown before it depends on what was left out.
+        # A frame that follows an I-frame but is shown before it depends on what was left out.
         if ticks >= self._restarted_at:
             self._shown_to = max(self._shown_to, ticks)
             yield packet

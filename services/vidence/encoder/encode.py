@@ -10,7 +10,7 @@ from vidence.encoder.sparse_top_k import count_concepts, normalise, pyramid
 
 
 def encode(timeline: Timeline, batches: Iterable[Detections]) -> Record:
-    """Only one batch's scores over the whole vocabulary are in memory at a time."""
+    """Build a record. Only one batch's scores over the whole vocabulary are in memory at a time."""
     embeddings, concepts, scores, regions = [], [], [], []
     for batch in batches:
         top = top_concepts(batch.concept_scores)

@@ -8,7 +8,7 @@ from vidence.internal.v1.detector_pb2 import DescribeResponse
 
 
 def new_numbers(old: DescribeResponse | None, new: DescribeResponse) -> Array:
-    """For each old concept, or -1 if it has gone or changed. If `old` is lost, the model's own stay put."""
+    """Return each old concept's new number, or -1. If `old` is lost, only the model's own are kept."""
     numbers = {meaning: number for number, meaning in enumerate(_meanings(new))}
     meanings = _meanings(old) if old else [(name,) for name in new.concepts]
     return np.array([numbers.get(meaning, -1) for meaning in meanings], np.int32)

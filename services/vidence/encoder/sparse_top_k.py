@@ -21,7 +21,7 @@ def normalise(counts: Array) -> Array:
 
 
 def pyramid(top: Array, frame_weights: Array) -> Pyramid:
-    """From (frames, regions, k). Each region is counted and normalised on its own."""
+    """Build the pyramid of (frames, regions, k) concepts, counting and normalising each region alone."""
     by_region = [normalise(count_concepts(own, frame_weights, top.max() + 1)) for own in top.swapaxes(0, 1)]
     weights = np.column_stack(by_region).ravel()
     bins = np.flatnonzero(weights).astype(np.int32)

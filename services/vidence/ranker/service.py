@@ -98,7 +98,7 @@ class Ranker(RankerServiceServicer):
             scored = method.shortlist(plan, segments, wanted, request.limit + len(request.except_keys))
         else:
             # Only large segments repay a thread.
-            each = self._segment_pool.map if any(segment.cells for segment in segments) else map
+            each = self._segment_pool.map if any(segment.ivf_indexes for segment in segments) else map
             scored = list(each(score_all, segments, wanted))
         parts = list(map(best, segments, scored))
         return messages.ScoreResponse(ranking=ranking.to_message(ranking.merged(parts, request.limit)))

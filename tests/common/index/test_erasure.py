@@ -10,7 +10,7 @@ from vidence.common.errors import Damaged
 from vidence.common.index import compaction
 from vidence.common.index.checkpoints import Checkpoints, layout_of
 from vidence.common.index.ivf import IvfIndex
-from vidence.common.index.ivf import contents as cell_contents
+from vidence.common.index.ivf import contents as list_contents
 from vidence.common.index.view import View
 from vidence.common.storage import checksums
 
@@ -20,7 +20,7 @@ LAYOUT = layout_of(1, (0, 1), ["vectors"])
 
 @pytest.fixture
 def checkpoints(tmp_path):
-    """Of one compacted segment, with cells."""
+    """Of one compacted segment, with an IVF index."""
     checkpoints = Checkpoints(tmp_path, LAYOUT)
     view = View("a").updated(1, [], [video(key) for key in range(1, 500)])
     with checkpoints.workshop() as workshop:
@@ -39,37 +39,37 @@ def is_stored(folder, key):
     return any(video(key)["vectors"][0].tobytes() in path.read_bytes() for path in folder.glob("*.segment"))
 
 
-def cells(folder):
+def lists(folder):
     """Each row's code, and the centres."""
     opened, codes = IvfIndex(next(folder.glob("*.cells"))), {}
-    for cell in filter(opened._index.invlists.list_size, range(len(opened))):
-        ids, own = cell_contents(opened._index, cell)
+    for number in filter(opened._index.invlists.list_size, range(len(opened))):
+        ids, own = list_contents(opened._index, number)
         codes |= {
-            row: (cell, code.tobytes()) for row, code in zip(ids.tolist(), own, strict=True) if row >= 0
+            row: (number, code.tobytes()) for row, code in zip(ids.tolist(), own, strict=True) if row >= 0
         }
     return codes, opened._quantiser.centres.copy()
 
 
 def test_a_deleted_video_is_overwritten_and_nothing_else_changes(checkpoints, tmp_path):
-    before, (codes, _) = checkpoints.load(), cells(tmp_path)
+    before, (codes, _) = checkpoints.load(), lists(tmp_path)
     kept = {key: rows for key, rows in contents(before).items() if key != GONE}
     rows = before.segments[0].row_numbers("vectors", np.array([GONE - 1]))
     assert is_stored(tmp_path, GONE)
     after = change(checkpoints, [GONE])
     assert not is_stored(tmp_path, GONE)
     assert not any(codes[row][1] in next(tmp_path.glob("*.cells")).read_bytes() for row in rows)
-    assert cells(tmp_path)[0] == {row: code for row, code in codes.items() if row not in rows}
+    assert lists(tmp_path)[0] == {row: code for row, code in codes.items() if row not in rows}
     assert (contents(after), after.segments[0].name) == (kept, before.segments[0].name)
     assert (checkpoints.damage(), compaction.due(after.segments)) == ("", [])
     assert found(after.segments, video(8)["vectors"][0].astype(np.float32), 1) == [(8, 0)]
 
 
 def test_a_centre_goes_with_the_last_row_of_its_cell(checkpoints, tmp_path):
-    before = {cell for cell, _ in cells(tmp_path)[0].values()}
+    before = {number for number, _ in lists(tmp_path)[0].values()}
     change(checkpoints, range(1, 200))
     change(checkpoints, range(200, 400))
-    codes, centres = cells(tmp_path)
-    emptied = before - {cell for cell, _ in codes.values()}
+    codes, centres = lists(tmp_path)
+    emptied = before - {number for number, _ in codes.values()}
     assert set(np.flatnonzero(~centres.any(axis=1))) == emptied != set()
 
 
@@ -109,8 +109,8 @@ def test_cells_that_list_the_wrong_rows_are_reported(checkpoints, tmp_path, fill
 
 
 @given(st.sets(st.integers(0, 99_000)))
-def test_blanking_keeps_a_seal_true_and_hides_no_damage(tmp_path_factory, cuts):
-    path, bounds = tmp_path_factory.getbasetemp() / "sealed", sorted(cuts)
+def test_blanking_keeps_a_checksum_true_and_hides_no_damage(tmp_path_factory, cuts):
+    path, bounds = tmp_path_factory.getbasetemp() / "checksummed", sorted(cuts)
     spans = [(start, end - start) for start, end in zip(bounds[::2], bounds[1::2], strict=False)]
     data = bytearray(b"".join(checksums.with_checksum([np.random.default_rng(0).bytes(100_000)])))
     data[99_500] ^= 1

@@ -39,7 +39,7 @@ def large(tmp_path_factory):
 
 
 @pytest.fixture
-def few_cells(monkeypatch):
+def few_lists(monkeypatch):
     monkeypatch.setattr(neighbours, "EXACT_ROWS", 0)
     monkeypatch.setattr(neighbours, "_SPARE_ROWS", 400)
     monkeypatch.setattr(neighbours, "_SCANNED_ROWS", 10_000)
@@ -56,7 +56,7 @@ def test_a_small_index_is_exact_however_it_is_split():
         assert found(list(map(Segment.of_videos, split)), query, 25) == [it[2:] for it in sorted(rows)[:25]]
 
 
-def test_a_large_index_finds_the_neighbours_from_a_few_rows(large, few_cells):
+def test_a_large_index_finds_the_neighbours_from_a_few_rows(large, few_lists):
     queries = unit(CENTRES[:10] + 0.5 * np.random.default_rng(1).normal(size=(10, 64)))
     shared = [set(found([large], it, 50)) & set(found([large], it, 50, exact=True)) for it in queries]
     assert np.mean(list(map(len, shared))) >= 0.95 * 50
@@ -70,7 +70,7 @@ def test_a_large_index_finds_the_neighbours_from_a_few_rows(large, few_cells):
     assert len(scored) < len(large["vectors"]) / 40
 
 
-def test_answers_that_all_lie_in_one_small_segment_are_found(large, few_cells, tmp_path):
+def test_answers_that_all_lie_in_one_small_segment_are_found(large, few_lists, tmp_path):
     random = np.random.default_rng(2)
     query = unit(random.normal(size=64))
     alike = unit(query + 0.1 * random.normal(size=(1_000, 2, 64))).astype(np.float16)
@@ -80,7 +80,7 @@ def test_answers_that_all_lie_in_one_small_segment_are_found(large, few_cells, t
 
 
 @pytest.mark.parametrize("dimensions", [3, 50, 200])
-def test_vectors_of_any_length_and_spread_are_found(dimensions, few_cells, tmp_path):
+def test_vectors_of_any_length_and_spread_are_found(dimensions, few_lists, tmp_path):
     random = np.random.default_rng(dimensions)
     vectors = unit(random.normal(size=(2_500, 1, dimensions))).astype(np.float16)
     videos = Segment.of_videos([video(key) | {"vectors": rows} for key, rows in enumerate(vectors)])
@@ -89,19 +89,19 @@ def test_vectors_of_any_length_and_spread_are_found(dimensions, few_cells, tmp_p
         assert found(segments, query, 1) == found(segments, query, 1, exact=True)
 
 
-def test_rows_that_are_all_the_same_can_be_indexed(few_cells, tmp_path):
+def test_rows_that_are_all_the_same_can_be_indexed(few_lists, tmp_path):
     videos = Segment.of_videos([video(key) | {"vectors": video(0)["vectors"]} for key in range(2_500)])
     assert len(found([compaction.compact([videos], ["vectors"], tmp_path)], CENTRES[0], 10)) == 10
 
 
-def test_a_filter_that_is_far_from_the_query_still_fills_the_page(large, few_cells):
+def test_a_filter_that_is_far_from_the_query_still_fills_the_page(large, few_lists):
     keys = np.arange(6_000)[np.arange(6_000) % 40 == (CENTRES @ CENTRES[0]).argmin()]
     best = found([large], unit(CENTRES[0]), 50, keys)
     assert len(best) == 50
     assert {key for key, _ in best} <= set(keys)
 
 
-def test_one_long_video_cannot_crowd_out_the_others(tmp_path, few_cells):
+def test_one_long_video_cannot_crowd_out_the_others(tmp_path, few_lists):
     long = video(0) | {"vectors": np.repeat(video(0)["vectors"], 3_000, axis=0)}
     videos = Segment.of_videos([long, *map(video, range(1, 500))])
     segments, query = [compaction.compact([videos], ["vectors"], tmp_path)], long["vectors"][0].astype(float)
@@ -111,14 +111,14 @@ def test_one_long_video_cannot_crowd_out_the_others(tmp_path, few_cells):
     assert best == found(segments, query, 10, one_per_video=True, exact=True)
 
 
-def test_adds_and_deletes_show_at_once_and_rebuild_nothing(large, few_cells):
+def test_adds_and_deletes_show_at_once_and_rebuild_nothing(large, few_lists):
     query = video(7)["vectors"][0].astype(np.float32)
     assert found([large], query, 1) == [(7, 0)]
     view = View("a", 1, (large,)).updated(2, [7, 9_000], [video(9_000) | {"vectors": video(7)["vectors"]}])
     best = found(view.segments, query, 20)
     assert best[0] == (9_000, 0)
     assert 7 not in dict(best)
-    assert view.segments[0].cells is large.cells
+    assert view.segments[0].ivf_indexes is large.ivf_indexes
 
 
 def test_changes_made_during_a_compaction_outlast_it_and_a_restart(tmp_path):
@@ -132,7 +132,7 @@ def test_changes_made_during_a_compaction_outlast_it_and_a_restart(tmp_path):
         checkpoints.save(view, compacted)
     restarted = Checkpoints(tmp_path, "test").load()
     assert contents(restarted) == contents(view)
-    assert [(int(it.live.sum()), list(it.cells)) for it in restarted.segments] == [
+    assert [(int(it.live.sum()), list(it.ivf_indexes)) for it in restarted.segments] == [
         (498, ["vectors"]),
         (2, []),
     ]

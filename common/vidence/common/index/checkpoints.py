@@ -26,13 +26,13 @@ from vidence.common.storage.atomic import atomic_file
 from vidence.common.storage.checksums import verify_checksum, with_checksum
 
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, Damaged)
-_CELLS_IN_LAYOUT = f".{VERSION}:"
+_IVF_IN_LAYOUT = f".{VERSION}:"
 
 log = logging.getLogger(__name__)
 
 
 def layout_of(versions: Sequence[object], position: tuple[int, int], neighbour_columns: Sequence[str]) -> str:
-    return f"{versions}{_CELLS_IN_LAYOUT}{position}:{neighbour_columns}"
+    return f"{versions}{_IVF_IN_LAYOUT}{position}:{neighbour_columns}"
 
 
 class Checkpoints:
@@ -71,7 +71,7 @@ class Checkpoints:
 
     @contextmanager
     def workshop(self) -> Iterator[Path | None]:
-        """An empty folder to compact in, or None while another process has it."""
+        """Give an empty folder to compact in, or None while another process has it."""
         lock = FileLock(self._folder / "workshop-lock", blocking=False)
         try:
             lock.acquire()
@@ -124,12 +124,12 @@ class Checkpoints:
                 path.unlink()
 
     def _store(self, segment: Segment) -> dict[str, Any]:
-        """The arguments with which `_open` gives the segment back."""
+        """Write a segment if need be, and return the arguments with which `_open` gives it back."""
         if segment.compacted_at and (self._folder / f"{segment.name}.segment").exists():
             return {
                 "name": segment.name,
                 "compacted_at": segment.compacted_at,
-                "cells": list(segment.cells),
+                "cells": list(segment.ivf_indexes),
                 "deleted": np.flatnonzero(~segment.live).tolist(),
             }
         name = segment.name if segment.live.all() else uuid.uuid4().hex
@@ -139,7 +139,7 @@ class Checkpoints:
         return {"name": name}
 
     def erase_deleted(self, view: View) -> None:
-        """From the compacted segments, as far as they are saved. `view` tells if there can be any to erase.
+        """Erase deleted videos from the saved, compacted segments, if `view` says that there can be any.
 
         A process that is compacting has copies of its own, so this is left to it.
         """
@@ -155,7 +155,7 @@ class Checkpoints:
             self._manifest.unlink(missing_ok=True)
 
     def damage(self) -> str:
-        """What is wrong with the checkpoint, of whatever layout, if anything. This reads all of it."""
+        """Read the whole checkpoint, of whatever layout, and say what is wrong with it, if anything."""
         with self._lock:
             try:
                 manifest = json.loads(self._manifest.read_bytes())
@@ -163,10 +163,10 @@ class Checkpoints:
                     path = self._folder / f"{segment.name}.segment"
                     with path.open("rb") as file:
                         verify_checksum(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), path.name)
-                    # IvfIndex of another version cannot be read, and are about to be replaced.
-                    for column in segment.cells if _CELLS_IN_LAYOUT in manifest["layout"] else ():
+                    # An IVF index of another version cannot be read, and is about to be replaced.
+                    for column in segment.ivf_indexes if _IVF_IN_LAYOUT in manifest["layout"] else ():
                         is_live = np.repeat(segment.live, np.diff(segment.offsets(column)))
-                        if not segment.cells[column].is_whole(is_live):
+                        if not segment.ivf_indexes[column].is_whole(is_live):
                             return f"{segment.name}.{column}.cells does not list its segment's rows."
             except _UNREADABLE as error:
                 return str(error)

@@ -6,7 +6,7 @@ from vidence.common.storage.arrays import Array
 
 
 def k_means(vectors: Array, clusters: int, iterations: int = 10) -> Array:
-    """(N, D) to (at most `clusters`, D) float32 centres. The same vectors always give the same centres."""
+    """Find at most `clusters` float32 centres of (N, D) vectors, always the same for the same ones."""
     if len(vectors) <= clusters:
         return np.array(vectors, np.float32)
     import faiss
@@ -17,6 +17,6 @@ def k_means(vectors: Array, clusters: int, iterations: int = 10) -> Array:
 
 
 def nearest_centres(vectors: Array, centres: Array) -> Array:
-    """(N,) the number of each vector's nearest centre."""
+    """Return the (N,) numbers of each vector's nearest centre."""
     nearest: Array = (vectors @ centres.T - np.square(centres).sum(axis=1) / 2).argmax(axis=1)
     return nearest

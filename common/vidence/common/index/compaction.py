@@ -16,13 +16,13 @@ from vidence.common.storage.checksums import with_checksum
 
 # Less than this is scanned in a few milliseconds.
 MIN_BYTES = 64 * 2**20
-MIN_ROWS_FOR_CELLS = 2_000
+MIN_ROWS_FOR_IVF = 2_000
 # Deleted videos are overwritten where they lie. Their room is won back when they are this share of a segment.
 _MAX_DELETED_SHARE = 0.2
 
 
 def due(segments: Sequence[Segment]) -> list[Segment]:
-    """The segments to merge next, if any. Each that remains is at least twice the size of the next."""
+    """Choose the segments to merge next. Each that remains is at least twice the size of the next."""
     chosen = [segment for segment in segments if not segment.compacted_at]
     compacted = sorted((it for it in segments if it.compacted_at), key=lambda segment: segment.nbytes)
     if sum(segment.nbytes for segment in chosen) < MIN_BYTES:
@@ -44,9 +44,9 @@ def compact(
         for piece in with_checksum(merged_file(segments)):
             between_steps()
             file.write(piece)
-    arrays, cells = map_arrays(folder / f"{name}.segment"), {}
+    arrays, ivf_indexes = map_arrays(folder / f"{name}.segment"), {}
     for column in neighbour_columns:
-        if len(arrays[column]) >= MIN_ROWS_FOR_CELLS:
+        if len(arrays[column]) >= MIN_ROWS_FOR_IVF:
             write_ivf_index(folder / f"{name}.{column}.cells", arrays[column], between_steps)
-            cells[column] = IvfIndex(folder / f"{name}.{column}.cells")
-    return Segment(arrays, np.ones(len(arrays["keys"]), bool), name, time.time(), cells)
+            ivf_indexes[column] = IvfIndex(folder / f"{name}.{column}.cells")
+    return Segment(arrays, np.ones(len(arrays["keys"]), bool), name, time.time(), ivf_indexes)

@@ -16,7 +16,7 @@ _ERASED = 0  # as a stamp
 
 
 def unerased(segment: Segment, everything: Sequence[Segment]) -> Array:
-    """The positions of its deleted videos that are still there to read.
+    """Return the positions of a segment's deleted videos that are still there to read.
 
     Rows that have only moved to another segment are spared, since another process may serve them from here.
     """
@@ -30,8 +30,8 @@ def unerased(segment: Segment, everything: Sequence[Segment]) -> Array:
 
 
 def erase(folder: Path, segment: Segment, videos: Array) -> None:
-    """The stamps go last, so that work which a crash cuts short is done again."""
-    for column in segment.cells:
+    """Overwrite some videos' rows. The stamps go last, so that work cut short by a crash is redone."""
+    for column in segment.ivf_indexes:
         path = folder / f"{segment.name}.{column}.cells"
         try:
             IvfIndex(path).erase(segment.row_numbers(column, videos))

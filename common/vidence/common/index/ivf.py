@@ -1,4 +1,4 @@
-"""An index over one column of a large segment: k-means cells of short int8 codes, which FAISS scans.
+"""An index over one column of a large segment: IVF lists of short int8 codes, which FAISS scans.
 
 A code is a row's leading principal components. The index is searched straight from its memory map, and
 only proposes rows. Their scores come from the column itself.
@@ -19,19 +19,19 @@ from vidence.common.storage.arrays import Array, ArraySet
 # Raise this when the file changes, so that indexes are built again.
 VERSION = 2
 LARGEST = 127
-# The best row of a cell lies about this many of the cell's deviations beyond its centre.
+# The best row of a list lies about this many of the list's deviations beyond its centre.
 _DEVIATIONS = 3
 _DAMAGED = "A search index cannot be read: run 'vidence doctor'."
 
 
 @dataclass(frozen=True)
 class CoarseQuantiser(ArraySet):
-    """The start of the file. The FAISS index of the codes follows it."""
+    """The coarse quantiser starts the file, and the FAISS index of the codes follows it."""
 
     mean: Array  # (D,)
     components: Array  # (code length, D), each as long as what 1 in a code stands for
-    centres: Array  # (cells, code length) int8
-    deviations: Array  # (cells,) of a number in a code from that in its centre
+    centres: Array  # (lists, code length) int8
+    deviations: Array  # (lists,) of a number in a code from that in its centre
 
 
 class IvfIndex:
@@ -64,46 +64,46 @@ class IvfIndex:
         return len(self._quantiser.centres)
 
     def list_scores(self, query: Array) -> Array:
-        """(cells,) about the highest product of the (D,) query with a row of each."""
+        """Estimate for each of the (lists,) the highest product of the (D,) query with one of its rows."""
         code, step, of_mean = self._coded(query)
         products = np.asarray(simsimd.cdist(self._quantiser.centres, code.astype(np.int8), "dot"))[:, 0]
         highest: Array = products + _DEVIATIONS * np.linalg.norm(code) * self._quantiser.deviations
         return highest * step + of_mean
 
-    def search(self, query: Array, count: int, cells: Array, row_bitmap: Array | None) -> tuple[Array, Array]:
-        """Up to `count` rows of these cells, and about their products with the query."""
+    def search(self, query: Array, count: int, lists: Array, row_bitmap: Array | None) -> tuple[Array, Array]:
+        """Return up to `count` rows of these lists, and estimates of their products with the query."""
         import faiss
 
         products, rows = np.empty(count, np.float32), np.full(count, -1)
         code, step, of_mean = self._coded(query)
-        if len(cells):
+        if len(lists):
             selector = None if row_bitmap is None else faiss.IDSelectorBitmap(row_bitmap)
-            options = faiss.SearchParametersIVF(nprobe=len(cells), sel=selector)
+            options = faiss.SearchParametersIVF(nprobe=len(lists), sel=selector)
             # FAISS's Python wrapper takes no options here, and threads must not share the index's own.
-            arrays = [code, cells.astype(np.int64), np.zeros(len(cells), np.float32), products, rows]
+            arrays = [code, lists.astype(np.int64), np.zeros(len(lists), np.float32), products, rows]
             first, *others = map(faiss.swig_ptr, arrays)
             self._index.search_preassigned_c(1, first, count, *others, False, options)
         return rows[rows >= 0], products[rows >= 0] * step + of_mean
 
     def _coded(self, query: Array) -> tuple[Array, float, float]:
-        """(1, code length) whole numbers, what 1 in a product stands for, and the product with the mean."""
+        """Return the query's code, what 1 in a product stands for, and its product with the mean."""
         query = query.astype(np.float32)
         components = self._quantiser.components @ query
         step = max(float(np.abs(components).max()), 1e-12) / LARGEST
         return np.rint(components / step)[None], step, float(self._quantiser.mean @ query)
 
     def is_whole(self, is_live: Array) -> bool:
-        """Whether it can be read, and lists each live one of the column's (rows,) once, and none beyond."""
+        """Say whether the index can be read, and holds each live one of the (rows,) once, and no other."""
         try:
             filled = filter(self._index.invlists.list_size, range(self._index.nlist))
-            rows = np.concatenate([contents(self._index, cell)[0] for cell in filled] + [[-1]])
+            rows = np.concatenate([contents(self._index, number)[0] for number in filled] + [[-1]])
         except Damaged:
             return False
         is_known = rows.min() >= -1 and rows.max() < len(is_live)
         return bool(is_known and (np.bincount(rows + 1, minlength=len(is_live) + 1)[1:][is_live] == 1).all())
 
     def erase(self, rows: Array) -> None:
-        """Overwrite their codes, which cell each was in, and the centre of a cell that held nothing else."""
+        """Overwrite these rows' codes and ids, and the centre of any list that held nothing else."""
         # The last place is for rows past these, and for the id -1 of those that are erased already.
         is_deleted = np.zeros(rows.max(initial=0) + 2, bool)
         is_deleted[rows] = True
@@ -112,21 +112,21 @@ class IvfIndex:
             def overwrite(part: Array, value: int) -> None:
                 os.pwrite(file.fileno(), np.full_like(part, value).tobytes(), self._place_of(part))
 
-            for cell in filter(self._index.invlists.list_size, range(len(self))):
-                ids, codes = contents(self._index, cell)
+            for number in filter(self._index.invlists.list_size, range(len(self))):
+                ids, codes = contents(self._index, number)
                 deleted = is_deleted[np.minimum(ids, len(is_deleted) - 1)]
                 if deleted.any() and (deleted | (ids < 0)).all():
-                    overwrite(self._quantiser.centres[cell], 0)
+                    overwrite(self._quantiser.centres[number], 0)
                 for place in np.flatnonzero(deleted):
                     overwrite(codes[place], 0)
                     overwrite(ids[place : place + 1], -1)
             os.fsync(file.fileno())
 
 
-def contents(index: Any, cell: int) -> tuple[Array, Array]:
-    """Views of the rows and the codes in a cell that is not empty. FAISS adds 128 to a code's numbers."""
+def contents(index: Any, number: int) -> tuple[Array, Array]:
+    """Return views of the rows and codes in a list that is not empty. FAISS adds 128 to each number."""
     import faiss
 
-    lists, size = index.invlists, index.invlists.list_size(cell)
-    codes = faiss.rev_swig_ptr(lists.get_codes(cell), size * index.d).reshape(size, -1)
-    return faiss.rev_swig_ptr(lists.get_ids(cell), size), codes
+    lists, size = index.invlists, index.invlists.list_size(number)
+    codes = faiss.rev_swig_ptr(lists.get_codes(number), size * index.d).reshape(size, -1)
+    return faiss.rev_swig_ptr(lists.get_ids(number), size), codes

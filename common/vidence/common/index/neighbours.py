@@ -31,7 +31,7 @@ Measure = Callable[[Segment, Array], Array]
 
 @dataclass(frozen=True)
 class Neighbours:
-    """All are (neighbours,), the nearest first. Ties go by the video's tie-break and then by its rows."""
+    """Each array is (neighbours,), the nearest first. Ties go by the video's tie-break, then its rows."""
 
     segments: Array  # positions among the segments that were searched
     videos: Array  # positions in the segment
@@ -50,7 +50,7 @@ def nearest(
     exact: bool = False,
     one_per_video: bool = False,
 ) -> Neighbours:
-    """The `count` best rows of the allowed videos, or all if there are fewer.
+    """Find the `count` best rows of the allowed videos, or all if there are fewer.
 
     A row's score is its product with the (D,) query, unless a `measure` that goes with that refines it.
     """
@@ -59,7 +59,9 @@ def nearest(
         return dot(take(segment[column], rows), query[None])[:, 0]
 
     searched = [_Searched(*it, column) for it in zip(segments, allowed, strict=True)]
-    indexed = [] if exact else [it for it in searched if column in it.segment.cells and it.left > EXACT_ROWS]
+    indexed = (
+        [] if exact else [it for it in searched if column in it.segment.ivf_indexes and it.left > EXACT_ROWS]
+    )
     proposed = _proposed(indexed, query, count, one_per_video=one_per_video)
     parts = [[np.zeros(0, np.int64)] * 5]
     for number, it in enumerate(searched):
@@ -109,8 +111,8 @@ class _Searched:
         return self.total * self.share
 
     @property
-    def cells(self) -> IvfIndex:
-        return self.segment.cells[self.column]
+    def ivf_index(self) -> IvfIndex:
+        return self.segment.ivf_indexes[self.column]
 
     def rows(self) -> Array:
         if self.share == 1:
@@ -129,17 +131,17 @@ class _Searched:
 def _proposed(
     searched: Sequence[_Searched], query: Array, count: int, *, one_per_video: bool
 ) -> dict[_Searched, Array]:
-    """Ascending rows of each segment, among which nearly all of the `count` nearest are.
+    """Return ascending rows of each segment, among which nearly all of the `count` nearest are.
 
-    The segments' cells, and then their rows, compete as if in one index. So the work goes to where the
+    The segments' IVF lists, and then their rows, compete as if in one index. So the work goes to where the
     answers are, even if they all came at once and lie in one small segment.
     """
     wanted, total = _SPARE_ROWS + _PROPOSED_PER_WANTED * count, sum(it.total for it in searched)
     scanned = _SCANNED_ROWS * (total / 1e6) ** _SCANNED_POWER
     while sum(it.left for it in searched) > wanted:
         found = [
-            it.cells.search(query, wanted, cells, it.bitmap)
-            for it, cells in zip(searched, _cells_to_scan(searched, query, scanned), strict=True)
+            it.ivf_index.search(query, wanted, lists, it.bitmap)
+            for it, lists in zip(searched, _lists_to_scan(searched, query, scanned), strict=True)
         ]
         products = np.concatenate([products for _, products in found])
         if len(products) < wanted:  # the allowed videos may all lie far from the query
@@ -156,11 +158,11 @@ def _proposed(
     return {}
 
 
-def _cells_to_scan(searched: Sequence[_Searched], query: Array, rows: float) -> list[Array]:
-    """Each segment's part of the most promising cells, which together cost about so many rows."""
-    list_scores = [it.cells.list_scores(query) for it in searched]
-    # A row that the filter passes over costs little, so a narrow filter can afford more cells.
-    costs = [it.total / len(it.cells) * math.sqrt(it.share) for it in searched]
+def _lists_to_scan(searched: Sequence[_Searched], query: Array, rows: float) -> list[Array]:
+    """Return each segment's part of the best-scoring lists, which together cost about so many rows."""
+    list_scores = [it.ivf_index.list_scores(query) for it in searched]
+    # A row that the filter passes over costs little, so a narrow filter can afford more lists.
+    costs = [it.total / len(it.ivf_index) * math.sqrt(it.share) for it in searched]
     every, cost = np.concatenate(list_scores), np.repeat(costs, list(map(len, list_scores)))
     most = min(len(every), math.ceil(rows / min(costs)))
     best = np.argpartition(every, -most)[-most:]
@@ -170,7 +172,7 @@ def _cells_to_scan(searched: Sequence[_Searched], query: Array, rows: float) -> 
 
 
 def scores_of(segment: Segment, rows: Array, measure: Measure) -> Array:
-    """(rows,) for ascending row numbers, a block at a time."""
+    """Score ascending (rows,) of a segment, a block at a time."""
     scores = [np.zeros(0)]
     for start in range(0, len(rows), _BLOCK_ROWS):
         block = rows[start : start + _BLOCK_ROWS]
@@ -182,7 +184,7 @@ def scores_of(segment: Segment, rows: Array, measure: Measure) -> Array:
 
 
 def take(values: Array, rows: Array) -> Array:
-    """`values[rows]` for ascending rows, with no copy if they are consecutive."""
+    """Return `values[rows]` for ascending rows, with no copy if they are consecutive."""
     return (
         values[rows[0] : rows[-1] + 1] if len(rows) and rows[-1] - rows[0] == len(rows) - 1 else values[rows]
     )

@@ -28,9 +28,9 @@ class Segment:
     arrays: Mapping[str, Array]
     live: Array  # (videos,) bool
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
-    # Only a segment that compaction made has these: when it did, and the columns' neighbour indexes.
+    # Only a segment that compaction made has these: when it did, and the columns' IVF indexes.
     compacted_at: float = 0
-    cells: Mapping[str, IvfIndex] = field(default_factory=dict)
+    ivf_indexes: Mapping[str, IvfIndex] = field(default_factory=dict)
 
     @classmethod
     def of_videos(cls, videos: Sequence[Mapping[str, Array]]) -> Self:
@@ -40,7 +40,7 @@ class Segment:
 
     @classmethod
     def merged(cls, segments: Sequence["Segment"]) -> Self:
-        """One segment of the live videos of several."""
+        """Make one segment of the live videos of several."""
         return cls._of_parts(
             {column: [segment._live_part(column) for segment in segments] for column in segments[0].columns}
         )
@@ -75,7 +75,7 @@ class Segment:
         return sum(array.nbytes for array in self.arrays.values())
 
     def offsets(self, column: str) -> Array:
-        """(videos + 1,) where each video's rows begin."""
+        """Return the (videos + 1,) places where each video's rows begin."""
         return self.arrays[column + _OFFSETS]
 
     def rows(self, column: str, video: int) -> Array:
@@ -83,7 +83,7 @@ class Segment:
         return self[column][start:end]
 
     def row_numbers(self, column: str, videos: Array) -> Array:
-        """Of all the rows of some videos."""
+        """Return the numbers of all rows of some videos."""
         offsets = self.offsets(column)
         if len(videos) and (np.diff(videos) == 1).all():
             return np.arange(offsets[videos[0]], offsets[videos[-1] + 1])
@@ -93,7 +93,7 @@ class Segment:
         return np.searchsorted(self.offsets(column), rows, side="right") - 1
 
     def locate(self, keys: Array) -> Array:
-        """The positions of those of these videos that are live here."""
+        """Return the positions of those of these videos that are live here."""
         places = np.searchsorted(self["keys"], keys, sorter=self._by_key)
         videos = self._by_key.take(places, mode="clip")
         found: Array = videos[(self["keys"][videos] == keys) & self.live[videos]]
@@ -108,7 +108,7 @@ class Segment:
         return dataclasses.replace(self, live=self.live & ~gone) if gone.any() else self
 
     def allowed(self, key_bitmap: bytes | None) -> Array:
-        """(videos,) bool: live, and let through by a `Scope.allowed_keys`."""
+        """Say for each of the (videos,) whether it is live, and let through by a `Scope.allowed_keys`."""
         if key_bitmap is None:
             return self.live
         bits = np.unpackbits(np.frombuffer(key_bitmap + b"\0", np.uint8), bitorder="little").view(bool)
@@ -120,7 +120,7 @@ class Segment:
 
 
 def row_numbers(offsets: Array, groups: Array) -> Array:
-    """Of all the rows of some groups, where group g has those from offsets[g] up to offsets[g + 1]."""
+    """Return the numbers of all rows of some groups. Group g has offsets[g] up to offsets[g + 1]."""
     starts = offsets[groups]
     counts = offsets[groups + 1] - starts
     numbers: Array = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
@@ -128,7 +128,7 @@ def row_numbers(offsets: Array, groups: Array) -> Array:
 
 
 def merged_file(segments: Sequence[Segment]) -> Iterator[bytes]:
-    """The file of `Segment.merged(segments)` in pieces, so that it need not fit in memory."""
+    """Yield the file of `Segment.merged(segments)` in pieces, so that it need not fit in memory."""
     first = segments[0]
     offsets = {
         column + _OFFSETS: np.cumsum(

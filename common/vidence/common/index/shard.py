@@ -79,7 +79,7 @@ class Shard:
         self._runtime.readiness.append(self.caught_up.is_set)
 
     def view(self, scope: Scope) -> View:
-        """The index with every change that the query must see."""
+        """Return the index with every change that the query must see."""
         if (scope.shard, scope.shards) != self._position:
             number, count = self._position
             raise NotReady(

@@ -19,7 +19,7 @@ class Successor:
         self._saved_at, self._is_saved = time.monotonic(), True
 
     def view(self, library_id: str) -> View:
-        """As far as this process or another has built it."""
+        """Return the next index, as far as this process or another has built it."""
         view = self._view
         if view.library_id != library_id and self._folder.exists():
             view = self._checkpoints.load()

@@ -34,7 +34,7 @@ class View:
         return View(self.library_id, cursor, tuple(segments), self.compactions)
 
     def absorbing(self, compacted: Segment, compactions: int) -> "View":
-        """The same videos, with those that have not changed since `compacted` was made now served by it."""
+        """Return a view in which `compacted` serves the videos that have not changed since it was made."""
         if not self.segments:
             return self
         current = np.concatenate([segment["stamps"][segment.live] for segment in self.segments])

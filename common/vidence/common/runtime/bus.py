@@ -57,7 +57,7 @@ class Bus(Protocol):
     def announce(self, topic: Topic, payload: bytes = b"") -> None: ...
 
     def publish(self, topic: Topic, payload: bytes, message_id: str) -> None:
-        """Like `announce`, for a topic under "events", and kept for readers that come later."""
+        """Announce on a topic under "events", and keep the message for readers that come later."""
 
     def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
         """The callback must return at once."""

@@ -4,7 +4,7 @@ import re
 
 
 def folder_of(key: str) -> str:
-    """The one that the catalog knows it by, and erases it with."""
+    """Return the folder by which the catalog knows a blob, and with which it erases it."""
     return "/".join(key.split("/")[:2])
 
 
@@ -42,7 +42,7 @@ def upload(folder: str) -> str:
 
 
 def work_of(job_id: str) -> str:
-    """The folder for what one stage leaves the next. The gateway erases it when the job ends."""
+    """Name the folder for what one stage leaves the next. The gateway erases it when the job ends."""
     return f"work/{job_id}"
 
 

@@ -53,12 +53,12 @@ class Timeline(ArraySet):
 
     @cached_property
     def weights_seconds(self) -> Array:
-        """(N,) the time that each microshot stands for."""
+        """Return the (N,) time that each microshot stands for."""
         return np.bincount(self.run_microshots, np.diff(self.run_bounds_seconds), len(self.key_seconds))
 
     @cached_property
     def spans_seconds(self) -> Array:
-        """(N, 2) the start and end of each microshot: around its key frame, and inside its run."""
+        """Return the (N, 2) start and end of each microshot: around its key frame, and inside its run."""
         runs = np.searchsorted(self.run_bounds_seconds[1:-1], self.key_seconds, side="right")
         first, last = self.run_bounds_seconds[runs], self.run_bounds_seconds[runs + 1]
         starts = np.maximum(
@@ -116,5 +116,5 @@ def top_concepts(scores: Array, k: int = TOP_K) -> Array:
 
 
 def clear_concepts(concepts: Array, scores: Array) -> list[int]:
-    """Those of one frame's (k,) concepts that are worth showing to a person."""
+    """Return those of one frame's (k,) concepts that are worth showing to a person."""
     return [int(concept) for concept in concepts[:5][scores[:5] >= scores[0] / 20]]

@@ -10,7 +10,7 @@ _SOFTNESS = 0.03
 
 
 def roots(histograms: Array) -> Array:
-    """Along the last axis, to unit length, where L2 distance is then Hellinger's. Zero stays zero."""
+    """Take the roots of histograms that sum to 1, so that L2 distance is Hellinger's. Zero stays zero."""
     positive = np.maximum(histograms, 0)
     scaled: Array = np.sqrt(
         positive / np.maximum(positive.sum(axis=-1, keepdims=True), 1e-12), dtype=np.float32
@@ -19,7 +19,7 @@ def roots(histograms: Array) -> Array:
 
 
 def soft_histogram(features: Array, words: Array, size: int) -> Array:
-    """(size,) in which each of (features, D) is shared among its nearest (words, D) by a Gaussian kernel."""
+    """Count (features, D) in `size` bins, sharing each among its nearest words by a Gaussian kernel."""
     if not (len(features) and len(words)):
         return np.zeros(size)
     # The squared distances, less each feature's own squared length, which the sharing cancels.

@@ -55,7 +55,7 @@ def local_features(frames: Sequence[Array]) -> dict[str, Array]:
 def microshot_frames(
     file: IO[bytes], spans: Sequence[Span], report: Callable[[], None]
 ) -> Iterator[list[Array]]:
-    """Each span's grey frames, at one rate whatever the video's own. The spans ascend."""
+    """Yield each span's grey frames, at one rate whatever the video's own. The spans ascend."""
     if stills.is_still(file):
         yield from [[cv2.cvtColor(stills.read_still(file, _SIDE)[0], cv2.COLOR_RGB2GRAY)]] * len(spans)
         return

@@ -17,7 +17,7 @@ _FLOOR_PIXELS = 0.002
 
 
 def flow_histogram(frames: Sequence[Array]) -> Array:
-    """(216,) in 3 × 3 cells, the directions of the flow and of its two parts' gradients."""
+    """Return (216,) counts, in 3 × 3 cells, of the directions of the flow and of its two parts' gradients."""
     small = [cv2.resize(frame, _SIZE, interpolation=cv2.INTER_AREA) for frame in frames[::_STRIDE]]
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     estimator.setFinestScale(0)

@@ -15,7 +15,7 @@ _MIN_FEATURES_PER_WORD = 5
 
 
 def learn(microshots: Iterable[bytes], count: int) -> Mapping[str, Array]:
-    """(words, D) by descriptor, from the local features of about `count` microshots."""
+    """Learn each descriptor's (words, D) from the local features of about `count` microshots."""
     random, samples = np.random.default_rng(0), defaultdict[str, list[Array]](list)
     for described in microshots:
         for name, features in sorted(view_arrays(described).items()):

@@ -33,7 +33,7 @@ def check_model(pinned: str, running: str) -> None:
 
 
 def free_id(connection: Connection, content_hash: str) -> str:
-    """An id that depends only on the content, so that indexing the same files twice gives the same ids."""
+    """Derive an id from the content alone, so that indexing the same files twice gives the same ids."""
     for attempt in itertools.count():
         digest = hashlib.sha256(f"{content_hash}{attempt}".encode()).hexdigest() if attempt else content_hash
         if not connection.scalar(select(videos.c.key).where(videos.c.video_id == digest[:_ID_CHARACTERS])):
@@ -44,7 +44,7 @@ def free_id(connection: Connection, content_hash: str) -> str:
 def add_video(
     connection: Connection, video_id: str, content: jobs.Content, uploader: str | None = None
 ) -> int:
-    """Return its key. The caller queues it."""
+    """Add a video, and return its key. The caller queues it."""
     values = {
         "video_id": video_id,
         "uploader": uploader,
@@ -67,7 +67,7 @@ def customer_of(connection: Connection, key: int) -> dict[str, str]:
 def write_tags(
     connection: Connection, key: int, added: Mapping[str, str], removed: Iterable[str] = ()
 ) -> bool:
-    """Say whether anything changed. The caller logs that."""
+    """Change a video's tags, and say whether any differ now. The caller logs that."""
     before, removed = tags_of(connection, key), set(removed)
     after = {name: value for name, value in before.items() if name not in removed} | dict(added)
     if after == before:

@@ -9,7 +9,7 @@ from vidence.common.errors import InvalidInput, OutOfRange
 from vidence.gateway import validation
 from vidence.gateway.catalog import lookup
 from vidence.gateway.context import Library
-from vidence.gateway.library.renditions import Footage, Renditions
+from vidence.gateway.library.renditions import Original, Renditions
 from vidence.internal.v1.rendition_pb2 import Rendition
 from vidence.v1 import media_pb2 as api
 from vidence.v1.media_pb2_grpc import MediaServiceServicer
@@ -46,14 +46,14 @@ class MediaService(MediaServiceServicer):
     def GetClip(
         self, request: api.GetClipRequest, context: grpc.ServicerContext
     ) -> Iterator[api.GetClipResponse]:
-        footage, start, end = self._footage(request.video), request.start_seconds, request.end_seconds
-        footage.check_time("start_seconds", start)
+        original, start, end = self._original(request.video), request.start_seconds, request.end_seconds
+        original.check_time("start_seconds", start)
         if not end > start:
             raise InvalidInput("end_seconds must be after start_seconds.")
-        if min(end, footage.duration_seconds) - start > limits.CLIP_SECONDS:
+        if min(end, original.duration_seconds) - start > limits.CLIP_SECONDS:
             raise InvalidInput(f"A clip may be {limits.CLIP_SECONDS} seconds long at most.")
         pieces = self._renditions.pieces(
-            footage,
+            original,
             Rendition(
                 kind=Rendition.KIND_CLIP, start_seconds=start, end_seconds=end, max_pixels=_CLIP_PIXELS
             ),
@@ -66,7 +66,7 @@ class MediaService(MediaServiceServicer):
         self, request: api.GetPlaybackRequest, context: grpc.ServicerContext
     ) -> api.GetPlaybackResponse:
         return api.GetPlaybackResponse(
-            original_plays=bool(self._browser_type(self._footage(request.video))),
+            original_plays=bool(self._browser_type(self._original(request.video))),
             segment_seconds=_SEGMENT_SECONDS,
             segment_type=_SEGMENT_TYPE,
         )
@@ -74,44 +74,44 @@ class MediaService(MediaServiceServicer):
     def GetOriginal(
         self, request: api.GetOriginalRequest, context: grpc.ServicerContext
     ) -> api.GetOriginalResponse:
-        footage, offset = self._footage(request.video), request.offset_bytes
-        if not 0 <= offset < footage.size_bytes:
-            raise OutOfRange(f"offset_bytes is {offset:,}, but the file has {footage.size_bytes:,} bytes.")
-        part = self._renditions.pieces(footage, Rendition(kind=Rendition.KIND_BYTES, offset_bytes=offset))
+        original, offset = self._original(request.video), request.offset_bytes
+        if not 0 <= offset < original.size_bytes:
+            raise OutOfRange(f"offset_bytes is {offset:,}, but the file has {original.size_bytes:,} bytes.")
+        part = self._renditions.pieces(original, Rendition(kind=Rendition.KIND_BYTES, offset_bytes=offset))
         media = api.Media(
-            media_type=self._browser_type(footage) or "application/octet-stream",
+            media_type=self._browser_type(original) or "application/octet-stream",
             data=b"".join(part),
-            size_bytes=footage.size_bytes,
-            content_hash=footage.content_hash,
+            size_bytes=original.size_bytes,
+            content_hash=original.content_hash,
         )
         return api.GetOriginalResponse(media=media)
 
     def GetSegment(
         self, request: api.GetSegmentRequest, context: grpc.ServicerContext
     ) -> api.GetSegmentResponse:
-        footage, start = self._footage(request.video), request.number * _SEGMENT_SECONDS
-        footage.check_time(f"The start of segment {request.number}", start)
+        original, start = self._original(request.video), request.number * _SEGMENT_SECONDS
+        original.check_time(f"The start of segment {request.number}", start)
         wanted = Rendition(
             kind=Rendition.KIND_SEGMENT,
             start_seconds=start,
             end_seconds=start + _SEGMENT_SECONDS,
             max_pixels=_SEGMENT_PIXELS,
         )
-        return api.GetSegmentResponse(media=whole("video/mp4", self._renditions.cached(footage, wanted)))
+        return api.GetSegmentResponse(media=whole("video/mp4", self._renditions.cached(original, wanted)))
 
-    def _footage(self, reference: str) -> Footage:
+    def _original(self, reference: str) -> Original:
         validation.check_reference("video", reference)
         with self._library.catalog.reading() as connection:
-            return Footage.of(connection, lookup.resolve(connection, reference))
+            return Original.of(connection, lookup.resolve(connection, reference))
 
     def _small(self, reference: str, kind: Rendition.Kind.ValueType, seconds: float, length: float) -> bytes:
-        footage = self._footage(reference)
-        footage.check_time("seconds", seconds)
+        original = self._original(reference)
+        original.check_time("seconds", seconds)
         start = round(seconds, 1)
         wanted = Rendition(
             kind=kind, start_seconds=start, end_seconds=start + length, max_pixels=_CARD_PIXELS
         )
-        return self._renditions.cached(footage, wanted)
+        return self._renditions.cached(original, wanted)
 
-    def _browser_type(self, footage: Footage) -> str:
-        return self._renditions.cached(footage, Rendition(kind=Rendition.KIND_BROWSER_TYPE)).decode()
+    def _browser_type(self, original: Original) -> str:
+        return self._renditions.cached(original, Rendition(kind=Rendition.KIND_BROWSER_TYPE)).decode()

@@ -16,8 +16,8 @@ from vidence.internal.v1.rendition_pb2 import Rendition
 
 
 @dataclass(frozen=True)
-class Footage:
-    """An indexed video's content."""
+class Original:
+    """The file of an indexed video, from which renditions are made."""
 
     source: Source
     content_hash: str
@@ -25,7 +25,7 @@ class Footage:
     duration_seconds: float
 
     @classmethod
-    def of(cls, connection: Connection, key: int) -> "Footage":
+    def of(cls, connection: Connection, key: int) -> "Original":
         video = jobs.video_row(connection, key)
         if not video.microshots:
             raise NotReady(f"{video.name} is not indexed, so it cannot be shown.")
@@ -44,22 +44,22 @@ class Renditions:
         self._library = library
         self._decoder = library.runtime.peers.replicas("decoder", DecoderServiceStub)
 
-    def pieces(self, footage: Footage, wanted: Rendition) -> list[bytes]:
+    def pieces(self, original: Original, wanted: Rendition) -> list[bytes]:
         """Render afresh, and keep nothing."""
-        request = DecodeRequest(source=footage.source, rendition=wanted)
-        request.rendition.duration_seconds = footage.duration_seconds
-        request.rendition.end_seconds = min(wanted.end_seconds, footage.duration_seconds)
+        request = DecodeRequest(source=original.source, rendition=wanted)
+        request.rendition.duration_seconds = original.duration_seconds
+        request.rendition.end_seconds = min(wanted.end_seconds, original.duration_seconds)
         responses = self._decoder.collect(lambda stub: stub.Decode, request)
         return [response.rendered for response in responses if response.HasField("rendered")]
 
-    def cached(self, footage: Footage, wanted: Rendition) -> bytes:
-        """Callers round their times, so that a video has a bounded number of these."""
+    def cached(self, original: Original, wanted: Rendition) -> bytes:
+        """Render once, and keep the result. Callers round their times, which bounds the number kept."""
         name = f"{wanted.kind}-{wanted.max_pixels}-{wanted.start_seconds:.2f}-{wanted.end_seconds:.2f}"
-        key = blob_keys.rendition(footage.content_hash, name)
+        key = blob_keys.rendition(original.content_hash, name)
         try:
             return self._library.runtime.blobs.get(key)
         except MissingBlob:
-            data = b"".join(self.pieces(footage, wanted))
+            data = b"".join(self.pieces(original, wanted))
         self._library.keep_within(self._library.previews, key, data)
-        self._library.erase_if_deleted(footage.content_hash)
+        self._library.erase_if_deleted(original.content_hash)
         return data

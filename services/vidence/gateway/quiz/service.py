@@ -10,7 +10,7 @@ from vidence.gateway.catalog.database import AnyRow, Connection
 from vidence.gateway.context import Library
 from vidence.gateway.events import revision
 from vidence.gateway.library.media_service import whole
-from vidence.gateway.library.renditions import Footage, Renditions
+from vidence.gateway.library.renditions import Original, Renditions
 from vidence.gateway.quiz import labels, offers, rules
 from vidence.gateway.quiz.report import evidence_report
 from vidence.gateway.search import methods
@@ -106,12 +106,12 @@ class QuizService(QuizServiceServicer):
             _check_offered(asked, request.microshot)
             if not (finished or request.microshot in asked.reveals):
                 raise NotReady("This microshot has not been revealed.")
-            footage = Footage.of(connection, asked.video_key)
+            original = Original.of(connection, asked.video_key)
         start, _, end = asked.microshots[request.microshot]
         wanted = Rendition(
             kind=Rendition.KIND_PREVIEW, start_seconds=start, end_seconds=end, max_pixels=_REVEALED_PIXELS
         )
-        return api.GetRevealedResponse(media=whole("video/mp4", self._renditions.cached(footage, wanted)))
+        return api.GetRevealedResponse(media=whole("video/mp4", self._renditions.cached(original, wanted)))
 
     def AnswerQuestion(
         self, request: api.AnswerQuestionRequest, context: grpc.ServicerContext
