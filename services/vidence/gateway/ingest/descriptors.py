@@ -12,6 +12,7 @@ from vidence.gateway.log_consumer import follow
 from vidence.internal.v1.decoder_pb2 import LearnCodebooksRequest
 from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceStub
 from vidence.v1.marks_pb2 import AddDescriptorsResponse
+from vidence.v1.video_pb2 import STATE_SEARCHABLE
 
 _SAMPLE_VIDEOS = 100
 _SAMPLE_MICROSHOTS = 200
@@ -35,7 +36,8 @@ def add_all(
         for change in page:
             if change.video_id in waiting and not (video := change.video).indexing:
                 waiting.remove(change.video_id)
-                error = video.tracks[TRACK.name].error
+                track = video.tracks[TRACK.name]
+                error = "" if track.state == STATE_SEARCHABLE else track.error or video.error
                 yield step(done=total - len(waiting), problem=error and f"{video.name}: {error}")
 
 
