@@ -1,8 +1,9 @@
-"""Uploads, deletes and queries go on while every part of the cluster is killed in turn.
+"""Uploads, deletes and queries go on while every part of the cluster is killed, or stopped, in turn.
 
 FAULT_TEST_VIDEOS=200 runs the long form.
 """
 
+import itertools
 import os
 import shutil
 import threading
@@ -15,9 +16,11 @@ import pytest
 
 from deploy.cluster import Cluster
 from tests import media, servers
+from tests.cluster import stopping
 from tests.waiting import insist, until
 from vidence.client import Client
 from vidence.common.errors import NotFound, Unavailable
+from vidence.host.host import SERVICES
 
 VIDEOS = int(os.environ.get("FAULT_TEST_VIDEOS", "40"))
 
@@ -148,3 +151,18 @@ def test_no_video_or_match_is_lost_repeated_or_brought_back(tmp_path):
             assert kinds in (["queued", "deleted"], ["queued", "searchable", "deleted"])
         else:
             assert kinds == ["queued", "searchable"]
+
+
+@pytest.mark.timeout(1200)
+def test_all_work_completes_while_a_process_is_stopped_and_after_it_resumes(tmp_path):
+    with stopping.cluster_under_load(tmp_path, lease_seconds=2) as (processes, load):
+        with processes.pop("postgres").suspended():  # nothing completes without it
+            time.sleep(1)
+        for name, server in processes.items():
+            if not name.endswith("-1"):  # twins are alike
+                stopping.while_stopped(server, load, calls=2)
+        changes = list(itertools.islice(load.client.changes(), load.client.status().cursor))
+        assert all(server.process.poll() is None for server in processes.values())
+    done = [change.video_id for change in changes if change.kind == "searchable"]
+    assert len(done) == len(set(done)) > 2 * len(SERVICES)
+    assert "failed" not in {change.kind for change in changes}
