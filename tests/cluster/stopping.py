@@ -51,7 +51,7 @@ class Load:
         return seconds
 
     def keep_uploading(self):
-        """A few jobs are always under way. It slows down with the machine, but jobs that are stuck never halt it."""
+        """Keep a few jobs under way. This slows down with the machine, but stuck jobs never halt it."""
         for number in itertools.count():
             self.timed("uploads", self.upload, number)
             for _ in range(10):

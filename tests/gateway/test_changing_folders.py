@@ -88,6 +88,14 @@ def test_a_copy_is_another_path_of_the_same_video_until_it_is_deleted(client, fo
     assert states(client) == {"pattern-000.mp4": "searchable", "pattern-001.mp4": "searchable"}
 
 
+def test_a_renamed_folder_of_many_copies_leaves_no_dead_path(client, folder):
+    for number in range(30):
+        shutil.copy(folder / "pattern-000.mp4", folder / f"copy-{number}.mp4")
+    client.index(folder)
+    client.index(folder.rename(folder.with_name("renamed")))
+    assert [os.path.exists(path) for path in client.get("pattern-000.mp4").paths] == [True] * 31
+
+
 def test_a_changed_file_is_indexed_again_and_keeps_its_tags(client, folder):
     client.index(folder, tags={"year": "2004"})
     media.write_video(folder / "pattern-000.mp4", [(media.shape("red"), 3)])

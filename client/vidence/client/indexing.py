@@ -1,12 +1,15 @@
 """Follows videos from queued to searchable or failed."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from vidence.client.connection import Connection
 from vidence.client.values import Video
 from vidence.client.watching import watch
+from vidence.common.errors import NotFound
 from vidence.v1 import video_pb2
+from vidence.v1.library_pb2 import GetVideoRequest
 
 
 @dataclass
@@ -74,9 +77,19 @@ class Tracker:
     def _update(self, video_id: str, video: video_pb2.Video) -> None:
         if not video.indexing:
             self._advance(video_id, 1)
-            del self._open[video_id]
-            if video.video_id:  # otherwise it was deleted meanwhile
+            queued = self._open.pop(video_id)
+            video = video if video.video_id else self._successor(queued)
+            if video.video_id and not video.indexing:
                 (self.report.failed if video.error else self.report.indexed).append(Video.of(video))
+
+    def _successor(self, deleted: video_pb2.Video) -> video_pb2.Video:
+        """A file that proved to hold other footage is a new video. One that a user removed has none."""
+        for path in deleted.paths[:1]:
+            with suppress(NotFound):
+                return self._connection.call(
+                    self._connection.library.GetVideo, GetVideoRequest(video=path)
+                ).video
+        return video_pb2.Video()
 
     def _advance(self, video_id: str, fraction: float) -> None:
         self._bytes_done += (fraction - self._fractions.get(video_id, 0)) * self._sizes[video_id]

@@ -151,7 +151,9 @@ class Video(_message.Message):
     indexing: _builtins.bool
     """Work on some track is queued or running. A searchable video stays searchable meanwhile."""
     warning: _builtins.str
-    """What indexing had to leave out, such as the damaged end of a file."""
+    """What indexing had to leave out, such as the damaged end of a file, or the work on footage that the
+    file held before.
+    """
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Where this content was seen, the main place first, and 100 at most. Empty for an upload."""

@@ -7,5 +7,9 @@ NO_FRAME = "No frame of the video can be decoded: it is damaged or cut short."
 ONLY_DOLBY_VISION = (
     "The video is Dolby Vision with no ordinary colours, as in profile 5: convert it to HDR10 or SDR first."
 )
+CUT_SHORT = (
+    "The file has been cut short, so the index of the whole video is kept. "
+    "To index it as it is, remove the video first."
+)
 
-FINAL = (NOT_A_VIDEO, NO_PICTURE, ONLY_SOUND, NO_FRAME, ONLY_DOLBY_VISION)
+FINAL = (NOT_A_VIDEO, NO_PICTURE, ONLY_SOUND, NO_FRAME, ONLY_DOLBY_VISION, CUT_SHORT)

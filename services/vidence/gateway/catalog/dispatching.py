@@ -4,7 +4,7 @@ import math
 
 from sqlalchemy import Connection, exists, false, select
 
-from vidence.gateway.catalog import changes, claims, garbage, jobs, reindexing, schema, tracks
+from vidence.gateway.catalog import changes, claims, garbage, jobs, reindexing, schema, successors, tracks
 from vidence.gateway.catalog.schema import track_jobs, videos
 from vidence.internal.v1.bus_pb2 import Job
 from vidence.internal.v1.media_pb2 import RecordKeys
@@ -42,11 +42,15 @@ def claim(connection: Connection, bus_epoch: str, max_in_flight: int) -> list[Jo
     return claimed
 
 
-def commit(connection: Connection, result: Job) -> None:
+def commit(connection: Connection, result: Job, likeness: successors.Likeness | None = None) -> None:
+    """`likeness` is for the result of a file that has changed: how it compares with what the file held."""
     if result.track:
         _commit_track(connection, result)
     elif result.staged:
         reindexing.commit(connection, result)
+    elif likeness is not None:
+        if key := successors.commit(connection, result, likeness):
+            reindexing.restage(connection, key)
     elif jobs.commit(connection, result):
         reindexing.restage(connection, result.video_key)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, case, exists, or_, select, true
+from sqlalchemy import Connection, case, exists, func, or_, select, true
 
 from vidence.common.sources import verdicts
 from vidence.common.sources.walk import Stamp, is_gone, printable
@@ -19,8 +19,11 @@ from vidence.v1.video_pb2 import STATE_FAILED, STATE_MISSING, STATE_PENDING, STA
 
 _AS_SEEN = ("path", "size_bytes", "modified_ns")
 _PATHS_PER_QUERY = 200
-# When a video turns up at a new path. Any others that are gone go with the next scan of their folders.
+# When a video turns up at a new path. The rest are checked at the end of the scan, outside any write.
 _COPIES_CHECKED = 8
+# What a video's files hold. It differs from the video's own while a file that has changed is indexed.
+_LATEST_HASH = func.coalesce(schema.jobs.c.content_hash, videos.c.content_hash).label("content_hash")
+_WITH_JOBS = files.join(videos).outerjoin(schema.jobs, schema.jobs.c.video_key == videos.c.key)
 
 
 @dataclass(frozen=True)
@@ -33,16 +36,16 @@ class SeenFile:
 
 
 def known_files(connection: Connection, paths: Collection[bytes]) -> dict[bytes, AnyRow]:
-    columns = (videos.c.content_hash, videos.c.error, videos.c.record.is_not(None).label("has_record"))
-    rows = connection.execute(select(files, *columns).join(videos).where(files.c.path.in_(paths)))
+    columns = (_LATEST_HASH, videos.c.error, videos.c.record.is_not(None).label("has_record"))
+    rows = connection.execute(select(files, *columns).select_from(_WITH_JOBS).where(files.c.path.in_(paths)))
     return {row.path: row for row in rows}
 
 
 def namesakes(connection: Connection, found: Mapping[bytes, Stamp]) -> Sequence[AnyRow]:
     """Includes every file that has the name and the time of one of these."""
     rows = (
-        select(files, videos.c.content_hash)
-        .join(videos)
+        select(files, _LATEST_HASH)
+        .select_from(_WITH_JOBS)
         .where(
             files.c.name.in_({name_of(path) for path in found}),
             files.c.modified_ns.in_({modified_ns for _, modified_ns in found.values()}),
@@ -71,13 +74,16 @@ def finished_under(
 
     The size is None unless the file needs no more work for as long as it stays as it is.
     """
-    failed = videos.c.state == STATE_FAILED
+    failed = (videos.c.state == STATE_FAILED) | (jobs.IS_REPLACEMENT & schema.jobs.c.failed)
     given_up = (
         failed & (files.c.size_bytes > 0) & (true() if any_failure else videos.c.error.in_(verdicts.FINAL))
     )
     searchable = (videos.c.state == STATE_SEARCHABLE) & (videos.c.quality >= quality)
+    searchable &= videos.c.content_hash == _LATEST_HASH
     size = case(((searchable | given_up) & tagged(tags), files.c.size_bytes))
-    rows = select(files.c.path, size, files.c.modified_ns, case((failed, videos.c.key))).join(videos)
+    rows = select(files.c.path, size, files.c.modified_ns, case((failed, videos.c.key))).select_from(
+        _WITH_JOBS
+    )
     return {
         path: (size_bytes, modified_ns, failed_key)
         for start in range(0, len(paths), _PATHS_PER_QUERY)
@@ -94,16 +100,30 @@ def _at_or_under(path: bytes) -> Condition:
     return (files.c.path == path) | path_under(path)
 
 
+def holders(connection: Connection, hashes: Collection[str]) -> list[tuple[str, int]]:
+    """Return each of these contents with the key of each video in place that has it, or is to have it."""
+    own = select(videos.c.content_hash, videos.c.key).where(videos.c.content_hash.in_(hashes))
+    coming = select(schema.jobs.c.content_hash, videos.c.key).join_from(schema.jobs, videos)
+    queries = own, coming.where(schema.jobs.c.content_hash.in_(hashes), jobs.IS_REPLACEMENT)
+    return [
+        (it[0], it[1])
+        for query in queries
+        for it in connection.execute(query.where(videos.c.upload.is_(None)))
+    ]
+
+
+def paths_of(connection: Connection, keys: Collection[int]) -> list[bytes]:
+    return list(connection.scalars(select(files.c.path).where(files.c.video_key.in_(keys))))
+
+
 def by_video(
     connection: Connection, group: Sequence[SeenFile], tags: Mapping[str, str]
 ) -> list[tuple[int | None, list[SeenFile], dict[str, str]]]:
     """Each video's key if it has one, its files, and the tags to give it. Two customers never share one."""
     known, given = known_files(connection, [seen.path for seen in group]), customers.among(connection, tags)
     same_content: dict[str, list[int]] = {}
-    in_place = select(videos.c.content_hash, videos.c.key).where(videos.c.upload.is_(None))
-    hashes = {seen.content_hash for seen in group}
-    for content_hash, key in connection.execute(in_place.where(videos.c.content_hash.in_(hashes))):
-        same_content.setdefault(content_hash, []).append(key)
+    for content_hash, holder in holders(connection, {seen.content_hash for seen in group}):
+        same_content.setdefault(content_hash, []).append(holder)
     found: dict[object, tuple[int | None, list[SeenFile], dict[str, str]]] = {}
     for seen in group:
         before, customer = known.get(seen.path), given
@@ -127,7 +147,7 @@ def _may_join(connection: Connection, key: int, customer: Mapping[str, str]) -> 
 
 def _has_lost_a_file(connection: Connection, key: int) -> bool:
     """Whether or not a scan has noticed."""
-    paths = connection.scalars(select(files.c.path).where(files.c.video_key == key)).all()
+    paths = paths_of(connection, [key])
     return not paths or any(map(is_gone, paths)) or jobs.video_row(connection, key).state == STATE_MISSING
 
 
@@ -136,6 +156,12 @@ def register(
 ) -> int:
     """Return the key of the video that these files of one content are. It is queued if it needs indexing."""
     seen = copies[0]
+    if key is not None:
+        _take_back(connection, key, copies)
+    elif overwritten := _overwritten(connection, copies):
+        key = overwritten.key
+        content = jobs.Content(overwritten.generation, seen.content_hash, seen.size_bytes, overwritten.name)
+        jobs.queue(connection, key, content, max(quality, overwritten.quality))
     is_new, sources = key is None, []
     if key is None:
         content = jobs.Content(1, seen.content_hash, seen.size_bytes, name_of(seen.path))
@@ -152,6 +178,26 @@ def register(
     if seen.error:
         jobs.fail(connection, key, seen.error)
     return key
+
+
+def _overwritten(connection: Connection, copies: Sequence[SeenFile]) -> AnyRow | None:
+    """Return the indexed video that these files were the last of. `successors` tells what becomes of it."""
+    paths = {seen.path for seen in copies}
+    for before in known_files(connection, paths).values():
+        others = set(paths_of(connection, [before.video_key])) - paths
+        if before.has_record and all(map(is_gone, others)):
+            connection.execute(files.delete().where(files.c.path.in_(others)))
+            return jobs.video_row(connection, before.video_key)
+    return None
+
+
+def _take_back(connection: Connection, key: int, copies: Sequence[SeenFile]) -> None:
+    """If the video's own content has turned up again, give up what was to replace it."""
+    job, video = jobs.job_row(connection, key), jobs.video_row(connection, key)
+    if job is not None and job.content_hash != video.content_hash == copies[0].content_hash:
+        jobs.cancel(connection, key)
+        connection.execute(videos.update().where(videos.c.key == key).values(error=""))
+        connection.execute(files.delete().where(files.c.video_key == key))
 
 
 def _has_file(connection: Connection, key: int, file: File) -> bool:
@@ -221,24 +267,6 @@ def _follow_files(connection: Connection, key: int, successor: int | None) -> No
     )
     values = {"superseded_by": successor} if name is None else {"superseded_by": None, "name": name}
     connection.execute(videos.update().where(videos.c.key == key).values(values))
-
-
-def superseded(connection: Connection) -> Sequence[AnyRow]:
-    rows = select(videos.c.key, videos.c.superseded_by).where(videos.c.superseded_by > 0)
-    return sorted(connection.execute(rows))
-
-
-def drop_superseded(connection: Connection) -> None:
-    """Delete videos whose last file was overwritten, and hand their tags on.
-
-    This waits for the end of a walk, in which their content may turn up under another name.
-    """
-    for key, successor in superseded(connection):
-        if connection.scalar(select(videos.c.key).where(videos.c.key == successor)):
-            edits.tag_video(
-                connection, successor, edits.tags_of(connection, key) | edits.tags_of(connection, successor)
-            )
-        edits.delete_video(connection, key)
 
 
 def name_of(path: bytes) -> str:

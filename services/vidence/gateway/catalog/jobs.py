@@ -19,10 +19,11 @@ from vidence.gateway.catalog.lookup import Condition
 from vidence.gateway.catalog.schema import files, jobs, track_jobs, videos
 from vidence.internal.v1.bus_pb2 import Job
 from vidence.internal.v1.media_pb2 import File, Source
-from vidence.v1.library_pb2 import CHANGE_KIND_FAILED, CHANGE_KIND_QUEUED, CHANGE_KIND_SEARCHABLE
+from vidence.v1.library_pb2 import CHANGE_KIND_FAILED, CHANGE_KIND_QUEUED, CHANGE_KIND_SEARCHABLE, ChangeKind
 from vidence.v1.video_pb2 import STATE_FAILED, STATE_PENDING, STATE_SEARCHABLE
 
 _WAITING = claims.waiting(jobs)
+IS_REPLACEMENT = jobs.c.content_hash != videos.c.content_hash
 
 
 @dataclasses.dataclass(frozen=True)
@@ -132,12 +133,22 @@ def dispatch(connection: Connection, bus_epoch: str, max_in_flight: int) -> list
     waiting = select(jobs, videos.c.video_id).join(videos).where(_WAITING).order_by(jobs.c.queued_at)
     claimed = []
     for row in connection.execute(waiting.limit(room)).all():
-        own = {"source": source_of(connection, row.video_key, row.upload), "request_id": row.request_id}
+        own = {"source": _latest_source(connection, row.video_key, row.upload), "request_id": row.request_id}
         claimed.append(claims.claim(connection, jobs, row, head, bus_epoch, quality=row.quality, **own))
     return claimed
 
 
 def source_of(connection: Connection, key: int, upload: str | None) -> Source:
+    """Return where the video's content is. It is nowhere while its files hold that of its job."""
+    changed = exists().where(videos.c.key == key, jobs.c.video_key == key, IS_REPLACEMENT)
+    return (
+        Source()
+        if not upload and connection.scalar(select(changed))
+        else _latest_source(connection, key, upload)
+    )
+
+
+def _latest_source(connection: Connection, key: int, upload: str | None) -> Source:
     if upload:
         return Source(blob=blob_keys.upload(upload))
     if not (copies := files_of(connection, key)):
@@ -165,7 +176,7 @@ def sample(connection: Connection, size: int) -> list[tuple[AnyRow, Source]]:
     return [(video, source_of(connection, video.key, video.upload)) for video in rows]
 
 
-def commit(connection: Connection, result: Job) -> bool:
+def commit(connection: Connection, result: Job, kind: ChangeKind.ValueType = CHANGE_KIND_SEARCHABLE) -> bool:
     """Apply a result if its job is still the video's own. Say whether the video has a new record."""
     garbage.release(connection, blob_keys.work_of(result.job_id))
     job = job_row(connection, result.video_key)
@@ -197,7 +208,7 @@ def commit(connection: Connection, result: Job) -> bool:
     connection.execute(own.values(failed=False, error=None, **claims.UNCLAIMED))
     _queue_tracks(connection, video.key, former.keys() - record.keys())
     metrics.INGEST_SECONDS.observe(time.time() - job.queued_at)
-    log_change(connection, CHANGE_KIND_SEARCHABLE, result.video_key)
+    log_change(connection, kind, result.video_key)
     return True
 
 

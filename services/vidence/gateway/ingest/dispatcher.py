@@ -9,8 +9,9 @@ from contextlib import suppress
 from vidence.common.errors import Unavailable
 from vidence.common.runtime import logs, metrics
 from vidence.common.runtime.bus import Queue
-from vidence.gateway.catalog import claims, dispatching, jobs
+from vidence.gateway.catalog import claims, dispatching, jobs, successors
 from vidence.gateway.context import Library
+from vidence.gateway.ingest import same_footage
 from vidence.internal.v1.bus_pb2 import Job
 
 # Another process may add jobs to the catalog without a word on this bus.
@@ -112,11 +113,16 @@ class Ingest:
         result = Job.FromString(delivery.payload)
         logs.request_id.set(result.request_id)
         try:
+            with self._library.catalog.reading() as connection:
+                before = successors.replaced_record(connection, result)
+            likeness = (
+                same_footage.compare(self._runtime.records, before, result.record.layers) if before else None
+            )
             with (
                 metrics.STAGE_SECONDS.labels(Queue.COMMIT, "done").time(),
                 self._library.catalog.writing() as connection,
             ):
-                dispatching.commit(connection, result)
+                dispatching.commit(connection, result, likeness)
         except Exception:
             delivery.again(1)  # for as long as it takes: the fault is the catalog's, not the video's
             raise

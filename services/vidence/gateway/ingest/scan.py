@@ -4,19 +4,19 @@ import hashlib
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeVar
 
-from sqlalchemy import Connection
-
 from vidence.common.errors import NotFound
+from vidence.common.runtime.record_store import RecordStore
 from vidence.common.sources.settling import settled
 from vidence.common.sources.walk import Stamp, is_gone, printable
-from vidence.gateway.catalog import changes, files
-from vidence.gateway.catalog.database import AnyRow, Catalog
+from vidence.gateway.catalog import changes, files, successors
+from vidence.gateway.catalog.database import AnyRow, Catalog, Connection
 from vidence.gateway.catalog.files import SeenFile
 from vidence.gateway.catalog.lookup import read_videos
+from vidence.gateway.ingest import same_footage
 from vidence.gateway.ingest.sources import Sources
 from vidence.v1.library_pb2 import RegisterFilesResponse
 
@@ -31,10 +31,14 @@ _FLUSH_FILES = 250
 @dataclass(frozen=True)
 class Scan:
     catalog: Catalog
+    records: RecordStore
     sources: Sources
     tags: Mapping[str, str]
     quality: int
     watching: bool
+    # Files with other content than before wait for the end of the walk, in which that may turn up elsewhere.
+    _changed: list[SeenFile] = field(default_factory=list)
+    _registered: set[int] = field(default_factory=set)
 
     def run(self, before_adding: Callable[[], None]) -> Iterator[RegisterFilesResponse]:
         self._check_known(self.sources.absent)
@@ -64,6 +68,8 @@ class Scan:
         for paths in _batches(whole):
             before_adding()
             yield from self._add({path: stale[path] for path in paths})
+        yield from self._add_changed()
+        yield from self._settle_superseded()
         self._check_known(self.sources.absent)
         missing, walk = self._close(unseen), self.sources.walk
         absent = [f"{printable(path)} is not there. Its videos are kept." for path in self.sources.absent]
@@ -80,8 +86,7 @@ class Scan:
 
     def _failures(self, keys: list[int]) -> RegisterFilesResponse:
         with self.catalog.reading() as connection:
-            cursor = changes.head(connection)
-            return RegisterFilesResponse(videos=read_videos(connection, keys).values(), cursor=cursor)
+            return _news_of(connection, keys)
 
     def _add(self, stale: Mapping[bytes, Stamp | None]) -> Iterator[RegisterFilesResponse]:
         with self.catalog.reading() as connection:
@@ -98,10 +103,36 @@ class Scan:
                 return SeenFile(path, former.size_bytes, former.modified_ns, former.content_hash)
             return self._look_at(path, stamp, known.get(path))
 
-        seen = (look_at(path, stamp) for path, stamp in stale.items())
-        for group in _in_groups(file for file in seen if not self._is_old_news(file, known.get(file.path))):
+        def news() -> Iterator[SeenFile]:
+            for path, stamp in stale.items():
+                file, before = look_at(path, stamp), known.get(path)
+                if self._is_old_news(file, before):
+                    continue
+                if before is not None and before.content_hash != file.content_hash:
+                    self._changed.append(file)
+                else:
+                    yield file
+
+        yield from map(self._register, _in_groups(news()))
+
+    def _add_changed(self) -> Iterator[RegisterFilesResponse]:
+        """Content that has only moved goes first, so that its video is not taken for overwritten."""
+        hashes = {file.content_hash for file in self._changed}
+        with self.catalog.reading() as connection:
+            held = {it for batch in _batches(hashes) for it, _ in files.holders(connection, batch)}
+        self._changed.sort(key=lambda file: (file.content_hash not in held, file.content_hash))
+        yield from map(self._register, _batches(self._changed, _FLUSH_FILES))
+
+    def _settle_superseded(self) -> Iterator[RegisterFilesResponse]:
+        with self.catalog.reading() as connection:
+            pairs = successors.superseded(connection)
+        for video, successor in pairs:
+            likeness = successors.Likeness.OTHER
+            if video.record and successor and successor.record:
+                likeness = same_footage.compare(self.records, video.record, successor.record)
             with self.catalog.writing() as connection:
-                response = self._register(connection, group)
+                key = successors.settle(connection, video.key, likeness)
+                response = _news_of(connection, [key] if key else [])
             yield response
 
     def _look_at(self, path: bytes, stamp: Stamp | None, known: AnyRow | None) -> SeenFile:
@@ -126,34 +157,39 @@ class Scan:
     def _is_old_news(self, file: SeenFile, known: AnyRow | None) -> bool:
         return self.watching and bool(file.error) and known is not None and known.error == file.error
 
-    def _register(self, connection: Connection, group: list[SeenFile]) -> RegisterFilesResponse:
+    def _register(self, group: list[SeenFile]) -> RegisterFilesResponse:
         counts: Counter[int] = Counter()
-        for key, copies, tags in files.by_video(connection, group, self.tags):
-            counts[files.register(connection, key, copies, tags, self.quality)] += len(copies)
-        unfinished = files.unfinished(connection, counts)
-        return RegisterFilesResponse(
-            videos=read_videos(connection, unfinished).values(),
-            unchanged=sum(count for key, count in counts.items() if key not in unfinished),
-            cursor=changes.head(connection),
-        )
+        with self.catalog.writing() as connection:
+            for key, copies, tags in files.by_video(connection, group, self.tags):
+                counts[files.register(connection, key, copies, tags, self.quality)] += len(copies)
+            unfinished = files.unfinished(connection, counts)
+            response = _news_of(connection, unfinished)
+        self._registered.update(counts)
+        response.unchanged = sum(count for key, count in counts.items() if key not in unfinished)
+        return response
 
     def _close(self, unseen: Iterable[bytes]) -> int:
         """Deal with what the scan did not find, and return how many videos have gone missing."""
-        missing = 0
-        for gone in _batches(filter(self.sources.is_gone, unseen)):
+        gone, missing = set(filter(self.sources.is_gone, unseen)), 0
+        # A video that has turned up here may have left any number of paths outside this scan.
+        for keys in _batches(self._registered):
+            with self.catalog.reading() as connection:
+                paths = files.paths_of(connection, keys)
+            gone.update(filter(is_gone, paths))
+        for batch in _batches(sorted(gone)):
             with self.catalog.writing() as connection:
-                missing += files.lose(connection, gone)
-        with self.catalog.reading() as connection:
-            any_superseded = bool(files.superseded(connection))
-        if any_superseded:
-            with self.catalog.writing() as connection:
-                files.drop_superseded(connection)
+                missing += files.lose(connection, batch)
         return missing
 
 
-def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+def _news_of(connection: Connection, keys: Iterable[int]) -> RegisterFilesResponse:
+    cursor = changes.head(connection)
+    return RegisterFilesResponse(videos=read_videos(connection, keys).values(), cursor=cursor)
+
+
+def _batches(items: Iterable[Item], size: int = _BATCH) -> Iterator[list[Item]]:
     remaining = iter(items)
-    while batch := list(islice(remaining, _BATCH)):
+    while batch := list(islice(remaining, size)):
         yield batch
 
 

@@ -41,7 +41,9 @@ class LibraryService(LibraryServiceServicer):
         validation.check_tags("tags", request.tags)
         quality = validation.quality_or_default("quality", request.quality)
         sources = permitted_sources(self._library.runtime, request.paths)
-        scan = Scan(self._catalog, sources, request.tags, quality, request.watching)
+        scan = Scan(
+            self._catalog, self._library.runtime.records, sources, request.tags, quality, request.watching
+        )
         yield from scan.run(self._start_indexing)
 
     def _start_indexing(self) -> None:
