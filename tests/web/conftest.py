@@ -7,10 +7,14 @@ from tests.serving import server
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory, indexed_samples):
+def served_library(tmp_path_factory, indexed_samples):
     """A copy of the sample library, which the tests of one file share."""
-    library = shutil.copytree(indexed_samples, tmp_path_factory.mktemp("served") / "library")
-    with server(library=library, source_roots=[str(tmp_path_factory.getbasetemp())]) as served:
+    return shutil.copytree(indexed_samples, tmp_path_factory.mktemp("served") / "library")
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory, served_library):
+    with server(library=served_library, source_roots=[str(tmp_path_factory.getbasetemp())]) as served:
         yield served
 
 
@@ -44,3 +48,21 @@ def page(browser, served):
     yield page
     context.close()
     assert not problems
+
+
+@pytest.fixture
+def troubled(page):
+    """A page whose requests may fail, which the browser logs. Any other problem still fails the test."""
+    yield page
+    page.problems[:] = [it for it in page.problems if not it.startswith("Failed to load resource")]
+
+
+@pytest.fixture
+def tidy(served):
+    """Takes out of `served` the events and videos that the test adds."""
+    before = {video["video_id"] for video in served.call("ListVideos", page_size=1000)["videos"]}
+    yield
+    for event in served.call("ListEvents")["events"]:
+        served.call("DeleteEvent", name=event["name"])
+    if added := {video["video_id"] for video in served.call("ListVideos", page_size=1000)["videos"]} - before:
+        served.call("DeleteVideos", selection={"videos": list(added)})

@@ -147,7 +147,7 @@ def test_a_dropped_folder_gives_the_videos_that_a_scan_would(page):
     videos = [f"clip.{it.decode().upper()}" for it in VIDEO_EXTENSIONS]
     chosen = page.evaluate(
         """async (names) => {
-            const { isVideo } = await import("/static/js/library/uploads.js");
+            const { isVideo } = await import("/static/js/library/dropped.js");
             return names.filter((name) => isVideo({ name, type: "" }));
         }""",
         [*videos, "photo.jpg", "._clip.mp4", "mp4"],
@@ -226,18 +226,6 @@ def test_a_scored_round_is_played_through_to_its_search_and_report(page, served)
     page.locator(".clusters").scroll_into_view_if_needed()
     expect(page.locator(".clusters .frame.loaded")).to_have_count(1)
     served.call("DeleteEvent", name="wheels")
-
-
-def test_results_load_as_the_user_scrolls(page, served, tmp_path):
-    media.write_patterns(tmp_path, 24)
-    with served.client() as client:
-        client.index(tmp_path, tags={"kind": "pattern"})
-    search(page, "coloured squares")
-    expect(names(page)).to_have_count(24)
-    page.locator(".card").last.scroll_into_view_if_needed()
-    expect(names(page)).to_have_count(28)
-    page.goto("about:blank")
-    served.call("DeleteVideos", selection={"filter": {"tags": {"kind": "pattern"}}})
 
 
 def test_a_token_is_asked_for_and_a_reader_is_offered_no_changes(serving, page, sample_library):

@@ -14,7 +14,7 @@ def press(page, *keys):
 def test_videos_that_were_watched_leave_no_step_in_the_history(page):
     search(page, "outdoors")
     results = page.url
-    press(page, "Enter", "ArrowDown")
+    press(page, "ArrowDown")
     for _ in range(2):
         press(page, "Enter")
         expect(page.get_by_role("dialog")).to_be_visible()

@@ -34,6 +34,7 @@ class _ChangeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ChangeKind
     CHANGE_KIND_UPDATED: _ChangeKind.ValueType  # 4
     """Its tags or paths changed, or a track other than its picture failed."""
     CHANGE_KIND_DELETED: _ChangeKind.ValueType  # 5
+    """To a confined caller, also a video that was handed to someone else."""
     CHANGE_KIND_REINDEXED: _ChangeKind.ValueType  # 6
     """The same content has a new record: with a track more or less, or from a reindex, which searches use
     once the whole reindex is done.
@@ -49,6 +50,7 @@ CHANGE_KIND_FAILED: ChangeKind.ValueType  # 3
 CHANGE_KIND_UPDATED: ChangeKind.ValueType  # 4
 """Its tags or paths changed, or a track other than its picture failed."""
 CHANGE_KIND_DELETED: ChangeKind.ValueType  # 5
+"""To a confined caller, also a video that was handed to someone else."""
 CHANGE_KIND_REINDEXED: ChangeKind.ValueType  # 6
 """The same content has a new record: with a track more or less, or from a reindex, which searches use
 once the whole reindex is done.
@@ -334,25 +336,56 @@ class GetVideoResponse(_message.Message):
 
     VIDEO_FIELD_NUMBER: _builtins.int
     MICROSHOTS_FIELD_NUMBER: _builtins.int
+    RUNS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def video(self) -> _video_pb2.Video: ...
     @_builtins.property
     def microshots(self) -> _containers.RepeatedCompositeFieldContainer[_video_pb2.Moment]:
         """In order of time."""
 
+    @_builtins.property
+    def runs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Run]:
+        """With `microshots`: the whole video in stretches, in order of time. A scene that returns is a second run."""
+
     def __init__(
         self,
         *,
         video: _video_pb2.Video | None = ...,
         microshots: _abc.Iterable[_video_pb2.Moment] | None = ...,
+        runs: _abc.Iterable[Global___Run] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["microshots", b"microshots", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["microshots", b"microshots", "runs", b"runs", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetVideoResponse: _TypeAlias = GetVideoResponse  # noqa: Y015
+
+@_typing.final
+class Run(_message.Message):
+    """A stretch of a video that looks like one of its microshots. It lasts until the next one starts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_SECONDS_FIELD_NUMBER: _builtins.int
+    MICROSHOT_FIELD_NUMBER: _builtins.int
+    start_seconds: _builtins.float
+    microshot: _builtins.int
+    """An index into `microshots`."""
+    def __init__(
+        self,
+        *,
+        start_seconds: _builtins.float = ...,
+        microshot: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["microshot", b"microshot", "start_seconds", b"start_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Run: _TypeAlias = Run  # noqa: Y015
 
 @_typing.final
 class ListVideosRequest(_message.Message):
@@ -363,12 +396,17 @@ class ListVideosRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     NEWEST_FIRST_FIELD_NUMBER: _builtins.int
     NAME_CONTAINS_FIELD_NUMBER: _builtins.int
+    MATCHING_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """100 by default, and at most 1,000."""
     page_token: _builtins.str
     newest_first: _builtins.bool
     name_contains: _builtins.str
     """Only videos with this in their name, whatever the case of its ASCII letters."""
+    matching: _builtins.str
+    """Only videos with this in their name or in a tag's value, whatever its case and accents, in any script.
+    "trip=Rome, year=2019" also finds those that have each of these tags.
+    """
     @_builtins.property
     def filter(self) -> _video_pb2.Filter: ...
     def __init__(
@@ -379,10 +417,11 @@ class ListVideosRequest(_message.Message):
         page_token: _builtins.str = ...,
         newest_first: _builtins.bool = ...,
         name_contains: _builtins.str = ...,
+        matching: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "name_contains", b"name_contains", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "matching", b"matching", "name_contains", b"name_contains", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 from vidence.gateway.catalog import customers, lookup
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import changes, library, readers, staged, videos
-from vidence.v1.library_pb2 import CHANGE_KIND_SEARCHABLE, Change, ChangeKind
+from vidence.v1.library_pb2 import CHANGE_KIND_DELETED, CHANGE_KIND_SEARCHABLE, Change, ChangeKind
 
 PAGE_SIZE = 500
 
@@ -65,10 +65,13 @@ def read_changes(
     found = lookup.read_videos(connection, [row.video_key for row in rows])
     page = []
     for row in rows:
-        video = found.get(row.video_key)
-        if confined_to.items() <= (dict(video.tags) if video else row.last_tags or {}).items():
-            own = {"cursor": row.cursor, "kind": row.kind, "generation": row.generation}
-            page.append(Change(video_id=customers.shown_id(row.video_id), video=video, **own))
+        video, kind = found.get(row.video_key), row.kind
+        if confined_to and not (video and confined_to.items() <= dict(video.tags).items()):
+            if not confined_to.items() <= (row.last_tags or {}).items():
+                continue
+            video, kind = None, CHANGE_KIND_DELETED  # to its former customer, a handover is a removal
+        own = {"cursor": row.cursor, "kind": kind, "generation": row.generation}
+        page.append(Change(video_id=customers.shown_id(row.video_id), video=video, **own))
     return page, rows[-1].cursor if rows else cursor
 
 

@@ -89,15 +89,22 @@ def write_tags(
 def tag_video(
     connection: Connection, key: int, added: Mapping[str, str], removed: Iterable[str] = ()
 ) -> None:
+    customer = customer_of(connection, key)
     if write_tags(connection, key, added, removed):
-        log_change(connection, CHANGE_KIND_UPDATED, key)
+        cursor = log_change(connection, CHANGE_KIND_UPDATED, key)
+        if customer and customer != customer_of(connection, key):
+            _note_former_customer(connection, cursor, customer)
+
+
+def _note_former_customer(connection: Connection, cursor: int, customer: Mapping[str, str]) -> None:
+    """The customer no longer sees the video, and must still be told of this change."""
+    connection.execute(changes.update().where(changes.c.cursor == cursor).values(last_tags=customer))
 
 
 def delete_video(connection: Connection, key: int) -> None:
     video = jobs.video_row(connection, key)
     cursor = log_change(connection, CHANGE_KIND_DELETED, key)
-    customer = customer_of(connection, key)
-    connection.execute(changes.update().where(changes.c.cursor == cursor).values(last_tags=customer))
+    _note_former_customer(connection, cursor, customer_of(connection, key))
     connection.execute(receipts.update().where(receipts.c.video_key == key).values(content_hash=""))
     jobs.cancel(connection, key)
     events.drop_probes(connection, key)

@@ -171,7 +171,7 @@ changes = Table(
     Column("video_key", Integer, nullable=False, index=True),
     Column("video_id", Text, nullable=False),
     Column("generation", Integer, nullable=False),
-    # On a deletion only: the tags that say whose video it was, and so who may be told.
+    # On a deletion or a handover only: the tags that say whose video it was, and so who may be told.
     Column("last_tags", JSON(none_as_null=True)),
 )
 

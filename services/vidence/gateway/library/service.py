@@ -8,9 +8,9 @@ import grpc
 from vidence.common import limits
 from vidence.common.errors import InvalidInput
 from vidence.common.runtime.access import caller
-from vidence.common.tracks.records import clear_concepts
+from vidence.common.tracks.records import Record, clear_concepts
 from vidence.gateway import validation
-from vidence.gateway.catalog import changes, edits, jobs, lookup
+from vidence.gateway.catalog import changes, edits, finding, jobs, lookup
 from vidence.gateway.context import Library
 from vidence.gateway.ingest import upload
 from vidence.gateway.ingest.dispatcher import Ingest
@@ -64,13 +64,18 @@ class LibraryService(LibraryServiceServicer):
         with self._catalog.reading() as connection:
             key = lookup.resolve(connection, request.video)
             found, layers = lookup.read_videos(connection, [key]), jobs.video_row(connection, key).record
-        return api.GetVideoResponse(
-            video=found[key],
-            microshots=self._microshots(layers) if request.with_microshots and layers else [],
-        )
+        response = api.GetVideoResponse(video=found[key])
+        if request.with_microshots and layers:
+            record = self._library.runtime.records.load(layers)
+            runs = zip(
+                record.microshots.run_bounds_seconds[:-1], record.microshots.run_microshots, strict=True
+            )
+            response.microshots.extend(self._microshots(record))
+            response.runs.extend(api.Run(start_seconds=start, microshot=number) for start, number in runs)
+        return response
 
-    def _microshots(self, layers: dict[str, str]) -> list[Moment]:
-        record, names = self._library.runtime.records.load(layers), self._library.model().concepts
+    def _microshots(self, record: Record) -> list[Moment]:
+        names = self._library.model().concepts
         frames = zip(record.concepts.frame_concepts, record.concepts.frame_scores, strict=True)
         return [
             Moment(
@@ -86,6 +91,7 @@ class LibraryService(LibraryServiceServicer):
     ) -> api.ListVideosResponse:
         validation.check_filter("filter", request.filter)
         validation.check_text("name_contains", request.name_contains, limits.NAME_CHARACTERS)
+        validation.check_text("matching", request.matching, limits.TAG_VALUE_CHARACTERS)
         size, token = (
             validation.page_size_or(_DEFAULT_PAGE_SIZE, request.page_size),
             request.page_token or "0",
@@ -94,7 +100,7 @@ class LibraryService(LibraryServiceServicer):
             raise InvalidInput("page_token is not one that this call gave out.")
         with self._catalog.reading() as connection:
             cursor = changes.head(connection)
-            keys = lookup.listing(connection, request, int(token), size + 1)
+            keys = finding.listing(connection, request, int(token), size + 1)
             found = lookup.read_videos(connection, keys[:size])
         return api.ListVideosResponse(
             videos=[found[key] for key in keys if key in found],

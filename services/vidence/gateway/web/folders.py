@@ -46,9 +46,7 @@ class Folders:
     async def listing(self, http: Request, visitor: Visitor) -> Response:
         """Answer with the subfolders of the parameter `path`, which is in Base64, or of the home folder."""
         if not self.with_rights(http, visitor).caller.owns_files:
-            raise Denied(
-                "To choose a folder, open the second link that 'vidence serve' printed as it started."
-            )
+            raise Denied("To choose a folder, open the link with a key that 'vidence serve' printed.")
         try:
             path = base64.b64decode(http.query_params.get("path", ""), validate=True)
         except ValueError:

@@ -3,12 +3,14 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
+from starlette.types import Send
 
-from vidence.common.errors import Exhausted, NotReady, OutOfRange
+from vidence.common.errors import Exhausted, NotReady, OutOfRange, VidenceError
 from vidence.gateway.web.calls import Call
 from vidence.gateway.web.failures import failure_response
 from vidence.gateway.web.public_methods import PublicMethod
@@ -20,6 +22,13 @@ _OFFSET = "offset_bytes"
 # HTTP lets a server answer any other form, such as several ranges, with the whole file.
 _RANGE = re.compile(r"bytes=(?:(?P<first>[0-9]{1,18})-(?P<last>[0-9]{1,18})?|-(?P<suffix>[0-9]{1,18}))")
 _BUSY_SECONDS = 0.25
+
+
+class _Download(StreamingResponse):
+    async def stream_response(self, send: Send) -> None:
+        # Once the headers have gone, only a connection that closes early can say that a download has failed.
+        with suppress(VidenceError):
+            await super().stream_response(send)
 
 
 def _range_in(http: Request) -> re.Match[str] | None:
@@ -39,7 +48,7 @@ def response(http: Request, method: PublicMethod, request: Any, first: Media, ca
     if VERSION in http.query_params:
         headers |= {"cache-control": "private, max-age=86400", "vary": "cookie, authorization"}
     if method.gives_stream:
-        return StreamingResponse(_streamed(first, call), headers=headers, media_type=first.media_type)
+        return _Download(_streamed(first, call), headers=headers, media_type=first.media_type)
     headers["accept-ranges"] = "bytes"
     part = _part_wanted(http, request, first)
     if part is not None:
@@ -51,7 +60,7 @@ def response(http: Request, method: PublicMethod, request: Any, first: Media, ca
     status, wanted = (206, part) if part else (200, range(first.size_bytes))
     if http.method == "HEAD" or len(first.data) == len(wanted) == first.size_bytes:
         return Response(first.data, status, headers, first.media_type)
-    return StreamingResponse(_read(wanted, request, first, call), status, headers, first.media_type)
+    return _Download(_read(wanted, request, first, call), status, headers, first.media_type)
 
 
 def _part_wanted(http: Request, request: Any, first: Media) -> range | None:

@@ -1,29 +1,49 @@
 // The HTTP API, which docs/http.md describes.
 
+import { inPlainWords } from "./wording.js";
+
 const UNREACHABLE = "The server cannot be reached. Is vidence serve still running?";
 
 /** What this browser may do. The app fills it in before it shows a page. */
-export const session = { may_write: false, has_token: false };
+export const session = {};
+
+/** Is aborted when the server no longer takes this page's session. */
+export const access = new AbortController();
 
 function failure(status, text) {
   try {
     const { code, message } = JSON.parse(text).error;
-    return Object.assign(new Error(message), { code });
+    if (code === "UNAUTHENTICATED") access.abort();
+    return Object.assign(new Error(inPlainWords(message)), { code });
   } catch {
-    return new Error(`The server answered with status ${status}.`);
+    const code = [502, 503, 504].includes(status) ? "UNAVAILABLE" : undefined; // from a proxy
+    return Object.assign(new Error(`The server answered with status ${status}.`), { code });
   }
 }
 
-export async function send(url, options) {
-  const response = await fetch(url, options).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error(UNREACHABLE);
-  });
+function disconnected(error) {
+  return error?.name === "AbortError"
+    ? error
+    : Object.assign(new Error(UNREACHABLE), { code: "UNAVAILABLE" });
+}
+
+/** Tabs share the cookie, so each request also says whose page it comes from. */
+function ownSession() {
+  return "session_id" in session ? { "x-vidence-session": session.session_id } : {};
+}
+
+export async function send(url, { headers, ...options } = {}) {
+  const response = await fetch(url, { headers: { ...ownSession(), ...headers }, ...options }).catch(
+    (error) => {
+      throw disconnected(error);
+    },
+  );
   if (!response.ok) throw failure(response.status, await response.text());
   return response;
 }
 
-function post(method, request, signal) {
-  const headers = { "content-type": "application/json" };
+function post(method, request, signal, moreHeaders) {
+  const headers = { "content-type": "application/json", ...moreHeaders };
   return send(`/api/v1/${method}`, { method: "POST", headers, body: JSON.stringify(request), signal });
 }
 
@@ -32,10 +52,12 @@ export async function call(method, request = {}, signal = undefined) {
 }
 
 /** Hands each message of a streaming method to `receive`, until the stream ends. */
-export async function stream(method, request, receive = () => {}, signal = undefined) {
-  const reader = (await post(method, request, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+export async function stream(method, request, { receive = () => {}, signal, headers } = {}) {
+  const { body } = await post(method, request, signal, headers);
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  const read = () => reader.read().catch((error) => Promise.reject(disconnected(error)));
   let rest = "";
-  for (let part = await reader.read(); !part.done; part = await reader.read()) {
+  for (let part = await read(); !part.done; part = await read()) {
     const lines = (rest + part.value).split("\n");
     rest = lines.pop();
     for (const line of lines) {
@@ -49,15 +71,25 @@ export async function stream(method, request, receive = () => {}, signal = undef
 /** Sends a file to a method that takes a stream. Only XMLHttpRequest reports progress on the way up. */
 export function upload(method, file, { first, onProgress = () => {}, signal } = {}) {
   return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
     const request = new XMLHttpRequest();
     const query = first ? `?${new URLSearchParams({ request: JSON.stringify(first) })}` : "";
     request.open("POST", `/api/v1/${method}${query}`);
+    for (const header of Object.entries(ownSession())) request.setRequestHeader(...header);
     request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     request.onload = () =>
       request.status === 200
         ? resolve(JSON.parse(request.responseText))
         : reject(failure(request.status, request.responseText));
-    request.onerror = () => reject(new Error("The file could not be read, or the connection was lost."));
+    // A browser reports a lost connection and an unreadable file alike.
+    request.onerror = () =>
+      file
+        .slice(0, 1)
+        .arrayBuffer()
+        .then(
+          () => reject(disconnected()),
+          () => reject(new Error("The file cannot be read. It may have been moved or changed.")),
+        );
     request.onabort = () => reject(signal.reason);
     signal?.addEventListener("abort", () => request.abort());
     request.send(file);

@@ -1,9 +1,13 @@
 // Shows the page that the address names.
 
-import { send, session } from "./api.js";
-import { fill, h } from "./dom.js";
-import { followLinks } from "./router.js";
-import { button, failureNotice } from "./widgets.js";
+import { session } from "./api.js";
+import { startWatching } from "./changes.js";
+import { fill, h, ignoreDoubleClicks } from "./dom.js";
+import { takeOwnerKey } from "./owner-key.js";
+import { closePlayer, followAddress } from "./player/opening.js";
+import { addressWith, followLinks } from "./router.js";
+import { guardWindow, loadSession, signOut } from "./session.js";
+import { attempt, button, failureNotice } from "./widgets.js";
 
 // A page's `show(main, signal)` may return a function, which then handles changes of address within it.
 const PAGES = {
@@ -18,23 +22,38 @@ const PAGES = {
 
 const main = document.querySelector("main");
 let shown = null;
-let knowsSession = false;
+let connection = null;
 
-async function loadSession() {
-  Object.assign(session, await (await send("/api/session")).json());
-  if (session.has_token && !knowsSession) {
-    const signOut = () => send("/api/session", { method: "DELETE" }).then(() => location.reload());
-    document.querySelector(".top").append(button(".plain", {}, signOut, "Sign out"));
-  }
-  knowsSession = true;
+/** Learns the session and starts following the library, once. A failure leaves it to be tried again. */
+function connect() {
+  connection ??= (async () => {
+    await loadSession();
+    if (session.has_token && !document.querySelector(".sign-out"))
+      document.querySelector(".top").append(button(".plain.sign-out", {}, signOut, "Sign out"));
+    await startWatching(() => ((connection = null), showPage()));
+  })().catch((error) => ((connection = null), Promise.reject(error)));
+  return connection;
 }
 
-async function route() {
-  if (shown?.path === location.pathname && shown.update) return shown.update();
+/** `isTrusted` says that the browser moved through the history, and that no link was followed. */
+async function route({ isTrusted } = {}) {
+  takeOwnerKey();
+  if (isTrusted) for (const question of document.querySelectorAll("dialog.ask")) question.close();
+  if (shown?.path === location.pathname && shown.update) shown.update();
+  else if (!isTrusted || shown.address !== addressWith({ play: "" })) await showPage();
+  await attempt(followAddress);
+}
+
+async function showPage() {
   if (shown) main.focus({ preventScroll: true });
   shown?.leaving.abort();
-  const page = (shown = { path: location.pathname, leaving: new AbortController() });
+  const page = (shown = {
+    path: location.pathname,
+    address: addressWith({ play: "" }),
+    leaving: new AbortController(),
+  });
   const [section, title, load] = PAGES[page.path];
+  closePlayer();
   document.title = `${title} · Vidence`;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   for (const anchor of document.querySelectorAll("nav a")) {
@@ -45,14 +64,19 @@ async function route() {
   fill(main, element);
   scrollTo(0, 0);
   try {
-    const [module] = await Promise.all([load(), knowsSession || loadSession()]);
+    const [module] = await Promise.all([load(), connect()]);
     page.leaving.signal.throwIfAborted();
     page.update = await module.show(element, page.leaving.signal);
   } catch (error) {
-    fill(element, failureNotice(error, route));
+    fill(
+      element,
+      failureNotice(error, () => route()),
+    );
   }
 }
 
+guardWindow();
+ignoreDoubleClicks();
 followLinks();
 addEventListener("popstate", route);
 route();

@@ -68,6 +68,9 @@ const ICONS = {
   eye: "M3 12c4.5-8 13.5-8 18 0-4.5 8-13.5 8-18 0zM12 9.5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5z",
   film: "M4 5h16v14H4zM8 5v14M16 5v14M4 9.7h4M4 14.3h4M16 9.7h4M16 14.3h4",
   alert: "M12 4l9 16H3zM12 10v4.5M12 17.3h.01",
+  folder: "M3.5 6h6l2 2.5h9V19h-17z",
+  edit: "M4.5 19.5l1-4L16 5l3 3L8.5 18.5zM14 7l3 3",
+  up: "M12 19V5M6 11l6-6 6 6",
   chart: "M6 20v-8M12 20V5M18 20v-5",
 };
 
@@ -88,6 +91,20 @@ export function shortcuts(actions) {
     if (event.target.closest("input:not([type=checkbox]), textarea, select")) return;
     event.preventDefault();
     event.stopPropagation();
-    action();
+    // A letter that is held down a little too long must not judge several videos.
+    if (!(event.repeat && /^[ynmd]$/i.test(event.key))) action();
   };
+}
+
+/**
+ * Makes a double click count once. Its second half would otherwise undo the first, or land on whatever has come
+ * to lie under the pointer, such as the next video's No. A control with the class `repeats` takes every click.
+ */
+export function ignoreDoubleClicks() {
+  const ignore = (event) => {
+    if (event.detail < 2 || !event.target.closest("button:not(.repeats), a")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener("click", ignore, { capture: true });
 }

@@ -42,6 +42,23 @@ export function middle(moment) {
   return (moment.start_seconds + moment.end_seconds) / 2;
 }
 
+/** The time of a found moment's clearest frame. */
+export function peak(moment) {
+  const { start_seconds, end_seconds, peak_seconds } = moment;
+  return start_seconds <= peak_seconds && peak_seconds <= end_seconds ? peak_seconds : middle(moment);
+}
+
+export function span({ start_seconds, end_seconds }) {
+  return `${clock(start_seconds)}–${clock(end_seconds)}`;
+}
+
+/** The tag that an upload from a dropped folder gets, since it has no path. */
+export const FOLDER_TAG = "from-folder";
+
+export function folderOf({ paths, tags }) {
+  return paths[0]?.replace(/\/[^/]*$/, "") ?? tags[FOLDER_TAG] ?? "";
+}
+
 /** What is known of a video, on one line. */
 export function facts(video) {
   const known = [
@@ -56,13 +73,23 @@ export function facts(video) {
 /** "trip=Rome, year=2019". A comma starts a new tag only where a name and "=" follow it. */
 export function parseTags(text) {
   const pairs = text.split(/,(?=[^,]*=)/).map((pair) => pair.trim());
-  return Object.fromEntries(
-    pairs.filter(Boolean).map((pair) => {
-      const [, name, value] = pair.match(/^([^=]+)=(.*)$/) ?? [];
-      if (!name) throw new Error(`“${pair}” is not a tag: write it as name=value.`);
-      return [name.trim(), value.trim()];
-    }),
-  );
+  const tags = new Map();
+  for (const pair of pairs.filter(Boolean)) {
+    const [, name, value] = pair.match(/^([^=]+)=(.*)$/)?.map((part) => part.trim()) ?? [];
+    if (!name) throw new Error(`“${pair}” is not a tag: write it as name=value.`);
+    if (tags.has(name) && tags.get(name) !== value)
+      throw new Error(`A video has one value for each tag, and “${name}” is given two.`);
+    tags.set(name, value);
+  }
+  return Object.fromEntries(tags);
+}
+
+/** "people, a car" */
+export function parsePhrases(text) {
+  return text
+    .split(/[,，、]/)
+    .map((phrase) => phrase.trim())
+    .filter(Boolean);
 }
 
 /** Rounded down, so that it never passes the end of a video. */

@@ -1,4 +1,5 @@
 import { send } from "./api.js";
+import { tellOtherWindows } from "./session.js";
 
 document.querySelector("form").addEventListener("submit", async (event) => {
   event.preventDefault();
@@ -6,6 +7,7 @@ document.querySelector("form").addEventListener("submit", async (event) => {
   try {
     if (!/^[!-~]+$/.test(token)) throw new Error("A token has no spaces or accented letters.");
     await send("/api/session", { method: "POST", headers: { authorization: `Bearer ${token}` } });
+    tellOtherWindows();
     location.reload();
   } catch (error) {
     document.querySelector(".problem").textContent = error.message;

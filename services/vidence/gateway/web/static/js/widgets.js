@@ -2,7 +2,7 @@
 
 import { mediaUrl } from "./api.js";
 import { fill, h, icon } from "./dom.js";
-import { tenths } from "./format.js";
+import { folderOf, tenths } from "./format.js";
 
 /** Shows its own failure, and ignores a second press while the first is at work. */
 export function button(selector, properties, action, ...children) {
@@ -24,21 +24,27 @@ export async function attempt(action) {
   try {
     return await action();
   } catch (error) {
-    if (error.name !== "AbortError") toast(error.message, { failed: true });
+    showFailure(error);
   }
 }
 
-export function toast(text, { failed = false } = {}) {
+export function showFailure(error) {
+  if (error.name !== "AbortError") toast(error.message, { failed: true });
+}
+
+/** With `undo`, it offers to take back what it reports. */
+export function toast(text, { failed = false, undo } = {}) {
   document.querySelector(".toast")?.remove();
   const element = h(
     `.toast${failed ? ".failed" : ""}`,
     { role: failed ? "alert" : "status", popover: "manual" },
     text,
+    undo && button("", {}, () => (element.remove(), undo()), "Undo"),
   );
   // All that lies outside a modal dialog is hidden from screen readers.
   (document.querySelector("dialog[open]") ?? document.body).append(element);
   element.showPopover();
-  setTimeout(() => element.remove(), failed ? 8000 : 4000);
+  setTimeout(() => element.remove(), failed || undo ? 10_000 : 4000);
 }
 
 /** The top of a page. */
@@ -47,8 +53,8 @@ export function heading(title, { eyebrow, lines }, ...actions) {
   return h(".heading", {}, words, actions);
 }
 
-export function note(text) {
-  return h("p.note", {}, icon("alert"), text);
+export function note(text, action = null) {
+  return h("p.note", {}, icon("alert"), h("span", {}, text), action);
 }
 
 export function notice(iconName, title, text, ...actions) {
@@ -56,12 +62,11 @@ export function notice(iconName, title, text, ...actions) {
 }
 
 export function failureNotice(error, retry) {
-  const again = error.code === "UNAUTHENTICATED" ? () => location.reload() : retry;
   const element = notice(
     "alert",
     "That did not work",
     error.message,
-    button("", {}, again, icon("retry"), "Try again"),
+    button("", {}, retry, icon("retry"), "Try again"),
   );
   element.role = "alert";
   return element;
@@ -114,6 +119,12 @@ export function timeline(moments, durationSeconds, markOf = () => h("i")) {
     return mark;
   });
   return h(".timeline", {}, marks);
+}
+
+/** Where a video lies, which tells apart files of one name. */
+export function folderLine(video) {
+  const folder = folderOf(video);
+  return folder && h(".folder.quiet", { title: folder }, h("bdi", {}, folder));
 }
 
 export function chips(words) {

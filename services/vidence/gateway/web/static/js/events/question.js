@@ -3,7 +3,7 @@
 import { apiUrl, call } from "../api.js";
 import { fill, h, icon, refill, shortcuts } from "../dom.js";
 import { clock } from "../format.js";
-import { playAlone } from "../player/alone.js";
+import { play } from "../player/opening.js";
 import { attempt, button, loop, timeline } from "../widgets.js";
 import { OUTCOMES } from "./outcomes.js";
 
@@ -52,18 +52,16 @@ export class QuestionRow {
   async reveal(microshot) {
     if (this.round.finished) return this.uncover(microshot);
     if (this.question.reveals.includes(microshot)) return;
-    if (this.question.shows_event !== undefined) await this.send("AnswerQuestion", {});
     await this.send("RevealMicroshot", { microshot });
   }
 
   async answer(shows) {
     if (this.round.finished) return;
-    const undoing = this.question.shows_event === shows;
-    await this.send("AnswerQuestion", undoing ? {} : { shows_event: shows });
+    await this.send("AnswerQuestion", { shows_event: shows });
     const following =
       this.element.nextElementSibling?.querySelector(".tile") ??
       document.querySelector(".scoreboard .primary");
-    if (!undoing && this.element.contains(document.activeElement)) following.focus();
+    if (this.element.contains(document.activeElement)) following.focus();
   }
 
   uncover(microshot, order) {
@@ -106,16 +104,23 @@ export class QuestionRow {
     return [
       this.isScored && h("span.quiet", {}, `${points} points`),
       h(".pair", {}, choice(".yes", true, "Yes"), choice(".no", false, "No")),
+      // It keeps its room while it is not needed, so that nothing moves under the pointer.
+      button(
+        ".plain.take-back",
+        { disabled: shows_event === undefined },
+        () => this.send("AnswerQuestion", {}),
+        "Take back",
+      ),
     ];
   }
 
   result() {
     const { outcome, points, video, reveals, microshots } = this.question;
     const [label, tone] = OUTCOMES[outcome];
-    const play = () => playAlone(video, reveals.map((number) => microshots[number]).reverse());
+    const watch = () => play({ video, moments: reveals.map((number) => microshots[number]).reverse() });
     return [
       h(`b.${tone}`, {}, label, this.isScored && ` · ${points}`),
-      button(".plain", { title: `Play ${video.name}` }, play, video.name),
+      button(".plain", { title: `Play ${video.name}` }, watch, video.name),
     ];
   }
 }

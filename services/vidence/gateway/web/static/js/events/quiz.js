@@ -1,9 +1,11 @@
 // The event quiz of Bhattacharya, Yu and Chang (2014). The server keeps the answers and the score.
 
 import { call } from "../api.js";
+import { onChange } from "../changes.js";
 import { fill, h, icon, refill } from "../dom.js";
 import { percent } from "../format.js";
 import { go, link } from "../router.js";
+import { throttled } from "../timing.js";
 import { button, heading } from "../widgets.js";
 import { showLobby, startRound } from "./lobby.js";
 import { QuestionRow } from "./question.js";
@@ -11,9 +13,15 @@ import { QuestionRow } from "./question.js";
 export async function show(element, signal) {
   const fields = new URLSearchParams(location.search);
   element.classList.add("narrow");
-  if (fields.has("round"))
-    showRound(element, (await call("GetRound", { round_id: fields.get("round") }, signal)).round);
-  else await showLobby(element, fields.get("event") ?? "", signal);
+  if (!fields.has("round")) return showLobby(element, fields.get("event") ?? "", signal);
+  const load = async () => (await call("GetRound", { round_id: fields.get("round") }, signal)).round;
+  showRound(element, await load());
+  // The round hides which videos it has, so only the server can say whether one of them has gone.
+  const check = throttled(async () => {
+    const round = await load();
+    if (round.questions.length !== element.querySelectorAll(".question").length) showRound(element, round);
+  }, signal);
+  onChange(check, signal);
 }
 
 function showRound(element, round) {
@@ -51,7 +59,7 @@ function showRound(element, round) {
         finished && button("", {}, () => startRound(event, round.kind), "Play again"),
         scored && !finished
           ? primary(finish, "Finish and score")
-          : primary(submit, icon("search"), "Submit labels and search"),
+          : primary(submit, icon("search"), round.submitted ? "Search" : "Submit labels and search"),
       ),
     );
   }

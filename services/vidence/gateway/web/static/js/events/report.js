@@ -1,11 +1,13 @@
 // An event's evidence report: Bhattacharya, Yu and Chang (2014), Fig. 3, 5 and 9.
 
 import { call, session } from "../api.js";
+import { onChangeOf } from "../changes.js";
 import { fill, h, icon } from "../dom.js";
 import { clock, count, middle, percent } from "../format.js";
-import { playAlone } from "../player/alone.js";
+import { play, playVideo } from "../player/opening.js";
 import { link } from "../router.js";
 import { button, chips, heading, thumbnail, timeline } from "../widgets.js";
+import { videosOf } from "./edit.js";
 import { OUTCOMES } from "./outcomes.js";
 
 const REVEALS = ["1 reveal", "2 reveals", "3 reveals", "4 or more"];
@@ -16,11 +18,22 @@ const section = (title, text, ...content) =>
   h("section.panel", {}, h("h2", {}, title), h("p", {}, text), content);
 
 export async function show(element, signal) {
-  const event = new URLSearchParams(location.search).get("event") ?? "";
-  const [report, { clusters }] = await Promise.all([
-    call("GetEvidenceReport", { event }, signal),
-    call("ListNegativeClusters", { event }, signal),
-  ]);
+  const name = new URLSearchParams(location.search).get("event") ?? "";
+  let event;
+  const reload = async () => {
+    const [saved, report, { clusters }] = await Promise.all([
+      call("GetEvent", { name }, signal),
+      call("GetEvidenceReport", { event: name }, signal),
+      call("ListNegativeClusters", { event: name }, signal),
+    ]);
+    event = saved.event;
+    showReport(element, event, report, clusters);
+  };
+  await reload();
+  onChangeOf(() => videosOf(event), reload, signal);
+}
+
+function showReport(element, { name: event, method }, report, clusters) {
   const actions = h(
     ".actions",
     {},
@@ -33,7 +46,7 @@ export async function show(element, signal) {
     heading(event, { eyebrow: "Evidence report" }, actions),
     revealsByOutcome(report),
     whereEvidenceLay(report.evidence),
-    negativeClusters(clusters),
+    negativeClusters(clusters, /[:,]\s*reject\s*=\s*[1-9]/i.test(method)),
   ).classList.add("narrow", "report");
 }
 
@@ -75,11 +88,11 @@ function revealsByOutcome({ rounds, reveals }) {
   );
 }
 
-function picture(video, seconds, play) {
+function picture(video, seconds, watch) {
   return button(
     ".shot",
     { "aria-label": `Play ${video.name} at ${clock(seconds)}` },
-    play,
+    watch,
     thumbnail(video, seconds),
     h("span.time", {}, clock(seconds)),
   );
@@ -92,7 +105,7 @@ function whereEvidenceLay(evidence) {
   const strips = evidence.map(({ video, moments }) => {
     const inOrder = moments.toSorted((one, other) => one.start_seconds - other.start_seconds);
     const pictures = inOrder.map((moment) =>
-      picture(video, middle(moment), () => playAlone(video, moments, moment.start_seconds)),
+      picture(video, middle(moment), () => play({ video, moments }, moment.start_seconds)),
     );
     return h(
       "li",
@@ -109,14 +122,14 @@ function whereEvidenceLay(evidence) {
   );
 }
 
-function negativeClusters(clusters) {
+function negativeClusters(clusters, rejects) {
   const title = "Negative clusters";
   if (!clusters.length)
     return section(title, "Moments that you reject with no are grouped here by how they look.");
   const member = ({ video, name, start_seconds = 0 }) => {
-    const play = async () => playAlone((await call("GetVideo", { video })).video, [], start_seconds);
+    const watch = () => playVideo(video, start_seconds);
     return video
-      ? picture({ video_id: video, name }, start_seconds, play)
+      ? picture({ video_id: video, name }, start_seconds, watch)
       : h("span.frame", { title: name }, icon("film"));
   };
   const groups = clusters.map(({ members, concepts }) =>
@@ -130,7 +143,7 @@ function negativeClusters(clusters) {
   );
   return section(
     title,
-    "What was enough for a no, grouped by how it looks. Quick rejection drops videos that look like these.",
+    `What was enough for a no, grouped by how it looks.${rejects ? " Quick rejection drops videos that look like these." : ""}`,
     h("ul.clusters", {}, groups),
   );
 }

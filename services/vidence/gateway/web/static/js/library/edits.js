@@ -1,32 +1,61 @@
 // Changes to videos. The page learns their results from the stream of changes, as it does anyone else's.
 
 import { call, stream } from "../api.js";
-import { ask, field } from "../dialogs.js";
+import { ask, checkbox, field } from "../dialogs.js";
 import { count, parseTags } from "../format.js";
 
-const selection = (videos) => ({ videos: videos.map((video) => video.video_id) });
+const VIDEOS_PER_CALL = 1000;
+
 const named = (videos) => (videos.length === 1 ? videos[0].name : count(videos.length, "video"));
 
+function* selections(videos) {
+  for (let start = 0; start < videos.length; start += VIDEOS_PER_CALL)
+    yield { videos: videos.slice(start, start + VIDEOS_PER_CALL).map((video) => video.video_id) };
+}
+
+/** What adding these tags would replace, in a sentence, or nothing. */
+function lossOf(videos, tags) {
+  for (const [name, value] of Object.entries(tags)) {
+    const differing = videos.filter((video) => Object.hasOwn(video.tags, name) && video.tags[name] !== value);
+    if (!differing.length) continue;
+    const others =
+      differing.length > 1 ? `, and ${count(differing.length - 1, "more video")} another ${name}` : "";
+    return `${differing[0].name} has ${name}=${differing[0].tags[name]}${others}. A video has one value for each tag.`;
+  }
+  return "";
+}
+
 export function tag(videos) {
-  const fields = field("Tags", { name: "tags", required: true, placeholder: "trip=Rome, year=2019" });
-  ask({ title: `Tag ${named(videos)}`, fields, confirm: "Add tags" }, async ({ tags }) => {
-    await call("TagVideos", { selection: selection(videos), set_tags: parseTags(tags) });
+  const consent = checkbox("Replace the old value", { name: "replace" });
+  consent.hidden = true;
+  const fields = [
+    field("Tags", { name: "tags", required: true, placeholder: "trip=Rome, year=2019" }),
+    consent,
+  ];
+  ask({ title: `Tag ${named(videos)}`, fields, confirm: "Add tags" }, async ({ tags, replace }) => {
+    const set_tags = parseTags(tags);
+    const loss = lossOf(videos, set_tags);
+    consent.hidden = !loss;
+    if (loss && !replace) throw new Error(loss);
+    for (const selection of selections(videos)) await call("TagVideos", { selection, set_tags });
   });
 }
 
 export function untag(video, name) {
-  return call("TagVideos", { selection: selection([video]), remove_tags: [name] });
+  return call("TagVideos", { selection: { videos: [video.video_id] }, remove_tags: [name] });
 }
 
-export function retry(videos) {
-  return stream("RetryVideos", { selection: selection(videos) });
+export async function retry(videos) {
+  for (const selection of selections(videos)) await stream("RetryVideos", { selection });
 }
 
 export function remove(videos) {
   const uploaded = videos.some((video) => !video.paths.length);
   const text = `All that Vidence stored is erased${uploaded ? ", including the uploaded copy" : ""}. Your own files are not touched.`;
   ask({ title: `Remove ${named(videos)}?`, text, confirm: "Remove", dangerous: true }, async () => {
-    const { count: removed } = await call("DeleteVideos", { selection: selection(videos) });
+    let removed = 0;
+    for (const selection of selections(videos))
+      removed += Number((await call("DeleteVideos", { selection })).count);
     return `Removed ${count(removed, "video")}.`;
   });
 }

@@ -3,8 +3,8 @@
 import { session } from "../api.js";
 import { h, icon, refill } from "../dom.js";
 import { facts } from "../format.js";
-import { playAlone } from "../player/alone.js";
-import { button, coverSeconds, iconButton, thumbnail } from "../widgets.js";
+import { play } from "../player/opening.js";
+import { button, coverSeconds, folderLine, iconButton, thumbnail } from "../widgets.js";
 import { remove, retry, tag, untag } from "./edits.js";
 
 const STATES = {
@@ -16,12 +16,16 @@ const STATES = {
 
 export class Row {
   constructor(onSelect) {
-    this.checkbox = h("input", { type: "checkbox", onchange: onSelect });
+    this.checkbox = h("input", {
+      type: "checkbox",
+      onchange: () => onSelect(this.video, this.checkbox.checked),
+    });
     this.progress = h("progress", { "aria-label": "Indexing" });
     this.element = h("li.row");
   }
 
   show(video) {
+    if (JSON.stringify(video) === JSON.stringify(this.video)) return this;
     this.video = video;
     this.checkbox.ariaLabel = `Select ${video.name}`;
     if (!video.indexing) this.progress.removeAttribute("value");
@@ -29,7 +33,7 @@ export class Row {
     const cover = video.microshots
       ? h(
           "button.cover",
-          { "aria-label": `Play ${video.name}`, onclick: () => playAlone(video) },
+          { "aria-label": `Play ${video.name}`, onclick: () => play({ video, moments: [] }) },
           thumbnail(video, coverSeconds(video)),
         )
       : h("span.cover", {}, h("span.frame.loaded", {}, icon(video.error ? "alert" : "film")));
@@ -50,6 +54,7 @@ export class Row {
         {},
         h("h3", { title: video.paths.join("\n") }, video.name),
         h("p.quiet", {}, facts(video)),
+        video.paths.length > 0 && folderLine(video),
         video.error && h("p.problem", {}, video.error),
         video.warning && h("p.quiet", {}, video.warning),
         tags.length > 0 && h("ul.chips", {}, tags),

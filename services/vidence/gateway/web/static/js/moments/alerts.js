@@ -6,7 +6,7 @@ import { follow } from "../follow.js";
 import { minute } from "../format.js";
 import { link } from "../router.js";
 import { attempt, endless, heading, notice } from "../widgets.js";
-import { momentRow } from "./list.js";
+import { momentList, momentRow } from "./list.js";
 
 const PAGE_SIZE = 50;
 
@@ -16,7 +16,13 @@ function row(match) {
 }
 
 export async function show(element, signal) {
-  const list = h("ol.moment-list", { "aria-label": "Alerts", "aria-live": "polite" });
+  const empty = notice(
+    "eye",
+    "No alert yet",
+    "Save a search as an event, and videos that show it will appear here.",
+  );
+  const showIfEmpty = () => (empty.hidden = list.children.length > 0);
+  const list = momentList({ "aria-label": "Alerts", "aria-live": "polite" }, showIfEmpty, signal);
   let page = null;
   const more = async () => {
     const request = { page_size: PAGE_SIZE, before_cursor: page?.matches.at(-1).cursor };
@@ -26,18 +32,16 @@ export async function show(element, signal) {
   };
   const hasMore = await more();
   const about = h("p.quiet", {}, "Each new video is checked for every saved event.");
-  const status = h("div", { role: "status" });
-  const empty = notice("eye", "No alert yet", "Save a search as an event, and videos that show it will appear here.");
-  empty.hidden = page.matches.length > 0;
-  fill(element, heading("Alerts", { lines: about }), status, empty, list, hasMore && endless(more));
+  showIfEmpty();
+  fill(element, heading("Alerts", { lines: about }), empty, list, hasMore && endless(more));
   element.classList.add("narrow");
 
   const request = { cursor: page.cursor };
   const receive = ({ match, cursor }) => {
     request.cursor = cursor;
     if (match) list.prepend(row(match));
-    empty.hidden = list.children.length > 0;
+    showIfEmpty();
   };
   const restart = () => attempt(() => show(element, signal));
-  follow("FollowMatches", request, { receive, status, restart }, signal);
+  follow("FollowMatches", request, { receive, restart }, signal);
 }

@@ -2,16 +2,18 @@
 
 import { call } from "../api.js";
 import { fill, h, icon } from "../dom.js";
+import { despiteLosses } from "../search/losses.js";
 import { Query } from "../search/query.js";
 import { endless, heading, note, notice } from "../widgets.js";
-import { momentRow } from "./list.js";
+import { momentList, momentRow } from "./list.js";
 
 const VIDEOS_PER_PAGE = 24;
 const GUESS_PERCENT = 20;
 
 export async function show(element, signal) {
-  const query = new Query();
-  const list = h("ol.moment-list", { "aria-label": "Moments" });
+  let query = new Query();
+  const showIfEmpty = () => list.children.length || list.replaceWith(noneProbable(query));
+  const list = momentList({ "aria-label": "Moments" }, showIfEmpty, signal);
   const only = ({ video }) =>
     !query.get("in") &&
     h("a", { href: `/moments?${query.with({ in: video.video_id }).fields}` }, "Only this video");
@@ -22,13 +24,13 @@ export async function show(element, signal) {
     list.append(...page.moments.map((found) => momentRow(found, only(found))));
     return page.next_page_token;
   };
-  await more();
+  const notes = await despiteLosses(query, (left) => ((query = left), more()), signal);
   const back = h("a.button", { href: query.with({ in: "" }).url }, icon("search"), "Back to the search");
   const subject = query.get("q") || query.get("event") || "Like the examples";
   fill(
     element,
     heading("Moments", { lines: h("p.quiet.words", {}, subject) }, back),
-    page.notes.map(note),
+    [...notes, ...page.notes].map((text) => note(text)),
     list.children.length ? list : noneProbable(query),
     page.next_page_token && endless(more),
   ).classList.add("narrow");

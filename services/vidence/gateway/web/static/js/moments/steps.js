@@ -4,12 +4,6 @@ import { call, upload } from "../api.js";
 import { ask, field } from "../dialogs.js";
 import { h } from "../dom.js";
 import { go } from "../router.js";
-import { parseStep } from "../search/query.js";
-
-export function stepLabel(value) {
-  const { text, event, like } = parseStep(value);
-  return `Then ${text ?? event ?? like[0].name}`;
-}
 
 export async function addStep(query) {
   const { events } = await call("ListEvents");
@@ -17,17 +11,27 @@ export async function addStep(query) {
   const fields = [
     field("What follows", { name: "words" }),
     field("Or an image or video of it", { name: "file", type: "file" }),
-    choices.length > 0 && h("label.field", {}, "Or a saved event", h("select", { name: "event" }, h("option"), choices)),
-    field("Longest gap (s)", { name: "within", type: "number", min: 0, step: "any", value: query.get("within") }),
+    choices.length > 0 &&
+      h("label.field", {}, "Or a saved event", h("select", { name: "event" }, h("option"), choices)),
+    field("Longest gap (s)", {
+      name: "within",
+      type: "number",
+      min: 0,
+      step: "any",
+      value: query.get("within"),
+    }),
   ];
   const text = "Finds videos in which one thing happens after another.";
-  ask({ title: "And then", text, fields, confirm: "Add step" }, async ({ words, file, event, within }) => {
-    if ([words.trim(), file.name, event].filter(Boolean).length !== 1)
-      throw new Error("Give one of these: words, a file or a saved event.");
-    let step = event ? `event:${event}` : `words:${words.trim()}`;
-    if (file.name) step = `file:${(await upload("UploadExample", file)).file_id}/${file.name}`;
-    const next = query.with({ within });
-    next.fields.append("then", step);
-    go(next.url);
-  });
+  ask(
+    { title: "And then", text, fields, confirm: "Add step" },
+    async ({ words, file, event, within }, signal) => {
+      if ([words.trim(), file.name, event].filter(Boolean).length !== 1)
+        throw new Error("Give one of these: words, a file or a saved event.");
+      let step = event ? `event:${event}` : `words:${words.trim()}`;
+      if (file.name) step = `file:${(await upload("UploadExample", file, { signal })).file_id}/${file.name}`;
+      const next = query.with({ within });
+      next.fields.append("then", step);
+      go(next.url);
+    },
+  );
 }

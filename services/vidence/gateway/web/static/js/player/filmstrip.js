@@ -13,12 +13,14 @@ export class Filmstrip {
 
   clear() {
     this.microshots = [];
+    this.runs = [];
     this.current = -1;
     fill(this.element, skeletons("span.shot", 5));
   }
 
-  show(video, microshots, evidence) {
-    this.microshots = microshots;
+  /** `runs` say which microshot each stretch of the video looks like. */
+  show(video, { microshots, runs }, evidence) {
+    Object.assign(this, { microshots, runs });
     const shots = microshots.map((microshot, place) => {
       const isEvidence = evidence.some(
         (moment) => moment.start_seconds <= middle(microshot) && middle(microshot) <= moment.end_seconds,
@@ -48,11 +50,8 @@ export class Filmstrip {
 
   /** Marks the microshot that stands for this time, and returns it. */
   follow(seconds) {
-    const place = Math.max(
-      0,
-      this.microshots.findLastIndex((microshot) => microshot.start_seconds <= seconds + 0.05),
-    );
-    if (place !== this.current && this.microshots.length) {
+    const place = this.runs.findLast((run) => run.start_seconds <= seconds + 0.05)?.microshot;
+    if (place !== undefined && place !== this.current) {
       const [before, now] = [this.element.children[this.current], this.element.children[place]];
       if (before) Object.assign(before, { ariaCurrent: null, tabIndex: -1 });
       Object.assign(now, { ariaCurrent: "true", tabIndex: 0 });

@@ -3,15 +3,15 @@
 import { call } from "../api.js";
 import { modal } from "../dialogs.js";
 import { fill, h, icon, refill, shortcuts } from "../dom.js";
-import { clock, facts } from "../format.js";
-import { button, chips, failureNotice, iconButton, note, timeline, toast } from "../widgets.js";
+import { clock, facts, span } from "../format.js";
+import { attempt, button, chips, failureNotice, folderLine, iconButton, note, timeline } from "../widgets.js";
 import { downloadClip } from "./clip.js";
 import { Filmstrip } from "./filmstrip.js";
 import { feed } from "./source.js";
 
 export class Player {
-  /** `actions` has mark(hit, seconds), and among results also judge, verdictOn, neighbour and play. */
-  constructor(actions, onClose = () => {}) {
+  /** `actions` has mark(hit, seconds), and among results also judge, verdictOn and move. */
+  constructor(actions, onClose) {
     this.actions = actions;
     this.filmstrip = new Filmstrip((seconds) => this.seek(seconds));
     const byArrows = shortcuts({
@@ -35,10 +35,10 @@ export class Player {
     const keys = shortcuts({
       y: () => this.judge("like"),
       n: () => this.judge("unlike"),
-      m: () => this.mark(),
+      m: () => attempt(() => this.mark()),
       d: () => this.download(),
-      j: () => this.move(1),
-      k: () => this.move(-1),
+      j: () => attempt(() => this.move(1)),
+      k: () => attempt(() => this.move(-1)),
       "[": () => this.filmstrip.step(-1),
       "]": () => this.filmstrip.step(1),
     });
@@ -53,6 +53,7 @@ export class Player {
   async show(hit, seconds) {
     const { video, moments } = (this.hit = hit);
     this.openedAt = seconds;
+    this.match = this.momentAt(seconds) ?? moments[0];
     this.loading?.abort();
     const { signal } = (this.loading = new AbortController());
     this.video = h("video", {
@@ -62,13 +63,9 @@ export class Player {
       ontimeupdate: () => this.showTime(),
     });
     fill(this.screen, this.video);
-    const mark = (moment) => {
-      const label = `Evidence at ${clock(moment.start_seconds)}`;
-      return h("button", {
-        title: label,
-        "aria-label": label,
-        onclick: () => this.seek(moment.start_seconds),
-      });
+    const mark = (moment, rank) => {
+      const label = `${hit.steps?.[rank] ?? "Evidence"} at ${clock(moment.start_seconds)}`;
+      return h("button", { title: label, "aria-label": label, onclick: () => this.goTo(moment) });
     };
     fill(this.track, timeline(moments, video.duration_seconds, mark), h(".playhead"));
     this.filmstrip.clear();
@@ -82,8 +79,8 @@ export class Player {
     const failed = (error) => signal.aborted || refill(this.screen, failureNotice(error, retry));
     feed(this.video, video, seconds, signal).catch(failed);
     try {
-      const { microshots } = await call("GetVideo", { video: video.video_id, with_microshots: true }, signal);
-      this.filmstrip.show(video, microshots, moments);
+      const described = await call("GetVideo", { video: video.video_id, with_microshots: true }, signal);
+      this.filmstrip.show(video, described, moments);
       this.showTime();
     } catch (error) {
       failed(error);
@@ -101,9 +98,17 @@ export class Player {
     this.video.currentTime = seconds;
   }
 
+  momentAt(seconds) {
+    return this.hit.moments.find((it) => it.start_seconds - 0.05 <= seconds && seconds <= it.end_seconds);
+  }
+
+  goTo(moment) {
+    this.match = moment;
+    this.seek(moment.start_seconds);
+  }
+
   move(step) {
-    const hit = this.actions.neighbour?.(this.hit, step);
-    if (hit) this.actions.play(hit);
+    return this.actions.move?.(this.hit, step);
   }
 
   judge(verdict) {
@@ -111,22 +116,39 @@ export class Player {
   }
 
   mark() {
-    const { seconds } = this;
-    this.actions.mark(this.hit, seconds);
-    toast(`The results now favour moments like ${clock(seconds)}.`);
+    return this.actions.mark(this.hit, this.seconds);
   }
 
   download() {
     this.video.pause();
-    downloadClip(this.hit.video, this.seconds);
+    const { video, moments, steps } = this.hit;
+    const match = steps
+      ? { start_seconds: moments[0].start_seconds, end_seconds: moments.at(-1).end_seconds }
+      : this.match;
+    downloadClip(video, match, this.seconds);
+  }
+
+  /** Takes in what has changed about the video, such as its tags, and plays on. */
+  update(video) {
+    this.hit = { ...this.hit, video };
+    this.showHeading();
+    this.showReasons();
   }
 
   showHeading() {
     const { video } = this.hit;
-    const step = (name, label, by) => this.actions.neighbour && iconButton(name, label, () => this.move(by));
-    fill(
+    const step = (name, label, by) =>
+      this.actions.move &&
+      button(".icon.repeats", { title: label, "aria-label": label }, () => this.move(by), icon(name));
+    refill(
       this.heading,
-      h("div", {}, h("h2", { title: video.paths[0] }, video.name), h("p.quiet", {}, facts(video))),
+      h(
+        "div",
+        {},
+        h("h2", { title: video.paths[0] }, video.name),
+        h("p.quiet", {}, facts(video)),
+        folderLine(video),
+      ),
       step("previous", "Previous result (K)", -1),
       step("next", "Next result (J)", 1),
       iconButton("close", "Close (Esc)", () => this.close()),
@@ -156,13 +178,20 @@ export class Player {
   }
 
   showReasons() {
-    const { video, concepts = [], pairs = [], example } = this.hit;
+    const { video, moments, steps, concepts = [], pairs = [], example } = this.hit;
     const section = (title, words) => words.length > 0 && h("section", {}, h("h3", {}, title), chips(words));
     const together = pairs.map(
       ({ first, second, in_sequence }) => `${first} ${in_sequence ? "then" : "with"} ${second}`,
     );
-    fill(
+    const step = (label, place) =>
+      h(
+        "li",
+        {},
+        button("", {}, () => this.goTo(moments[place]), h("span", {}, label), span(moments[place])),
+      );
+    refill(
       this.reasons,
+      steps && h("section", {}, h("h3", {}, "Steps"), h("ol.steps", {}, steps.map(step))),
       section("Why it matches", [...concepts, ...together]),
       section("Closest example", example ? [example] : []),
       section(
@@ -177,7 +206,10 @@ export class Player {
     this.track.style.setProperty("--at", this.seconds / this.hit.video.duration_seconds);
     const microshot = this.filmstrip.follow(this.seconds);
     if (microshot !== this.microshot)
-      fill(this.seen, microshot && [h("h3", {}, "Seen here"), chips(microshot.concepts)]);
+      fill(
+        this.seen,
+        microshot?.concepts.length > 0 && [h("h3", {}, "Seen here"), chips(microshot.concepts)],
+      );
     this.microshot = microshot;
   }
 }

@@ -1,22 +1,25 @@
 // One result: its best moment, where its evidence lies, and what was seen.
 
 import { mediaUrl } from "../api.js";
-import { fill, h, shortcuts } from "../dom.js";
-import { clock, middle, tenths } from "../format.js";
+import { fill, h } from "../dom.js";
+import { clock, peak, span, tenths } from "../format.js";
 import { verdictBadge } from "../moments/verdict.js";
-import { chips, coverSeconds, iconButton, loop, thumbnail, timeline } from "../widgets.js";
+import { chips, coverSeconds, folderLine, iconButton, loop, thumbnail, timeline } from "../widgets.js";
 
 // Long enough that sweeping the pointer across the page renders nothing.
 const HOVER_MILLISECONDS = 120;
+// A moment may last for minutes, so its preview starts just before its clearest frame.
+const PREVIEW_LEAD_SECONDS = 1;
+const PICTURED_STEPS = 4;
 
 export function bestSeconds(hit) {
-  return hit.moments.length ? middle(hit.moments[0]) : coverSeconds(hit.video);
+  return hit.moments.length ? peak(hit.moments[0]) : coverSeconds(hit.video);
 }
 
 export class Card {
-  /** `actions` has play(hit, seconds), judge(hit, verdict) and mark(hit, seconds). */
+  /** `actions` has play(hit) and judge(hit, verdict). */
   constructor(actions) {
-    const judge = (verdict) => () => this.hit.moments.length && actions.judge(this.hit, verdict);
+    const judge = (verdict) => () => actions.judge(this.hit, verdict);
     this.cover = h("button.cover", { onclick: () => actions.play(this.hit) });
     for (const name of ["pointerenter", "focus"]) this.cover.addEventListener(name, () => this.preview());
     for (const name of ["pointerleave", "blur", "click"])
@@ -25,45 +28,68 @@ export class Card {
     this.no = iconButton("close", "No, less like this (N)", judge("unlike"));
     this.evidence = h("div");
     this.name = h("h3");
-    this.concepts = h("div");
+    this.folder = h("div");
+    this.reasons = h("div");
     this.sureness = h("span");
-    const onkeydown = shortcuts({
-      y: judge("like"),
-      n: judge("unlike"),
-      m: () => actions.mark(this.hit, bestSeconds(this.hit)),
-    });
     this.element = h(
       "li.card",
-      { onkeydown },
+      {},
       this.cover,
       this.evidence,
       h(".caption", {}, this.name, this.sureness, this.yes, this.no),
-      this.concepts,
+      this.folder,
+      this.reasons,
     );
   }
 
+  /** `verdict` is this search's own on the video. `hit.saved` is its event's. */
   show(hit, verdict) {
-    const { video, moments } = hit;
-    const seconds = bestSeconds(hit);
-    if (!this.hit || seconds !== bestSeconds(this.hit) || moments.length !== this.hit.moments.length) {
-      const time = moments.length ? [h("b", {}, clock(moments[0].start_seconds)), " / "] : [];
-      fill(this.cover, thumbnail(video, seconds), h("span.time", {}, time, clock(video.duration_seconds)));
-    }
-    this.hit = hit;
+    const { video, moments, steps, saved } = (this.hit = hit);
+    this.showCover();
     this.cover.ariaLabel = `Play ${video.name}`;
-    this.name.textContent = this.name.title = video.name;
+    this.name.textContent = video.name;
+    this.name.title = video.paths[0] ?? video.name;
     this.yes.ariaPressed = verdict === "like";
     this.yes.hidden = this.no.hidden = !moments.length;
     fill(this.evidence, moments.length > 0 && timeline(moments, video.duration_seconds));
     fill(this.sureness, verdictBadge(hit.probability));
-    fill(this.concepts, chips(moments[0]?.concepts ?? []));
+    const step = (label, place) => h("li", {}, h("span", {}, label), span(moments[place]));
+    const judged = saved ? [`Saved as ${saved === "like" ? "yes" : "no"}`] : [];
+    fill(
+      this.reasons,
+      steps ? h("ol.steps", {}, steps.map(step)) : chips([...judged, ...(moments[0]?.concepts ?? [])]),
+    );
     return this;
+  }
+
+  /** Where another result has the same name, the folder tells them apart. */
+  showFolder(hasNamesake) {
+    fill(this.folder, hasNamesake && folderLine(this.hit.video));
+  }
+
+  showCover() {
+    const { video, moments, steps } = this.hit;
+    const pictured = steps ? moments.slice(0, PICTURED_STEPS).map(peak) : [bestSeconds(this.hit)];
+    const start = moments.length > 0 && clock(moments[0].start_seconds);
+    const state = JSON.stringify([video.content_hash, pictured, start]);
+    if (state === this.coverState) return;
+    this.coverState = state;
+    fill(
+      this.cover,
+      h(
+        "span.pictures",
+        {},
+        pictured.map((seconds) => thumbnail(video, seconds)),
+      ),
+      h("span.time", {}, start && [h("b", {}, start), " / "], clock(video.duration_seconds)),
+    );
   }
 
   preview() {
     this.endPreview();
     this.timer = setTimeout(() => {
-      const seconds = tenths(this.hit.moments[0]?.start_seconds ?? coverSeconds(this.hit.video));
+      const start = this.hit.moments[0]?.start_seconds ?? 0;
+      const seconds = tenths(Math.max(start, bestSeconds(this.hit) - PREVIEW_LEAD_SECONDS));
       const onplaying = (event) => event.target.classList.add("playing");
       this.cover.append(loop(mediaUrl("GetPreview", this.hit.video, { seconds }), { onplaying }));
     }, HOVER_MILLISECONDS);

@@ -1,19 +1,22 @@
 // The search box, its filters, and the examples that the search has gathered.
 
-import { call, upload } from "../api.js";
+import { upload } from "../api.js";
 import { field } from "../dialogs.js";
 import { fill, h, icon, refill } from "../dom.js";
 import { clock, percent } from "../format.js";
-import { stepLabel } from "../moments/steps.js";
 import { go } from "../router.js";
-import { attempt, button, chooseFiles, iconButton, thumbnail } from "../widgets.js";
-import { FILTERS, parseFile, parseMark, Query } from "./query.js";
+import { attempt, button, chooseFiles, iconButton, note, thumbnail } from "../widgets.js";
+import { MethodChoice } from "./methods.js";
+import { FILTERS, parseFile, parseMark, Query, stepName } from "./query.js";
+
+const TYPING_MILLISECONDS = 900;
 
 // Pictures of the files that were dropped in this tab, by file id.
 const pictures = new Map();
 
 export class SearchForm {
-  constructor(signal) {
+  /** `onAsked` is called when the user has finished with the box, and has sent the search. */
+  constructor(onAsked, signal) {
     this.signal = signal;
     this.words = h("textarea", {
       name: "q",
@@ -26,28 +29,34 @@ export class SearchForm {
       event.preventDefault();
       this.element.requestSubmit();
     });
-    this.methods = h("select", { name: "method" }, h("option", { value: "" }, "auto"));
+    this.methods = new MethodChoice();
     this.filters = h(
       ".filters",
-      // A date changes at each digit of its year, and is whole only at the fourth.
-      { hidden: true, onchange: ({ target }) => /^0\d{3}-/.test(target.value) || this.element.requestSubmit() },
+      { hidden: true, onchange: ({ target }) => this.filterChanged(target) },
       field("Tags", { name: "tags", placeholder: "trip=Rome, year=2019" }),
       field("Shortest (s)", { name: "min", type: "number", min: 0, step: "any" }),
       field("Longest (s)", { name: "max", type: "number", min: 0, step: "any" }),
       field("Recorded from", { name: "from", type: "date" }),
       field("Recorded until", { name: "to", type: "date" }),
       field("Least probability (%)", { name: "least", type: "number", min: 0, max: 100, step: "any" }),
-      h("label.field", {}, "Method", this.methods),
+      h("label.field", {}, "Method", this.methods.element),
     );
     this.toggle = iconButton("filter", "Filters", () => this.showFilters(this.filters.hidden), {
       "aria-expanded": false,
     });
     this.examples = h("ul.examples", { "aria-label": "What the search starts from" });
     this.sending = h("ul.examples");
+    this.offer = h("div");
+    const onsubmit = (event) => {
+      event.preventDefault();
+      const isFromBox = document.activeElement.closest(".box, .without");
+      this.send(this.typed);
+      if (isFromBox) onAsked();
+    };
     const choose = () => chooseFiles({ multiple: true }, (files) => this.addFiles(files));
     this.element = h(
       "form.search",
-      { role: "search", onsubmit: (event) => (event.preventDefault(), go(this.typed.url)) },
+      { role: "search", onsubmit },
       h(
         ".box",
         {},
@@ -57,9 +66,16 @@ export class SearchForm {
         this.toggle,
         h("button.primary", {}, "Search"),
       ),
+      h(
+        "label.without",
+        {},
+        "Without",
+        h("input", { name: "without", autocomplete: "off", placeholder: "Anything that must not be seen" }),
+      ),
       this.filters,
       this.examples,
       this.sending,
+      this.offer,
     );
   }
 
@@ -70,9 +86,37 @@ export class SearchForm {
     );
   }
 
+  /** A date changes at each digit that is typed, so it waits until the typing has stopped. */
+  filterChanged({ type, value }) {
+    clearTimeout(this.typing);
+    if (type !== "date") this.element.requestSubmit();
+    else if (!value.startsWith("0"))
+      this.typing = setTimeout(() => this.signal.aborted || this.send(this.typed), TYPING_MILLISECONDS);
+  }
+
+  /** New words start afresh, with an offer to keep what was said of the old ones' results. */
+  send(typed) {
+    clearTimeout(this.typing);
+    const isReworded = typed.get("q") && typed.get("q") !== new Query().get("q").trim();
+    const asked = isReworded ? typed.with({ closer: "" }) : typed;
+    const sent = isReworded ? asked.unjudged : asked;
+    go(sent.url);
+    if (sent.url === asked.url) return;
+    const [what, keep] = asked.get("event")
+      ? [`the event “${asked.get("event")}”`, "Keep the event"]
+      : ["your earlier marks", "Keep the marks"];
+    fill(this.offer, note(`The new words are searched without ${what}.`, h("a", { href: asked.url }, keep)));
+  }
+
   show(query) {
-    this.offerMethod(query.get("method"));
-    for (const name of ["q", ...FILTERS]) this.element.elements[name].value = query.get(name);
+    if (query.url !== this.shown?.url) fill(this.offer);
+    this.methods.offer(query.get("method"), query.get("event"));
+    for (const name of ["q", "without", ...FILTERS]) {
+      const [input, value] = [this.element.elements[name], query.get(name)];
+      // Setting a value ends the typing in it, and would lose what has been typed but not yet sent.
+      if (value !== this.shown?.get(name) && value !== input.value) input.value = value;
+    }
+    this.shown = query;
     const filtered = FILTERS.some((name) => query.get(name));
     this.toggle.classList.toggle("active", filtered);
     if (filtered) attempt(() => this.showFilters(true));
@@ -81,7 +125,7 @@ export class SearchForm {
       this.examples,
       event,
       query.examples.map(([name, value]) => exampleChip(name, value)),
-      query.fields.getAll("then").map((step) => chip("then", step, icon("next"), stepLabel(step))),
+      query.fields.getAll("then").map((step) => chip("then", step, icon("next"), `Then ${stepName(step)}`)),
       query.get("then") &&
         query.get("within") &&
         chip("within", query.get("within"), null, `Within ${query.get("within")} s`),
@@ -91,14 +135,7 @@ export class SearchForm {
   async showFilters(shown) {
     this.filters.hidden = !shown;
     this.toggle.ariaExpanded = shown;
-    this.knownMethods ??= await call("ListMethods", {}, this.signal);
-    for (const { name, description } of this.knownMethods.methods)
-      if (name !== "auto") this.offerMethod(name, description);
-  }
-
-  offerMethod(name, title) {
-    if (![...this.methods.options].some((option) => option.value === name))
-      this.methods.append(h("option", { value: name, title }, name));
+    await this.methods.load(this.signal);
   }
 
   async addFiles(files) {
@@ -116,7 +153,7 @@ export class SearchForm {
     } finally {
       fill(this.sending);
       if (added.length && !this.signal.aborted)
-        go(added.reduce((query, value) => query.adding("file", value), this.typed).url);
+        this.send(added.reduce((query, value) => query.adding("file", value), this.typed));
     }
   }
 }
@@ -134,7 +171,7 @@ function exampleChip(name, value) {
 }
 
 function chip(name, value, picture, label) {
-  const remove = () => go(new Query().without((other, its) => other === name && its === value).url);
+  const remove = () => go(new Query().dropping((other, its) => other === name && its === value).url);
   return h(
     `li.${name}`,
     {},

@@ -1,23 +1,37 @@
 // The search page. With nothing to search for, it shows the newest videos.
 
-import { call, session, stream } from "../api.js";
+import { session } from "../api.js";
+import { onChange } from "../changes.js";
 import { fill, h, icon, refill, shortcuts } from "../dom.js";
+import { videosOf } from "../events/edit.js";
+import { EventPanel } from "../events/panel.js";
 import { clock } from "../format.js";
-import { addStep } from "../moments/steps.js";
-import { Player } from "../player/player.js";
-import { go, link } from "../router.js";
-import { acceptDrops, attempt, button, endless, failureNotice, note, notice, toast } from "../widgets.js";
+import { isPlaying, keepingPlayer, play, playAmong } from "../player/opening.js";
+import { amend, go } from "../router.js";
+import { throttled } from "../timing.js";
+import {
+  acceptDrops,
+  attempt,
+  endless,
+  failureNotice,
+  note,
+  notice,
+  showFailure,
+  toast,
+} from "../widgets.js";
+import { barOf } from "./bar.js";
 import { bestSeconds } from "./card.js";
 import { SearchForm } from "./form.js";
-import { FILTERS, markAt, parseMark, Query } from "./query.js";
+import { despiteLosses } from "./losses.js";
+import { FILTERS, Query } from "./query.js";
+import { PAGE_SIZE, Ranking } from "./ranking.js";
 import { Results } from "./results.js";
-import { saveAsEvent, updateEvent } from "./saving.js";
 
-const PAGE_SIZE = 24;
 // A refined search keeps this many of the results on screen, so that the page does not jump.
 const MOST_KEPT = 240;
-const OPENED_PLAYER = "opened the player";
-const ONLY_GUESSES = "No likely match. These are only the nearest guesses.";
+const LOOK_SECONDS = 20;
+// Enough for the server to go over what an earlier look has kept.
+const RECALL_SECONDS = 2;
 
 export function show(element, signal) {
   const page = new SearchPage(element, signal);
@@ -25,30 +39,23 @@ export function show(element, signal) {
   return () => page.update();
 }
 
-async function fetchPage(query, page_size, page_token, signal) {
-  if (!query.isEmpty) return call("Search", { ...query.request, page_size, page_token }, signal);
-  const filter = { ...query.filter, state: "STATE_SEARCHABLE" };
-  const { videos, next_page_token } = await call(
-    "ListVideos",
-    { filter, newest_first: true, page_size, page_token },
-    signal,
-  );
-  return { hits: videos.map((video) => ({ video, moments: [] })), next_page_token, notes: [] };
-}
-
 class SearchPage {
   constructor(element, signal) {
-    this.element = element;
-    this.signal = signal;
-    this.actions = {
-      play: (hit, seconds) => this.play(hit, seconds),
-      mark: (hit, seconds) => go(this.withPlayer(new Query().marking("like", hit.video.video_id, seconds))),
+    Object.assign(this, { element, signal });
+    const actions = {
+      play,
+      mark: (hit, seconds) => this.mark(hit, seconds),
       judge: (hit, verdict) => this.judge(hit, verdict),
       verdictOn: (hit) => new Query().verdictOn(hit.video.video_id),
-      neighbour: (hit, step) => this.neighbour(hit, step),
+      move: (hit, step) => this.move(hit, step),
+      find: async (id) => (await this.searching, this.results.cards.get(id)?.hit),
+      closed: (hit) => this.results.cards.get(hit.video.video_id)?.cover.focus(),
     };
-    this.form = new SearchForm(signal);
-    this.results = new Results(this.actions);
+    playAmong(actions, signal);
+    this.results = new Results(actions, signal);
+    // The focus leaves the box, or Y over a card would be typed into it.
+    this.form = new SearchForm(() => this.results.element.focus({ preventScroll: true }), signal);
+    this.event = new EventPanel((name) => (amend({ event: name }), this.search()));
     this.bar = h(".bar");
     this.message = h("div");
     this.foot = h("div");
@@ -61,6 +68,7 @@ class SearchPage {
         h("p", {}, "Search your videos by what is seen in them: in words, with a picture or clip, or both."),
       ),
       this.form.element,
+      this.event.element,
       this.bar,
       this.message,
       this.results.element,
@@ -71,6 +79,11 @@ class SearchPage {
         signal,
       ),
     );
+    this.listen(signal);
+    if (new Query().isEmpty) this.form.words.focus();
+  }
+
+  listen(signal) {
     this.form.words.addEventListener("keydown", (event) => {
       const { selectionStart, value } = event.target;
       if (event.key !== "ArrowDown" || event.isComposing || selectionStart < value.length) return;
@@ -84,159 +97,155 @@ class SearchPage {
         types.includes("text/plain") || attempt(() => this.form.addFiles([...files])),
       { signal },
     );
-    signal.addEventListener("abort", () => this.loading?.abort());
-    if (new Query().isEmpty) this.form.words.focus();
+    const refresh = throttled(async () => {
+      await this.searching;
+      if (!signal.aborted) await this.search({ quietly: true });
+    }, signal);
+    onChange(async (change) => (await this.searching, this.isAffectedBy(change) && refresh()), signal);
   }
 
-  async update() {
-    const query = new Query();
-    const play = new URLSearchParams(location.search).get("play");
-    if (!play) this.player?.close();
-    this.player?.showVerdict();
-    if (query.url !== this.query?.url || this.failed) await this.search(query);
-    if (play && !this.player && location.search.includes("play=") && !this.signal.aborted) {
-      await attempt(() => this.playShared(parseMark(play)));
+  /** Results stay still while an archive is being indexed. Only the list of the newest takes in new videos. */
+  isAffectedBy({ kind, video_id }) {
+    const { query, event } = this.ranking;
+    if (this.results.cards.has(video_id) || query.verdictOn(video_id)) return true;
+    if (event && videosOf(event).includes(video_id)) return true;
+    return (
+      kind === "CHANGE_KIND_UPDATED" ||
+      (kind === "CHANGE_KIND_SEARCHABLE" && (query.isEmpty || !this.results.cards.size))
+    );
+  }
+
+  update() {
+    if (new Query().url !== this.ranking?.query.url || this.failure) this.search();
+  }
+
+  /** Runs the search in the address. It resolves once the results or the failure are shown. */
+  search(options = {}) {
+    this.loading?.abort();
+    this.loading = new AbortController();
+    return (this.searching = this.run(
+      new Query(),
+      AbortSignal.any([this.signal, this.loading.signal]),
+      options,
+    ));
+  }
+
+  async run(asked, signal, { quietly = false, lookSeconds = RECALL_SECONDS }) {
+    const before = this.ranking?.query;
+    const refining = quietly || (asked.get("q") === before?.get("q") && !before.isEmpty);
+    const size = refining ? Math.min(Math.max(this.results.cards.size, PAGE_SIZE), MOST_KEPT) : PAGE_SIZE;
+    this.failure = null;
+    fill(this.foot);
+    if (!quietly) {
+      this.results.wait();
+      this.losses = [];
+      fill(this.message);
+    }
+    if (!refining) scrollTo(0, 0);
+    try {
+      const start = (query) => (
+        this.showQuery(query),
+        (this.ranking = new Ranking(query, signal)).start(size)
+      );
+      this.losses.push(...(await despiteLosses(asked, start, signal)));
+      const { ranking } = this;
+      this.event.show(ranking.event);
+      if (ranking.query.get("closer") && !ranking.query.isEmpty) await this.lookCloser(ranking, lookSeconds);
+      signal.throwIfAborted();
+      this.showResults(ranking);
+      fill(this.foot, ranking.hasMore && endless(() => this.loadMore(ranking)));
+    } catch (error) {
+      if (!signal.aborted) this.showFailure(error);
     }
   }
 
-  async search(query) {
-    const refining = query.get("q") === this.query?.get("q") && !this.query.isEmpty;
-    this.query = query;
-    this.failed = false;
-    this.loading?.abort();
-    const { signal } = (this.loading = new AbortController());
+  /** Resolves at the first results, which go on improving. If the look fails, the search's own are shown. */
+  lookCloser(ranking, seconds) {
+    return new Promise((resolve) => {
+      const show = () => (this.showResults(ranking), resolve());
+      ranking.lookCloser(seconds, show).catch(showFailure).finally(resolve);
+    });
+  }
+
+  showQuery(query) {
     document.title = `${query.get("q").slice(0, 60) || query.get("event") || "Search"} · Vidence`;
     this.element.classList.toggle("at-home", query.isEmpty);
     this.form.show(query);
-    this.showBar(query);
-    this.results.wait();
-    fill(this.message);
-    fill(this.foot);
-    if (!refining) scrollTo(0, 0);
-    try {
-      const size = refining ? Math.min(Math.max(this.results.cards.size, PAGE_SIZE), MOST_KEPT) : PAGE_SIZE;
-      let page = await fetchPage(query, size, "", signal);
-      this.showResults(page, query);
-      const more = async () => {
-        page = await fetchPage(query, PAGE_SIZE, page.next_page_token, signal);
-        this.results.append(page.hits, query);
-        return page.next_page_token;
-      };
-      fill(this.foot, page.next_page_token && endless(more));
-    } catch (error) {
-      if (signal.aborted) return;
-      this.failed = true;
-      this.results.replace([], query);
-      fill(
-        this.message,
-        failureNotice(error, () => this.update()),
-      );
-    }
-    if (query.isEmpty && !this.results.cards.size) fill(this.bar);
+    const lookCloser = () => (amend({ closer: "1" }), this.search({ lookSeconds: LOOK_SECONDS }));
+    if (query.url !== this.ranking?.query.url) refill(this.bar, barOf(query, lookCloser));
   }
 
-  showResults(page, query, ...notes) {
-    this.results.replace(page.hits, query);
-    if (page.no_likely_match && this.results.cards.size) notes.push(ONLY_GUESSES);
+  showResults({ hits, notes, query }) {
+    this.results.replace(hits, query);
+    const isEmpty = !this.results.cards.size;
+    this.bar.hidden = query.isEmpty && isEmpty;
     fill(
       this.message,
-      [...page.notes, ...notes].map(note),
-      !this.results.cards.size && nothingFound(query),
+      [...this.losses, ...notes].map((text) => note(text)),
+      isEmpty && nothingFound(query),
     );
   }
 
-  async lookCloser(query) {
-    fill(this.foot);
-    const search = { ...query.request, page_size: PAGE_SIZE };
-    let last;
-    const show = (state) =>
-      this.showResults(last.results, query, `${state} ${clock(last.looked_at_seconds)} of footage.`);
-    const receive = (look) => ((last = look), show("Looking closer, so far at"));
-    await stream("LookCloser", { search }, receive, this.loading.signal);
-    show("Looked closer at");
+  showFailure(error) {
+    this.failure = error;
+    this.results.replace([], this.ranking.query);
+    // An event that cannot run is shown all the same, so that it can be put right.
+    this.event.show(this.ranking.event);
+    fill(
+      this.message,
+      failureNotice(error, () => this.search()),
+    );
+    if (isPlaying()) showFailure(error);
   }
 
-  showBar(query) {
-    if (query.isEmpty) return fill(this.bar, h("h2", {}, "Newest in the library"));
-    const event = query.get("event");
-    const inOrder = query.get("then");
-    const changed = query.examples.length > 0 || query.get("q") || query.get("method");
-    const copy = () =>
-      navigator.clipboard.writeText(location.href).then(() => toast("The link to this search is copied."));
-    const keys = h(
-      "p.keys",
-      {},
-      h("kbd", {}, "Y"),
-      " or ",
-      h("kbd", {}, "N"),
-      " on a result refines the search",
-    );
-    refill(
-      this.bar,
-      h("h2", {}, "Best matches"),
-      keys,
-      button(".plain", {}, () => addStep(query), icon("next"), "Then…"),
-      button(".plain", {}, () => this.lookCloser(query), icon("search"), "Look closer"),
-      !inOrder && h("a.button.plain", { href: `/moments?${query.fields}` }, icon("film"), "All moments"),
-      navigator.clipboard && button(".plain", {}, copy, icon("link"), "Copy link"),
-      event && h("a.button.plain", { href: link("/report", { event }) }, icon("chart"), "Evidence"),
-      event &&
-        session.may_write &&
-        h("a.button.plain", { href: link("/quiz", { event }) }, icon("eye"), "Quiz"),
-      session.may_write && !event && !inOrder && button("", {}, saveAsEvent, icon("save"), "Save as event"),
-      session.may_write && event && changed && button("", {}, updateEvent, icon("save"), "Update event"),
-    );
+  async loadMore(ranking) {
+    if (ranking.hasMore) await ranking.more();
+    this.results.append(ranking.hits, ranking.query);
+    return ranking.hasMore;
+  }
+
+  async mark({ video }, seconds) {
+    const marked = new Query().marking("like", video.video_id, seconds);
+    go(keepingPlayer(marked));
+    await this.searching;
+    if (!this.failure && this.ranking.query.url === marked.url && !this.signal.aborted)
+      toast(`The results now favour moments like ${clock(seconds)}.`);
   }
 
   judge(hit, verdict) {
-    const query = new Query();
+    if (!hit.moments.length) return;
     const id = hit.video.video_id;
-    const undoing = query.verdictOn(id) === verdict;
-    const next = verdict === "unlike" && !undoing && this.player && this.neighbour(hit, 1);
-    if (next) this.play(next);
-    go(this.withPlayer(undoing ? query.forgetting(id) : query.marking(verdict, id, bestSeconds(hit))));
+    const undoing = new Query().verdictOn(id) === verdict;
+    const next = verdict === "unlike" && !undoing && isPlaying() && this.neighbour(hit, 1);
+    if (next) play(next);
+    go(
+      keepingPlayer(
+        undoing ? new Query().forgetting(id) : new Query().marking(verdict, id, bestSeconds(hit)),
+      ),
+    );
   }
 
+  /** A video that is not among the results lies before the first. */
   neighbour(hit, step) {
     const hits = this.results.hits;
     return hits[hits.findIndex((other) => other.video.video_id === hit.video.video_id) + step];
   }
 
-  withPlayer(query) {
-    return this.player ? query.with({ play: this.playing }).url : query.url;
-  }
-
-  play(hit, seconds = hit.moments[0]?.start_seconds ?? 0) {
-    this.playing = markAt(hit.video.video_id, seconds);
-    const opening = !this.player && !location.search.includes("play=");
-    this.player ??= new Player(this.actions, () => this.playerClosed());
-    this.player.show(hit, seconds);
-    // Opening is a step in the history, so that a phone's back button closes the player.
-    if (opening) history.pushState(OPENED_PLAYER, "", this.withPlayer(new Query()));
-    else history.replaceState(history.state, "", this.withPlayer(new Query()));
-  }
-
-  async playShared({ video, start_seconds }) {
-    const hit = this.results.cards.get(video)?.hit ?? {
-      ...(await call("GetVideo", { video }, this.signal)),
-      moments: [],
-    };
-    this.play(hit, start_seconds || 0);
-  }
-
-  playerClosed() {
-    const card = this.results.cards.get(parseMark(this.playing).video);
-    this.player = null;
-    if (this.signal.aborted) return;
-    if (history.state === OPENED_PLAYER) history.back();
-    else history.replaceState(null, "", new Query().url);
-    card?.cover.focus();
+  async move(hit, step) {
+    if (step > 0 && !this.neighbour(hit, step)) {
+      await this.searching;
+      await this.loadMore(this.ranking);
+    }
+    const next = this.neighbour(hit, step);
+    if (next && isPlaying()) play(next);
+    // The next page is there before it is needed, also for N, which moves on at once.
+    if (next && !this.neighbour(next, 1)) await this.searching.then(() => this.loadMore(this.ranking));
   }
 }
 
 function nothingFound(query) {
   if (FILTERS.some((name) => query.get(name))) {
-    const unfiltered = query.without((name) => FILTERS.includes(name));
+    const unfiltered = query.dropping((name) => FILTERS.includes(name));
     return notice(
       "filter",
       "No video passes these filters",

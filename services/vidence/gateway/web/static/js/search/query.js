@@ -1,9 +1,10 @@
 // A search as it stands in the address:
 //   ?q=words&like=VIDEO@12.5&unlike=VIDEO@3&file=FILE_ID/name&event=&method=&tags=&min=&max=&from=&to=
-//   &least=PERCENT&then=STEP&within=SECONDS
+//   &without=WORDS,WORDS&closer=1&least=PERCENT&then=STEP&within=SECONDS
 // A step is words:TEXT, event:NAME or file:FILE_ID/name.
 
-import { parseTags } from "../format.js";
+import { parsePhrases, parseTags } from "../format.js";
+import { link } from "../router.js";
 
 export const FILTERS = ["tags", "min", "max", "from", "to", "least", "method"];
 const EXAMPLES = ["like", "unlike", "file"];
@@ -28,6 +29,11 @@ export function parseStep(text) {
   return kind === "file" ? { like: [parseFile(rest)] } : { text: rest };
 }
 
+export function stepName(text) {
+  const step = parseStep(text);
+  return step.text ?? step.event ?? step.like[0].name;
+}
+
 function startOfDay(date, daysLater = 0) {
   const start = new Date(`${date}T00:00`);
   if (Number.isNaN(start.getTime())) throw new Error(`“${date}” is not a date.`);
@@ -47,7 +53,7 @@ export class Query {
   }
 
   get url() {
-    return this.fields.size ? `/?${this.fields}` : "/";
+    return link("/", this.fields);
   }
 
   get isEmpty() {
@@ -57,6 +63,17 @@ export class Query {
   /** Each as [name, value], in the order in which they were given. */
   get examples() {
     return [...this.fields].filter(([name]) => EXAMPLES.includes(name));
+  }
+
+  /** What each step is called, the first one too. A search with one step has none. */
+  get steps() {
+    const first = this.get("q").split("\n")[0] || this.get("event") || "Like the examples";
+    return this.get("then") ? [first, ...this.fields.getAll("then").map(stepName)] : undefined;
+  }
+
+  /** Without all that was said of the results of its words, which would outweigh any other words. */
+  get unjudged() {
+    return this.with({ like: "", unlike: "", event: "" });
   }
 
   with(values) {
@@ -69,12 +86,12 @@ export class Query {
   }
 
   adding(name, value) {
-    const next = this.without((other, its) => other === name && its === value);
+    const next = this.dropping((other, its) => other === name && its === value);
     next.fields.append(name, value);
     return next;
   }
 
-  without(unwanted) {
+  dropping(unwanted) {
     return new Query([...this.fields].filter(([name, value]) => !unwanted(name, value)));
   }
 
@@ -84,7 +101,7 @@ export class Query {
   }
 
   forgetting(videoId) {
-    return this.without(
+    return this.dropping(
       (name, value) => ["like", "unlike"].includes(name) && parseMark(value).video === videoId,
     );
   }
@@ -116,6 +133,7 @@ export class Query {
     const { filter, judgments } = this;
     return {
       text: this.get("q"),
+      without: parsePhrases(this.get("without")),
       event: this.get("event"),
       method: this.get("method"),
       min_probability: this.get("least") ? this.get("least") / 100 : undefined,

@@ -1,23 +1,47 @@
 // The grid of results. A video keeps its card from one ranking to the next, and slides to its new place.
 
 import { fill, h, shortcuts } from "../dom.js";
-import { skeletons } from "../widgets.js";
-import { Card } from "./card.js";
+import { attempt, skeletons } from "../widgets.js";
+import { bestSeconds, Card } from "./card.js";
 
 const STILL = matchMedia("(prefers-reduced-motion: reduce)");
 
 export class Results {
-  constructor(actions) {
+  /** `actions` has play(hit), judge(hit, verdict) and mark(hit, seconds). */
+  constructor(actions, signal) {
     this.actions = actions;
     this.cards = new Map();
     const columns = () => getComputedStyle(this.element).gridTemplateColumns.split(" ").length;
+    const move = (places) => this.focus(this.focusedPlace < 0 ? 0 : this.focusedPlace + places);
     const onkeydown = shortcuts({
-      ArrowLeft: () => this.focus(this.focusedPlace - 1),
-      ArrowRight: () => this.focus(this.focusedPlace + 1),
-      ArrowUp: () => this.focus(this.focusedPlace - columns()),
-      ArrowDown: () => this.focus(this.focusedPlace + columns()),
+      ArrowLeft: () => move(-1),
+      ArrowRight: () => move(1),
+      ArrowUp: () => move(-columns()),
+      ArrowDown: () => move(columns()),
     });
-    this.element = h("ol.grid", { "aria-label": "Results", onkeydown });
+    this.element = h("ol.grid", { "aria-label": "Results", tabIndex: -1, onkeydown });
+    this.element.addEventListener("pointermove", () => (this.isPointing = true));
+    this.element.addEventListener(
+      "keydown",
+      ({ key }) => /^(Arrow|Tab)/.test(key) && (this.isPointing = false),
+    );
+    const onCard = (action) => () => {
+      const hit = this.current?.hit;
+      if (hit && !document.querySelector("dialog[open]")) attempt(() => action(hit));
+    };
+    const keys = shortcuts({
+      y: onCard((hit) => actions.judge(hit, "like")),
+      n: onCard((hit) => actions.judge(hit, "unlike")),
+      m: onCard((hit) => actions.mark(hit, bestSeconds(hit))),
+    });
+    addEventListener("keydown", keys, { signal });
+  }
+
+  /** The card that a key means: the one under the pointer, or the focused one if the keys chose that last. */
+  get current() {
+    const cards = [...this.cards.values()];
+    const [pointed, focused] = [cards.find((it) => it.element.matches(":hover")), cards[this.focusedPlace]];
+    return this.isPointing ? (pointed ?? focused) : (focused ?? pointed);
   }
 
   get hits() {
@@ -65,5 +89,7 @@ export class Results {
       this.cards.set(id, card);
       this.element.append(card.element);
     }
+    const names = Map.groupBy(this.cards.values(), (card) => card.hit.video.name);
+    for (const cards of names.values()) for (const card of cards) card.showFolder(cards.length > 1);
   }
 }

@@ -6,8 +6,15 @@ import { go } from "../router.js";
 import { toast } from "../widgets.js";
 import { Query } from "./query.js";
 
+// The fields of the address that an event keeps.
+const KEPT = ["q", "without", "like", "unlike", "file", "method"];
+
 function showSaved(query, name) {
-  go(query.with({ q: "", like: "", unlike: "", file: "", method: "", event: name }).url);
+  go(query.dropping((field) => KEPT.includes(field)).with({ event: name }).url);
+}
+
+export function changesEvent(query) {
+  return KEPT.some((name) => query.get(name));
 }
 
 export function saveAsEvent() {
@@ -17,13 +24,10 @@ export function saveAsEvent() {
   ];
   const text = "An event keeps these words and examples. Search it again, refine it, or play its quiz.";
   ask({ title: "Save as an event", text, fields, confirm: "Save" }, async ({ name }) => {
-    const event = {
-      name: name.trim(),
-      text: query.get("q"),
-      method: query.get("method"),
-      ...query.judgments,
-    };
-    await call("SaveEvent", { event });
+    const { text, without, method, like, unlike } = query.request;
+    const { event } = await call("SaveEvent", {
+      event: { name: name.trim(), text, without, method, like, unlike },
+    });
     showSaved(query, event.name);
     return `Saved “${event.name}”.`;
   });
@@ -31,16 +35,15 @@ export function saveAsEvent() {
 
 export async function updateEvent() {
   const query = new Query();
-  const name = query.get("event");
-  const { event } = await call("JudgeEvent", { name, ...query.judgments });
-  if (query.get("q") || query.get("method")) {
-    const reworded = {
-      ...event,
-      text: query.get("q") || event.text,
-      method: query.get("method") || event.method,
-    };
-    await call("SaveEvent", { event: reworded, replace: true });
-  }
+  const { event: name, text, without, method, like, unlike } = query.request;
+  await call("EditEvent", {
+    name,
+    text: text || undefined,
+    without: without.length ? { phrases: without } : undefined,
+    method: method || undefined,
+    like,
+    unlike,
+  });
   showSaved(query, name);
   toast(`Updated “${name}”.`);
 }
