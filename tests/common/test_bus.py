@@ -41,12 +41,12 @@ def test_messages_come_in_order_from_their_own_queue(bus):
     assert [bus.take(Queue.DECODE, 5).payload for _ in range(2)] == [b"first", b"second"]
 
 
-def test_a_message_is_in_the_backlog_until_it_is_done(bus):
+def test_a_message_is_held_until_it_is_done(bus):
     bus.submit(Queue.DECODE, b"job")
     delivery = bus.take(Queue.DECODE, 5)
-    assert (bus.waiting(Queue.DECODE), bus.backlog().messages) == (0, 1)
+    assert (bus.waiting(Queue.DECODE), len(bus.held())) == (0, 1)
     delivery.done()
-    until(lambda: bus.backlog().messages == 0)
+    until(lambda: len(bus.held()) == 0)
 
 
 def test_a_message_that_is_handed_back_counts_its_attempts(bus):
@@ -91,13 +91,13 @@ def test_a_wiped_server_has_another_epoch(connect, tmp_path):
     server, url = servers.nats(tmp_path)
     with running(server):
         bus = connect(url)
-        before = bus.backlog().epoch
-        assert connect(url).backlog().epoch == before
+        before = bus.epoch()
+        assert connect(url).epoch() == before
     with pytest.raises(Unavailable):
         bus.submit(Queue.DECODE, b"job")
     (tmp_path / "nats").rename(tmp_path / "wiped")
     with running(server):
-        assert insist(bus.backlog).epoch != before
+        assert insist(bus.epoch) != before
 
 
 def test_on_a_cluster_jobs_outlast_the_server_that_leads_their_stream(connect, tmp_path):
@@ -115,6 +115,7 @@ def test_on_a_cluster_jobs_outlast_the_server_that_leads_their_stream(connect, t
         insist(lambda: bus.submit(Queue.DECODE, b"job"))
 
         def placement(ask, *names):
+            insist(bus.epoch)  # as a gateway does
             return insist(lambda: bus._call(lambda: ask(bus._jobs, *names))).cluster
 
         def is_replicated(cluster):

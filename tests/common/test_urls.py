@@ -51,6 +51,6 @@ def test_redis_and_nats_accept_an_awkward_secret(tmp_path):
     with running(redis), running(nats):
         cache, bus = backends.open_cache(settings), backends.open_bus(settings)
         cache.put("key", b"value")
-        assert (cache.get("key"), bus.backlog().messages) == (b"value", 0)
+        assert (cache.get("key"), len(bus.held())) == (b"value", 0)
         cache.close()
         bus.close()

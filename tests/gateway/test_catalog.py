@@ -45,7 +45,12 @@ def finished_job(connection):
 
 def test_the_migrations_build_the_schema(catalog):
     with catalog.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+        def is_for_this_database(item, *_):
+            return getattr(item, "_ddl_if", None) is None or item._ddl_if.dialect == connection.dialect.name
+
+        context = MigrationContext.configure(connection, opts={"include_object": is_for_this_database})
+        assert compare_metadata(context, metadata) == []
 
 
 def test_writers_at_once_log_changes_with_no_gap(catalog):

@@ -2,13 +2,16 @@
 
 import hashlib
 import itertools
+import os
+import random
 import shutil
 
 import pytest
 
 from tests import media
-from vidence.client import Client, Filter
-from vidence.common.errors import Conflict, NotFound, NotReady
+from vidence.client import Client, Erased, Filter
+from vidence.common import limits
+from vidence.common.errors import Conflict, Denied, InvalidInput, NotFound, NotReady
 from vidence.gateway.search.service import token_of
 from vidence.v1.search_pb2 import SearchRequest
 
@@ -145,3 +148,49 @@ def test_files_that_are_overwritten_alike_stay_their_customers(serving, tmp_path
     for client, path in zip((acme, zenith), clips, strict=False):
         assert [(it.paths, it.content_hash) for it in client.videos()] == [((str(path),), content(clips[2]))]
     assert operator.get(clips[2]).tags == {}
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres_url"])
+def test_one_call_erases_all_that_a_customer_has(serving, library, clips, request, database):
+    url = None if database == "sqlite" else request.getfixturevalue(database)
+    operator, acme, zenith = clients(serving(**TOKENS, catalog_url=url))
+
+    def stored():
+        return {
+            path for path in (library / "blobs").rglob("*") if path.is_file() and "work" not in path.parts
+        }
+
+    zenith.upload(clips[0], idempotency_key="k", wait=True)
+    zenith.save_event("own", like=clips[1].read_bytes())
+    of_others = stored()
+    acme.upload(clips[1], idempotency_key="k", wait=True)
+    acme.save_event("own", like=clips[1].read_bytes())
+    acme.search(like=clips[2].read_bytes())
+    with pytest.raises(Denied):
+        zenith.erase_customer("customer", "acme")
+    with pytest.raises(InvalidInput, match="confined to: customer"):
+        operator.erase_customer("year", "2004")
+    assert operator.erase_customer("customer", "acme") == Erased(videos=1, events=1, example_files=2)
+    assert (stored(), acme.events(), list(acme.videos())) == (of_others, [], [])
+    assert zenith.search(event="own")
+    acme.upload(clips[2], idempotency_key="k")
+    with pytest.raises(Conflict):
+        zenith.upload(clips[2], idempotency_key="k")
+
+
+def test_text_at_its_limit_fits_in_postgresql_in_any_script(serving, postgres_url, clips):
+    def chinese(length):
+        return "".join(map(chr, random.Random(length).choices(range(0x20000, 0x2A6D0), k=length)))
+
+    client = serving(catalog_url=postgres_url, source_roots=str(clips[0].parent)).client()
+    tags, name = (
+        {chinese(limits.TAG_NAME_CHARACTERS): chinese(limits.TAG_VALUE_CHARACTERS)},
+        chinese(limits.NAME_CHARACTERS),
+    )
+    for _ in range(2):
+        client.upload(clips[0], name=name, tags=tags, idempotency_key=name)
+    assert [(video.name, video.tags) for video in client.videos(Filter(tags=tags))] == [(name, tags)]
+    assert client.save_event(name, "a pattern").name == name
+    os.renames(clips[1], clips[1].parent.joinpath(*(chinese(50 + it) for it in range(13)), "deep.mp4"))
+    report = client.index(clips[0].parent, wait=False)
+    assert len(report.pending + report.indexed) == 2 and "limit for a path" in report.problems[0]

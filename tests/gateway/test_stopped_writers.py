@@ -1,12 +1,14 @@
-"""On PostgreSQL, a gateway that stops inside a write must not hold the others up."""
+"""A process that stops inside a write must not hold the others up."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from filelock import FileLock
 
 from vidence.common.errors import Unavailable
+from vidence.common.index import shard
 from vidence.gateway.catalog import customers, database
 
 
@@ -54,3 +56,15 @@ def test_writers_that_wait_leave_the_connections_to_readers(gateways):
         time.sleep(2)
         assert written(catalog) == set()
     assert len(written(catalog)) == 40
+
+
+def test_a_replica_that_stops_with_the_lock_of_a_shared_index_holds_up_no_search(
+    samples, library, monkeypatch
+):
+    monkeypatch.setattr(shard, "_CHECKPOINT_SECONDS", 0)
+    assert samples.search("a street")
+    with ThreadPoolExecutor() as pool, FileLock(library / "indexes/ranker-0/lock"):
+        samples.remove("car.mp4")
+        time.sleep(1)  # the ranker now tries to save its index
+        samples.remove("bunny.mp4")
+        assert len(pool.submit(samples.search, "a street").result(60)) == 2

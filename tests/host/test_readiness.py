@@ -12,6 +12,6 @@ def test_a_gateway_stays_ready_and_searches_while_nats_is_down(serving, sample_l
         served = serving(nats_url=url)
         until(served.runtime.is_ready)
     with pytest.raises(Unavailable):
-        served.runtime.bus.backlog()
+        served.runtime.bus.epoch()
     assert served.runtime.is_ready()
     assert served.client().search("a rabbit")

@@ -93,6 +93,24 @@ def remove(
         say(f"Removed {count(client.remove(*videos or (), where=where), 'video')} from the library.")
 
 
+def erase_customer(
+    place: Place,
+    tag: Annotated[
+        str, typer.Argument(metavar="NAME=VALUE", help="The tag that its tokens are confined to.")
+    ],
+) -> None:
+    """Erase all that a customer has: its videos, saved events and example files."""
+    [(name, value)] = parse_tags([tag]).items()
+    with place.connect() as client:
+        erased = client.erase_customer(name, value)
+    counts = (
+        count(erased.videos, "video"),
+        count(erased.events, "event"),
+        count(erased.example_files, "example file"),
+    )
+    say("Erased {}, {} and {}.".format(*counts))
+
+
 def status(place: Place, where: Filter, as_json: AsJson = False) -> None:
     """Count the videos in each state."""
     with place.connect() as client:

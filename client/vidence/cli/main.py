@@ -53,6 +53,7 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "reindex": maintenance_commands.reindex,
         "backup": maintenance_commands.backup,
         "restore": maintenance_commands.restore,
+        "erase-customer": library_commands.erase_customer,
         "doctor": maintenance_commands.doctor,
     },
 }

@@ -9,7 +9,18 @@ from vidence.client.indexing import IndexProgress, IndexReport
 from vidence.client.maintenance_calls import Checkup, Concept, Finding, Reindexing
 from vidence.client.moment_calls import CloserHits, FoundMoment
 from vidence.client.steps import Step
-from vidence.client.values import Change, ConceptPair, Filter, Hit, Hits, Moment, Status, TrackState, Video
+from vidence.client.values import (
+    Change,
+    ConceptPair,
+    Erased,
+    Filter,
+    Hit,
+    Hits,
+    Moment,
+    Status,
+    TrackState,
+    Video,
+)
 from vidence.common.errors import VidenceError
 
 __all__ = [
@@ -20,6 +31,7 @@ __all__ = [
     "CloserHits",
     "Concept",
     "ConceptPair",
+    "Erased",
     "Event",
     "Example",
     "Filter",

@@ -87,6 +87,7 @@ class AsyncClient:
     tag = _awaitable(Client.tag)
     retry = _awaitable(Client.retry)
     remove = _awaitable(Client.remove)
+    erase_customer = _awaitable(Client.erase_customer)
     status = _awaitable(Client.status)
     changes = _iterable(Client.changes)
     reindex = _awaitable(Client.reindex)

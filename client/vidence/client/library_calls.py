@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from vidence.client.connection import Connected
 from vidence.client.references import reference, selection
-from vidence.client.values import AnyPath, Change, Filter, Moment, Status, Video, from_message
+from vidence.client.values import AnyPath, Change, Erased, Filter, Moment, Status, Video, from_message
 from vidence.client.watching import watch
 from vidence.common import limits
 from vidence.v1 import library_pb2 as api
@@ -52,6 +52,11 @@ class LibraryCalls(Connected):
         """Erase videos from the library, and return how many. Indexed files are never touched."""
         request = api.DeleteVideosRequest(selection=selection(videos, where))
         return self._connection.call(self._connection.library.DeleteVideos, request).count
+
+    def erase_customer(self, tag_name: str, tag_value: str) -> Erased:
+        """Erase the videos, saved events and example files of the customer whose tokens have this tag."""
+        request = api.EraseCustomerRequest(tag_name=tag_name, tag_value=tag_value)
+        return from_message(Erased, self._connection.call(self._connection.library.EraseCustomer, request))
 
     def status(self, where: Filter = Filter()) -> Status:
         request = api.GetStatusRequest(filter=where.to_message())

@@ -163,8 +163,9 @@ class MaintenanceCalls(Connected):
             )
         if target.exists() and not replace:
             raise InvalidInput(f"{target} exists already: give another name, or --replace.")
+        request = api.BackupRequest(scratch_folder=b"" if self._connection.server else bytes(target.parent))
         with atomic_file(target) as file:
-            for response in self._connection.stream(self._connection.maintenance.Backup, api.BackupRequest()):
+            for response in self._connection.stream(self._connection.maintenance.Backup, request):
                 file.write(response.chunk)
 
     def restore(self, path: AnyPath, *, replace: bool = False) -> int:

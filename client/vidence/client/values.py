@@ -210,6 +210,15 @@ class Status:
 
 
 @dataclass(frozen=True)
+class Erased:
+    """How many of each a customer had."""
+
+    videos: int
+    events: int
+    example_files: int
+
+
+@dataclass(frozen=True)
 class Change:
     cursor: int
     kind: Literal["queued", "searchable", "failed", "updated", "deleted", "reindexed"]

@@ -15,6 +15,7 @@ from vidence.common.runtime.context import Runtime
 from vidence.common.runtime.gate import Gate
 from vidence.common.runtime.peers import Peers
 from vidence.common.settings import Settings
+from vidence.common.storage import reserve
 from vidence.host import backends
 
 # In the order in which they start: each finds those before it already up.
@@ -39,6 +40,9 @@ class Host:
         self._servers: list[grpc.Server] = []
         self._expose = expose
         with ExitStack() as resources:
+            if only in {None, "gateway"} and not settings.catalog_url:
+                reserve.adjust(settings.library)
+                resources.callback(reserve.adjust, settings.library, in_use=False)
             if only is None:
                 settings = settings.model_copy(
                     update={"service_token": (*settings.service_token, secrets.token_hex())}

@@ -73,6 +73,11 @@ class LibraryServiceStub:
                 request_serializer=vidence_dot_v1_dot_library__pb2.DeleteVideosRequest.SerializeToString,
                 response_deserializer=vidence_dot_v1_dot_library__pb2.DeleteVideosResponse.FromString,
                 _registered_method=True)
+        self.EraseCustomer = channel.unary_unary(
+                '/vidence.v1.LibraryService/EraseCustomer',
+                request_serializer=vidence_dot_v1_dot_library__pb2.EraseCustomerRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_library__pb2.EraseCustomerResponse.FromString,
+                _registered_method=True)
         self.GetStatus = channel.unary_unary(
                 '/vidence.v1.LibraryService/GetStatus',
                 request_serializer=vidence_dot_v1_dot_library__pb2.GetStatusRequest.SerializeToString,
@@ -142,6 +147,14 @@ class LibraryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EraseCustomer(self, request, context):
+        """Erases all that a customer has: its videos, saved events and example files. A token that is
+        confined may not call it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetStatus(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -193,6 +206,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.DeleteVideos,
                     request_deserializer=vidence_dot_v1_dot_library__pb2.DeleteVideosRequest.FromString,
                     response_serializer=vidence_dot_v1_dot_library__pb2.DeleteVideosResponse.SerializeToString,
+            ),
+            'EraseCustomer': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseCustomer,
+                    request_deserializer=vidence_dot_v1_dot_library__pb2.EraseCustomerRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_library__pb2.EraseCustomerResponse.SerializeToString,
             ),
             'GetStatus': grpc.unary_unary_rpc_method_handler(
                     servicer.GetStatus,
@@ -398,6 +416,33 @@ class LibraryService:
             '/vidence.v1.LibraryService/DeleteVideos',
             vidence_dot_v1_dot_library__pb2.DeleteVideosRequest.SerializeToString,
             vidence_dot_v1_dot_library__pb2.DeleteVideosResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseCustomer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.LibraryService/EraseCustomer',
+            vidence_dot_v1_dot_library__pb2.EraseCustomerRequest.SerializeToString,
+            vidence_dot_v1_dot_library__pb2.EraseCustomerResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -54,6 +54,10 @@ class LibraryServiceStub:
     """Queues failed videos again, and resumes pending ones."""
     DeleteVideos: _grpc.UnaryUnaryMultiCallable[_library_pb2.DeleteVideosRequest, _library_pb2.DeleteVideosResponse]
     """Erases what the library stored for these videos. It never touches a registered file."""
+    EraseCustomer: _grpc.UnaryUnaryMultiCallable[_library_pb2.EraseCustomerRequest, _library_pb2.EraseCustomerResponse]
+    """Erases all that a customer has: its videos, saved events and example files. A token that is
+    confined may not call it.
+    """
     GetStatus: _grpc.UnaryUnaryMultiCallable[_library_pb2.GetStatusRequest, _library_pb2.GetStatusResponse]
     WatchChanges: _grpc.UnaryStreamMultiCallable[_library_pb2.WatchChangesRequest, _library_pb2.WatchChangesResponse]
     """Streams every change after a cursor, in order, and then waits for more.
@@ -86,6 +90,10 @@ class LibraryServiceAsyncStub(LibraryServiceStub):
     """Queues failed videos again, and resumes pending ones."""
     DeleteVideos: _aio.UnaryUnaryMultiCallable[_library_pb2.DeleteVideosRequest, _library_pb2.DeleteVideosResponse]  # type: ignore[assignment]
     """Erases what the library stored for these videos. It never touches a registered file."""
+    EraseCustomer: _aio.UnaryUnaryMultiCallable[_library_pb2.EraseCustomerRequest, _library_pb2.EraseCustomerResponse]  # type: ignore[assignment]
+    """Erases all that a customer has: its videos, saved events and example files. A token that is
+    confined may not call it.
+    """
     GetStatus: _aio.UnaryUnaryMultiCallable[_library_pb2.GetStatusRequest, _library_pb2.GetStatusResponse]  # type: ignore[assignment]
     WatchChanges: _aio.UnaryStreamMultiCallable[_library_pb2.WatchChangesRequest, _library_pb2.WatchChangesResponse]  # type: ignore[assignment]
     """Streams every change after a cursor, in order, and then waits for more.
@@ -157,6 +165,16 @@ class LibraryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_library_pb2.DeleteVideosResponse, _abc.Awaitable[_library_pb2.DeleteVideosResponse]]:
         """Erases what the library stored for these videos. It never touches a registered file."""
+
+    @_abc_1.abstractmethod
+    def EraseCustomer(
+        self,
+        request: _library_pb2.EraseCustomerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_library_pb2.EraseCustomerResponse, _abc.Awaitable[_library_pb2.EraseCustomerResponse]]:
+        """Erases all that a customer has: its videos, saved events and example files. A token that is
+        confined may not call it.
+        """
 
     @_abc_1.abstractmethod
     def GetStatus(

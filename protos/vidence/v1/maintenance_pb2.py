@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from vidence.v1 import video_pb2 as vidence_dot_v1_dot_video__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cvidence/v1/maintenance.proto\x12\nvidence.v1\x1a\x16vidence/v1/video.proto\"T\n\x0eReindexRequest\x12\r\n\x05model\x18\x01 \x01(\x0c\x12$\n\x07quality\x18\x02 \x01(\x0e\x32\x13.vidence.v1.Quality\x12\r\n\x05\x66orce\x18\x03 \x01(\x08\"\x11\n\x0fReindexResponse\"\x13\n\x11GetReindexRequest\"\x83\x01\n\x12GetReindexResponse\x12\x0e\n\x06moving\x18\x01 \x01(\x08\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07waiting\x18\x03 \x01(\x03\x12\x0c\n\x04\x64one\x18\x04 \x01(\x03\x12\x0e\n\x06\x66\x61iled\x18\x05 \x01(\x03\x12\x10\n\x08\x66\x61ilures\x18\x06 \x03(\t\x12\r\n\x05stuck\x18\x07 \x01(\x08\"\x16\n\x14\x43\x61ncelReindexRequest\"*\n\x15\x43\x61ncelReindexResponse\x12\x11\n\tcancelled\x18\x01 \x01(\x08\"[\n\x07\x43oncept\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x10\n\x08\x66ile_ids\x18\x03 \x03(\t\x12\x0e\n\x06images\x18\x04 \x01(\x05\x12\x0b\n\x03own\x18\x05 \x01(\x08\"I\n\x15\x43hangeConceptsRequest\x12 \n\x03\x61\x64\x64\x18\x01 \x03(\x0b\x32\x13.vidence.v1.Concept\x12\x0e\n\x06remove\x18\x02 \x03(\t\"\x93\x01\n\x16\x43hangeConceptsResponse\x12\x46\n\nunreadable\x18\x01 \x03(\x0b\x32\x32.vidence.v1.ChangeConceptsResponse.UnreadableEntry\x1a\x31\n\x0fUnreadableEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x15\n\x13ListConceptsRequest\"=\n\x14ListConceptsResponse\x12%\n\x08\x63oncepts\x18\x01 \x03(\x0b\x32\x13.vidence.v1.Concept\"\x0f\n\rBackupRequest\"\x1f\n\x0e\x42\x61\x63kupResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"/\n\x0eRestoreRequest\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\x0f\n\x07replace\x18\x02 \x01(\x08\"!\n\x0fRestoreResponse\x12\x0e\n\x06videos\x18\x01 \x01(\x03\"<\n\rDoctorRequest\x12\x12\n\ncheck_only\x18\x01 \x01(\x08\x12\x17\n\x0frebuild_indexes\x18\x02 \x01(\x08\"H\n\x0e\x44octorResponse\x12\x0f\n\x07\x63hecked\x18\x01 \x01(\x03\x12%\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x13.vidence.v1.Finding\"?\n\x07\x46inding\x12\x0f\n\x07problem\x18\x01 \x01(\t\x12\x11\n\trepairing\x18\x02 \x01(\x08\x12\x10\n\x08video_id\x18\x03 \x01(\t2\xf1\x04\n\x12MaintenanceService\x12\x42\n\x07Reindex\x12\x1a.vidence.v1.ReindexRequest\x1a\x1b.vidence.v1.ReindexResponse\x12K\n\nGetReindex\x12\x1d.vidence.v1.GetReindexRequest\x1a\x1e.vidence.v1.GetReindexResponse\x12T\n\rCancelReindex\x12 .vidence.v1.CancelReindexRequest\x1a!.vidence.v1.CancelReindexResponse\x12W\n\x0e\x43hangeConcepts\x12!.vidence.v1.ChangeConceptsRequest\x1a\".vidence.v1.ChangeConceptsResponse\x12Q\n\x0cListConcepts\x12\x1f.vidence.v1.ListConceptsRequest\x1a .vidence.v1.ListConceptsResponse\x12\x41\n\x06\x42\x61\x63kup\x12\x19.vidence.v1.BackupRequest\x1a\x1a.vidence.v1.BackupResponse0\x01\x12\x42\n\x07Restore\x12\x1a.vidence.v1.RestoreRequest\x1a\x1b.vidence.v1.RestoreResponse\x12\x41\n\x06\x44octor\x12\x19.vidence.v1.DoctorRequest\x1a\x1a.vidence.v1.DoctorResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cvidence/v1/maintenance.proto\x12\nvidence.v1\x1a\x16vidence/v1/video.proto\"T\n\x0eReindexRequest\x12\r\n\x05model\x18\x01 \x01(\x0c\x12$\n\x07quality\x18\x02 \x01(\x0e\x32\x13.vidence.v1.Quality\x12\r\n\x05\x66orce\x18\x03 \x01(\x08\"\x11\n\x0fReindexResponse\"\x13\n\x11GetReindexRequest\"\x83\x01\n\x12GetReindexResponse\x12\x0e\n\x06moving\x18\x01 \x01(\x08\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07waiting\x18\x03 \x01(\x03\x12\x0c\n\x04\x64one\x18\x04 \x01(\x03\x12\x0e\n\x06\x66\x61iled\x18\x05 \x01(\x03\x12\x10\n\x08\x66\x61ilures\x18\x06 \x03(\t\x12\r\n\x05stuck\x18\x07 \x01(\x08\"\x16\n\x14\x43\x61ncelReindexRequest\"*\n\x15\x43\x61ncelReindexResponse\x12\x11\n\tcancelled\x18\x01 \x01(\x08\"[\n\x07\x43oncept\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x10\n\x08\x66ile_ids\x18\x03 \x03(\t\x12\x0e\n\x06images\x18\x04 \x01(\x05\x12\x0b\n\x03own\x18\x05 \x01(\x08\"I\n\x15\x43hangeConceptsRequest\x12 \n\x03\x61\x64\x64\x18\x01 \x03(\x0b\x32\x13.vidence.v1.Concept\x12\x0e\n\x06remove\x18\x02 \x03(\t\"\x93\x01\n\x16\x43hangeConceptsResponse\x12\x46\n\nunreadable\x18\x01 \x03(\x0b\x32\x32.vidence.v1.ChangeConceptsResponse.UnreadableEntry\x1a\x31\n\x0fUnreadableEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x15\n\x13ListConceptsRequest\"=\n\x14ListConceptsResponse\x12%\n\x08\x63oncepts\x18\x01 \x03(\x0b\x32\x13.vidence.v1.Concept\"\'\n\rBackupRequest\x12\x16\n\x0escratch_folder\x18\x01 \x01(\x0c\"\x1f\n\x0e\x42\x61\x63kupResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"/\n\x0eRestoreRequest\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\x0f\n\x07replace\x18\x02 \x01(\x08\"!\n\x0fRestoreResponse\x12\x0e\n\x06videos\x18\x01 \x01(\x03\"<\n\rDoctorRequest\x12\x12\n\ncheck_only\x18\x01 \x01(\x08\x12\x17\n\x0frebuild_indexes\x18\x02 \x01(\x08\"H\n\x0e\x44octorResponse\x12\x0f\n\x07\x63hecked\x18\x01 \x01(\x03\x12%\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x13.vidence.v1.Finding\"?\n\x07\x46inding\x12\x0f\n\x07problem\x18\x01 \x01(\t\x12\x11\n\trepairing\x18\x02 \x01(\x08\x12\x10\n\x08video_id\x18\x03 \x01(\t2\xf1\x04\n\x12MaintenanceService\x12\x42\n\x07Reindex\x12\x1a.vidence.v1.ReindexRequest\x1a\x1b.vidence.v1.ReindexResponse\x12K\n\nGetReindex\x12\x1d.vidence.v1.GetReindexRequest\x1a\x1e.vidence.v1.GetReindexResponse\x12T\n\rCancelReindex\x12 .vidence.v1.CancelReindexRequest\x1a!.vidence.v1.CancelReindexResponse\x12W\n\x0e\x43hangeConcepts\x12!.vidence.v1.ChangeConceptsRequest\x1a\".vidence.v1.ChangeConceptsResponse\x12Q\n\x0cListConcepts\x12\x1f.vidence.v1.ListConceptsRequest\x1a .vidence.v1.ListConceptsResponse\x12\x41\n\x06\x42\x61\x63kup\x12\x19.vidence.v1.BackupRequest\x1a\x1a.vidence.v1.BackupResponse0\x01\x12\x42\n\x07Restore\x12\x1a.vidence.v1.RestoreRequest\x1a\x1b.vidence.v1.RestoreResponse\x12\x41\n\x06\x44octor\x12\x19.vidence.v1.DoctorRequest\x1a\x1a.vidence.v1.DoctorResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -59,19 +59,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTCONCEPTSRESPONSE']._serialized_start=737
   _globals['_LISTCONCEPTSRESPONSE']._serialized_end=798
   _globals['_BACKUPREQUEST']._serialized_start=800
-  _globals['_BACKUPREQUEST']._serialized_end=815
-  _globals['_BACKUPRESPONSE']._serialized_start=817
-  _globals['_BACKUPRESPONSE']._serialized_end=848
-  _globals['_RESTOREREQUEST']._serialized_start=850
-  _globals['_RESTOREREQUEST']._serialized_end=897
-  _globals['_RESTORERESPONSE']._serialized_start=899
-  _globals['_RESTORERESPONSE']._serialized_end=932
-  _globals['_DOCTORREQUEST']._serialized_start=934
-  _globals['_DOCTORREQUEST']._serialized_end=994
-  _globals['_DOCTORRESPONSE']._serialized_start=996
-  _globals['_DOCTORRESPONSE']._serialized_end=1068
-  _globals['_FINDING']._serialized_start=1070
-  _globals['_FINDING']._serialized_end=1133
-  _globals['_MAINTENANCESERVICE']._serialized_start=1136
-  _globals['_MAINTENANCESERVICE']._serialized_end=1761
+  _globals['_BACKUPREQUEST']._serialized_end=839
+  _globals['_BACKUPRESPONSE']._serialized_start=841
+  _globals['_BACKUPRESPONSE']._serialized_end=872
+  _globals['_RESTOREREQUEST']._serialized_start=874
+  _globals['_RESTOREREQUEST']._serialized_end=921
+  _globals['_RESTORERESPONSE']._serialized_start=923
+  _globals['_RESTORERESPONSE']._serialized_end=956
+  _globals['_DOCTORREQUEST']._serialized_start=958
+  _globals['_DOCTORREQUEST']._serialized_end=1018
+  _globals['_DOCTORRESPONSE']._serialized_start=1020
+  _globals['_DOCTORRESPONSE']._serialized_end=1092
+  _globals['_FINDING']._serialized_start=1094
+  _globals['_FINDING']._serialized_end=1157
+  _globals['_MAINTENANCESERVICE']._serialized_start=1160
+  _globals['_MAINTENANCESERVICE']._serialized_end=1785
 # @@protoc_insertion_point(module_scope)

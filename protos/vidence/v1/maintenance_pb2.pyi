@@ -297,12 +297,17 @@ Global___ListConceptsResponse: _TypeAlias = ListConceptsResponse  # noqa: Y015
 class BackupRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    SCRATCH_FOLDER_FIELD_NUMBER: _builtins.int
+    scratch_folder: _builtins.bytes
+    """Where an embedded library may copy its catalog meanwhile. A server uses its own TMPDIR."""
     def __init__(
         self,
+        *,
+        scratch_folder: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["scratch_folder", b"scratch_folder"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

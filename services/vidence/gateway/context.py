@@ -25,7 +25,10 @@ class Library:
         self.runtime = runtime
         settings = runtime.settings
         self.catalog = Catalog(
-            settings.library, settings.catalog_url, lambda: runtime.bus.announce(Topic.CHANGED)
+            settings.library,
+            settings.catalog_url,
+            lambda: runtime.bus.announce(Topic.CHANGED),
+            has_reserve=True,
         )
         self.detector = runtime.peers.replicas("detector", DetectorServiceStub)
         self.scopes = Scopes()

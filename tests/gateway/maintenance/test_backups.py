@@ -1,4 +1,5 @@
 import sqlite3
+import threading
 import zipfile
 from contextlib import closing
 
@@ -12,6 +13,7 @@ from vidence.common.index import shard
 from vidence.common.runtime.bus import Topic
 from vidence.common.storage import blob_keys
 from vidence.common.storage.blobs import FolderBlobs
+from vidence.encoder.service import Encoder
 from vidence.gateway.catalog import reindexing
 from vidence.gateway.maintenance import backups
 
@@ -71,11 +73,37 @@ def test_a_restore_in_the_middle_of_a_reindex_erases_all_of_the_old_library(
     client.index(shapes)
     monkeypatch.setattr(reindexing, "_is_whole", lambda *_: False)
     client.reindex(quality="fast", wait=False)
-    until(lambda: client.reindexing().done == 3)
+    until(lambda: client.reindexing().done == 3 and list(library.glob("indexes/*-next/*.segment")))
+    # As on a busy machine, the shards' own threads come round to nothing more before the command ends.
+    monkeypatch.setattr(shard.Shard, "_follow_reindex", lambda _: False)
     assert client.restore(tmp_path / "empty.zip", replace=True) == 0
     assert not list((library / "blobs" / "records").iterdir())
     client.close()
     assert not list(library.glob("indexes/*/*.segment"))
+
+
+def test_a_restore_erases_what_a_running_job_writes_afterwards(
+    client, library, shapes, tmp_path, monkeypatch
+):
+    client.backup(tmp_path / "empty.zip")
+    work, is_running = Encoder.work, threading.Event()
+
+    def work_at_the_end(encoder, job):
+        blobs = encoder._runtime.blobs
+        inputs = {key: blobs.get(key) for key in blobs.keys(blob_keys.work_of(job.job_id))}
+        is_running.set()
+        encoder._runtime.stopping.wait()
+        for key, data in inputs.items():
+            blobs.put(key, data)
+        work(encoder, job)
+
+    client.close()
+    monkeypatch.setattr(Encoder, "work", work_at_the_end)
+    with Client(library) as client:
+        client.index(shapes / "red.mp4", wait=False)
+        assert is_running.wait(120)
+        client.restore(tmp_path / "empty.zip", replace=True)
+    assert not [path for path in (library / "blobs").rglob("*") if path.is_file()]
 
 
 def test_a_running_gateway_goes_on_announcing_after_a_restore(serving, nats_url, library, shapes, tmp_path):

@@ -9,7 +9,7 @@ import mmap
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +27,17 @@ from vidence.common.storage.checksums import verify_checksum, with_checksum
 
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, Damaged)
 _IVF_IN_LAYOUT = f".{VERSION}:"
+_LOAD_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
 
 def layout_of(versions: Sequence[object], position: tuple[int, int], neighbour_columns: Sequence[str]) -> str:
     return f"{versions}{_IVF_IN_LAYOUT}{position}:{neighbour_columns}"
+
+
+def _keys(view: View) -> set[int]:
+    return {key for segment in view.segments for key in segment["keys"][segment.live].tolist()}
 
 
 class Checkpoints:
@@ -42,11 +47,13 @@ class Checkpoints:
         self._layout = layout
         self._manifest = folder / "manifest.json"
         self._workshop = folder / "workshop"
-        self._lock = FileLock(folder / "lock")
+        self.lock = FileLock(folder / "lock")
 
     def load(self) -> View:
-        with self._lock:
+        """Read without the lock if its holder hangs or the disk is full. That risks only a rebuild."""
+        with suppress(OSError), self.lock.acquire(timeout=_LOAD_SECONDS):
             return self._read()
+        return self._read()
 
     def _read(self) -> View:
         try:
@@ -90,7 +97,7 @@ class Checkpoints:
 
         Deleted videos are left out, except from compacted segments, where `erase_deleted` overwrites them.
         """
-        with self._lock:
+        with self.lock:
             saved = self._read()
             if saved.library_id == view.library_id and saved.cursor >= view.cursor:
                 if compacted is None:
@@ -144,19 +151,26 @@ class Checkpoints:
         A process that is compacting has copies of its own, so this is left to it.
         """
         if self._workshop.exists() or any(len(erasure.unerased(it, view.segments)) for it in view.segments):
-            with self.workshop() as workshop, self._lock:
+            with self.workshop() as workshop, self.lock:
                 segments = self._read().segments if workshop else ()
                 for segment in segments:
                     if len(videos := erasure.unerased(segment, segments)):
                         erasure.erase(self._folder, segment, videos)
 
     def discard(self) -> None:
-        with self._lock:
-            self._manifest.unlink(missing_ok=True)
+        for path in [self._manifest, *self._folder.glob("*.segment"), *self._folder.glob("*.cells")]:
+            path.unlink(missing_ok=True)
+
+    def discard_if_it_holds_more(self, view: View) -> None:
+        """For a view that cannot be saved: a removed video must leave the disk all the same."""
+        saved = self.load()
+        is_later = saved.library_id == view.library_id and saved.cursor > view.cursor
+        if not is_later and _keys(saved) - _keys(view):
+            self.discard()
 
     def damage(self) -> str:
         """Read the whole checkpoint, of whatever layout, and say what is wrong with it, if anything."""
-        with self._lock:
+        with self.lock:
             try:
                 manifest = json.loads(self._manifest.read_bytes())
                 for segment in (self._open(**entry) for entry in manifest["segments"]):

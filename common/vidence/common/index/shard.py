@@ -61,7 +61,7 @@ class Shard:
         layout = layout_of([version, *track_versions(name)], self._position, neighbour_columns)
         self._checkpoints = Checkpoints(folder, layout)
         self._successor = Successor(folder.with_name(f"{folder.name}-next"), layout)
-        self._next_library_id = ""
+        self._next_library_id: str | None = None  # unknown until the first pull
         # For the searches that were running when the library changed its id, and until when.
         self._previous, self._previous_until = View(), 0.0
         self._view = self._checkpoints.load()
@@ -118,15 +118,19 @@ class Shard:
             self._previous = View()
         if self._next_library_id:
             return self._advance_successor()
-        if self._successor.exists:
-            self._save()
-            self._successor.discard()
+        self._discard_spent_successor()
         return False
+
+    def _discard_spent_successor(self) -> None:
+        if self._next_library_id == "" and self._successor.exists:
+            self._save_if_possible()
+            self._successor.discard()
 
     def _advance_successor(self) -> bool:
         with self._advancing:
             return self._successor.advance(
-                self._next_library_id, lambda view: self._applied(view, self._page(view, view.library_id))
+                self._next_library_id or "",
+                lambda view: self._applied(view, self._page(view, view.library_id)),
             )
 
     def _catch_up_before_leaving(self) -> None:
@@ -148,7 +152,8 @@ class Shard:
             self._view = (
                 saved if saved.library_id == page.library_id else self._successor.view(page.library_id)
             )
-            self._saved_cursor = -1 if view.segments else 0  # even an empty index must replace the old one
+            # Even an empty index must replace the old one.
+            self._saved_cursor = -1 if view.segments or saved.segments else 0
             return False
         if view.cursor > page.head:
             self._checkpoints.discard()
@@ -205,14 +210,14 @@ class Shard:
         with self._checkpoints.workshop() as workshop:
             if workshop is None:
                 return
-            with self._updating:
+            with self._checkpoints.lock, self._updating:
                 # Another process may have done the work already.
                 self._view = self._checkpoints.save(self._view)
             if segments := compaction.due(self._view.segments):
                 compacted = compaction.compact(
                     segments, self._neighbour_columns, workshop, self._check_running
                 )
-                with self._updating:
+                with self._checkpoints.lock, self._updating:
                     self._view = self._checkpoints.save(self._view, compacted)
 
     def _check_running(self) -> None:
@@ -220,21 +225,25 @@ class Shard:
             raise Unavailable(f"The {self._name} is stopping.")
 
     def _save(self) -> None:
-        with self._updating:
-            self._saved_at = time.monotonic()
-            if self._view.cursor > self._saved_cursor:
+        self._saved_at = time.monotonic()
+        if self._view.cursor > self._saved_cursor:
+            # In this order, so that a process which hangs with the folder's lock holds up no query here.
+            with self._checkpoints.lock, self._updating:
                 self._view = self._checkpoints.save(self._view)
                 self._saved_cursor = self._view.cursor
 
     def _save_if_possible(self, *, leaving: bool = False) -> None:
         """An index can always be rebuilt, so a full disk must not turn a search that worked into an error."""
         try:
+            if leaving:
+                self._discard_spent_successor()
             self._save()
             if leaving:
                 self._successor.save()
                 self._checkpoints.erase_deleted(self._view)
         except OSError as error:
             log.warning("The %s index could not be saved: %s.", self._name, error.strerror)
+            self._checkpoints.discard_if_it_holds_more(self._view)
 
 
 def _stamp(entry: Entry, without: Collection[str] = ()) -> int:

@@ -25,6 +25,7 @@ PUBLIC_CALLS = {
     "/vidence.v1.LibraryService/TagVideos": Access.WRITE,
     "/vidence.v1.LibraryService/RetryVideos": Access.WRITE,
     "/vidence.v1.LibraryService/DeleteVideos": Access.WRITE,
+    "/vidence.v1.LibraryService/EraseCustomer": Access.WRITE,
     "/vidence.v1.LibraryService/GetStatus": Access.READ,
     "/vidence.v1.LibraryService/WatchChanges": Access.READ,
     "/vidence.v1.SearchService/Search": Access.READ,

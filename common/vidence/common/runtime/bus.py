@@ -37,12 +37,6 @@ class Delivery:
     again: Callable[[float], None]  # deliver it anew after so many seconds
 
 
-@dataclass(frozen=True)
-class Backlog:
-    epoch: str  # changes when the bus has lost all that it held
-    messages: int  # waiting or leased, in all queues
-
-
 class Bus(Protocol):
     """Each method raises Unavailable while the bus is down, except `announce`, which is best effort."""
 
@@ -52,7 +46,11 @@ class Bus(Protocol):
 
     def waiting(self, queue: Queue) -> int: ...
 
-    def backlog(self) -> Backlog: ...
+    def epoch(self) -> str:
+        """Return a name that changes when the bus has lost all that it held."""
+
+    def held(self) -> list[bytes]:
+        """Return the messages that wait or are leased, even one that changes its queue meanwhile."""
 
     def announce(self, topic: Topic, payload: bytes = b"") -> None: ...
 
@@ -74,13 +72,13 @@ class MemoryBus:
         self._lock = threading.Lock()
         self._arrived = {queue: threading.Condition(self._lock) for queue in Queue}
         self._waiting: dict[Queue, deque[tuple[bytes, int]]] = {queue: deque() for queue in Queue}
-        self._unfinished: Counter[Queue] = Counter()
+        self._unfinished: Counter[bytes] = Counter()
         self._listeners: defaultdict[Topic, list[Callable[[bytes], None]]] = defaultdict(list)
         self._closed = False
 
     def submit(self, queue: Queue, payload: bytes) -> None:
         with self._lock:
-            self._unfinished[queue] += 1
+            self._unfinished[payload] += 1
         self._offer(queue, payload, 1)
 
     def _offer(self, queue: Queue, payload: bytes, attempt: int) -> None:
@@ -97,7 +95,7 @@ class MemoryBus:
 
         def done() -> None:
             with self._lock:
-                self._unfinished[queue] -= 1
+                self._unfinished -= Counter([payload])
 
         def again(delay_seconds: float) -> None:
             timer = threading.Timer(delay_seconds, self._offer, (queue, payload, attempt + 1))
@@ -109,9 +107,12 @@ class MemoryBus:
     def waiting(self, queue: Queue) -> int:
         return len(self._waiting[queue])
 
-    def backlog(self) -> Backlog:
+    def epoch(self) -> str:
+        return self._epoch
+
+    def held(self) -> list[bytes]:
         with self._lock:
-            return Backlog(self._epoch, self._unfinished.total())
+            return list(self._unfinished.elements())
 
     def announce(self, topic: Topic, payload: bytes = b"") -> None:
         for callback in self._listeners[topic]:

@@ -8,6 +8,7 @@ import concurrent.futures
 import logging
 import ssl
 import threading
+import time
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -20,7 +21,7 @@ from nats.js import api, errors
 from nats.js.client import JetStreamContext
 
 from vidence.common.errors import Unavailable
-from vidence.common.runtime.bus import Backlog, Delivery, Queue, Topic
+from vidence.common.runtime.bus import Delivery, Queue, Topic
 from vidence.common.settings import Settings
 from vidence.common.urls import split_nats_servers
 
@@ -30,10 +31,16 @@ _TIMEOUT_SECONDS = 3
 _CONNECT_SECONDS = 30
 _EVENT_SECONDS = 7 * 24 * 3600
 _NAME_IN_USE = 10058
+_NO_MESSAGE = 10037
 _REPLICAS = 3
+_REPLICATION_SECONDS = 5
 _NATS_ERRORS = (nats.errors.Error, TimeoutError, OSError, concurrent.futures.CancelledError)
 
 log = logging.getLogger(__name__)
+
+
+def _lacks_replicas(stream: api.StreamInfo) -> bool:
+    return bool(stream.cluster and stream.cluster.name) and (stream.config.num_replicas or 1) < _REPLICAS
 
 
 class NatsBus:
@@ -44,6 +51,7 @@ class NatsBus:
         self._nats = Client()
         self._jetstream = self._nats.jetstream(timeout=_TIMEOUT_SECONDS)
         self._declared = False
+        self._next_replication = 0.0
         self._taking = True
         # One for each thread and queue: a subscription cannot serve two fetches at once.
         self._pulls: dict[tuple[int, Queue], JetStreamContext.PullSubscription] = {}
@@ -113,7 +121,7 @@ class NatsBus:
     async def _replicate(self, name: str) -> None:
         """On a cluster, give a stream as many replicas as there are servers for, up to three."""
         stream = await self._jetstream.stream_info(name)
-        if stream.cluster and stream.cluster.name:
+        if _lacks_replicas(stream):
             for replicas in range(_REPLICAS, stream.config.num_replicas or 1, -1):
                 with suppress(errors.APIError):
                     await self._jetstream.update_stream(stream.config.evolve(num_replicas=replicas))
@@ -192,9 +200,29 @@ class NatsBus:
     def waiting(self, queue: Queue) -> int:
         return self._call(lambda: self._jetstream.consumer_info(self._jobs, queue)).num_pending or 0
 
-    def backlog(self) -> Backlog:
+    def epoch(self) -> str:
         stream = self._call(lambda: self._jetstream.stream_info(self._jobs))
-        return Backlog(str(stream.config.description), stream.state.messages)
+        # Gateways ask this all the time, so it also notices servers that have joined the cluster since.
+        if _lacks_replicas(stream) and time.monotonic() > self._next_replication:
+            self._declared, self._next_replication = False, time.monotonic() + _REPLICATION_SECONDS
+        return str(stream.config.description)
+
+    def held(self) -> list[bytes]:
+        # A stage submits before it acknowledges, so a job only ever moves ahead of this walk.
+        async def walk() -> list[bytes]:
+            payloads: list[bytes] = []
+            sequence, subjects = 0, f"{self._namespace}.jobs.*"
+            while True:
+                try:
+                    message = await self._jetstream.get_msg(self._jobs, sequence + 1, subjects, next=True)
+                except errors.NotFoundError as error:
+                    if error.err_code != _NO_MESSAGE:
+                        raise
+                    return payloads
+                payloads.append(message.data or b"")
+                sequence = message.seq or 0
+
+        return self._call(walk)
 
     def announce(self, topic: Topic, payload: bytes = b"") -> None:
         self._try(lambda: self._nats.publish(f"{self._namespace}.{topic}", payload))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from vidence.common.errors import Damaged
+from vidence.common.storage import reserve
 from vidence.common.storage.atomic import atomic_file
 
 
@@ -50,6 +51,7 @@ class FolderBlobs(Blobs):
         self._root = root
 
     def writer(self, key: str, *, durable: bool = True) -> AbstractContextManager[IO[bytes]]:
+        reserve.check_room(self._root)
         return atomic_file(self._root / key, durable=durable)
 
     def get(self, key: str) -> bytes:

@@ -42,6 +42,7 @@ def is_empty(connection: Connection) -> bool:
 
 def restore(source: Connection, target: Connection) -> int:
     """Make a library's catalog what a backup's is, and return its number of videos."""
+    claims.recall(target)  # which releases the work of the jobs that are running
     released = target.scalars(select(schema.garbage.c.folder))  # some are single layers
     before = set(map(blob_keys.folder_of, released)) | garbage.needed_folders(target)
     readers, customer_tags = target.scalars(select(schema.readers.c.name)).all(), customers.tag_names(target)

@@ -1,5 +1,6 @@
 """Opens the catalog, brings its schema up to date, and hands out transactions."""
 
+import math
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,7 +21,9 @@ from sqlalchemy import (
     text,
 )
 
+from vidence.common import limits
 from vidence.common.errors import Damaged, InvalidInput, NotReady, Unavailable
+from vidence.common.storage import reserve
 from vidence.gateway.catalog import postgresql
 from vidence.gateway.catalog.schema import library
 
@@ -35,10 +38,15 @@ AnyRow = Row[*tuple[Any, ...]]
 
 
 class Catalog:
-    def __init__(self, folder: Path, url: str | None, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, folder: Path, url: str | None, on_change: Callable[[], None], *, has_reserve: bool = False
+    ) -> None:
         """With no URL, the catalog is a SQLite file in `folder`."""
         self._folder = folder
         self._on_change = on_change
+        self._has_reserve = has_reserve and not url
+        # A longer path would not fit in a row of PostgreSQL's index.
+        self.max_path_bytes = limits.POSTGRESQL_PATH_BYTES if url else math.inf
         self._engine = postgresql.open_engine(url) if url else _sqlite(folder)
         self._begin = (
             postgresql.WriteLock(self._engine, _PATIENCE_SECONDS).transaction if url else self._engine.begin
@@ -58,6 +66,8 @@ class Catalog:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction that runs alone among writers."""
+        if self._has_reserve:
+            reserve.adjust(self._folder)
         with self._explained(), self._begin() as connection:
             before = connection.scalar(
                 library.update().values(cursor=library.c.cursor).returning(library.c.cursor)
@@ -98,6 +108,8 @@ class Catalog:
         try:
             yield
         except (exc.OperationalError, exc.InterfaceError) as error:
+            if getattr(error.orig, "sqlstate", None) == postgresql.TOO_LONG:
+                raise InvalidInput("A name is too long for PostgreSQL to index: shorten it.") from error
             cause = str(error.orig).splitlines()[0]
             # SQLite calls it an I/O error if it has no room for the files that even a reader needs.
             if self._engine.name == "sqlite" and shutil.disk_usage(self._folder).free < 2**20:

@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, or_, select
@@ -65,7 +65,11 @@ def outside_examples(connection: Connection) -> Sequence[AnyRow]:
 
 def owner() -> str:
     """Callers who are confined alike share their events and files, and see no others."""
-    return json.dumps(dict(caller.get().confined_to), sort_keys=True)
+    return owner_of(caller.get().confined_to)
+
+
+def owner_of(confined_to: Mapping[str, str]) -> str:
+    return json.dumps(dict(confined_to), sort_keys=True)
 
 
 def all_events(connection: Connection) -> Sequence[AnyRow]:
@@ -131,7 +135,7 @@ def read_judgments(connection: Connection, key: int) -> list[Judgment]:
 def write_judgments(connection: Connection, key: int, new: Sequence[Judgment]) -> None:
     old = judgments.delete().where(judgments.c.event_key == key).returning(judgments.c.folder)
     for folder in set(connection.scalars(old)) - {""}:
-        release_file(connection, folder)
+        release_file(connection, folder, connection.scalar(select(events.c.owner).where(events.c.key == key)))
     named = videos.c.key.in_({judgment.video_key for judgment in new})
     present = {None, *lookup.keys_where(connection, named)}
     rows = [
@@ -158,6 +162,6 @@ def drop_probes(connection: Connection, video_key: int, *, only_confined: bool =
         connection.execute(events.update().where(events.c.key.in_(affected)).values(updated_at=time.time()))
 
 
-def release_file(connection: Connection, folder: str) -> None:
+def release_file(connection: Connection, folder: str, holder: str | None = None) -> None:
     """It is erased after a day, unless a judgment refers to it then."""
-    garbage.release(connection, folder, after_seconds=_FILE_KEPT_SECONDS)
+    garbage.release(connection, folder, after_seconds=_FILE_KEPT_SECONDS, holder=holder or owner())

@@ -32,12 +32,14 @@ def release(
     after_seconds: float = 0,
     content_hash: str | None = None,
     cache_keys: Iterable[str] = (),
+    holder: str | None = None,
 ) -> None:
     keep(connection, folder)
     values = {
         "not_before": time.time() + after_seconds,
         "content_hash": content_hash,
         "cache_keys": list(cache_keys),
+        "holder": holder,
     }
     connection.execute(garbage.insert(), {"folder": folder, **values})
 
@@ -66,7 +68,8 @@ def _configuration_folders(connection: Connection) -> set[str]:
 
 def needed_folders(connection: Connection) -> set[str]:
     """Return all folders of the blob store that the catalog refers to."""
-    folders = set(map(blob_keys.records_of, connection.scalars(select(videos.c.content_hash))))
+    contents = select(videos.c.content_hash).union(select(jobs.c.content_hash))
+    folders = set(map(blob_keys.records_of, connection.scalars(contents)))
     for column in (videos.c.upload, jobs.c.upload, judgments.c.folder):
         folders.update(filter(None, connection.scalars(select(column))))
     return folders | _configuration_folders(connection)
@@ -79,10 +82,8 @@ def hasten(connection: Connection, folder: str) -> None:
 
 def charge(connection: Connection, folder: str, holder: str, size_bytes: int, quota_bytes: int) -> None:
     """Count a folder that is on the list against a quota, and make the oldest that no longer fit due."""
-    own = garbage.c.holder == holder
-    connection.execute(
-        garbage.update().where(garbage.c.folder == folder).values(holder=holder, size_bytes=size_bytes)
-    )
+    own = (garbage.c.holder == holder) & garbage.c.size_bytes.is_not(None)
+    connection.execute(garbage.update().where(garbage.c.folder == folder).values(size_bytes=size_bytes))
     with_newer = func.sum(garbage.c.size_bytes).over(order_by=garbage.c.not_before.desc())
     held = select(garbage.c.folder, with_newer.label("bytes")).where(own).subquery()
     beyond = select(held.c.folder).where(held.c.bytes > quota_bytes)

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Engine, create_engine, exc, make_url, text
 
 from vidence.common.errors import Unavailable
 
+TOO_LONG = "54000"
 _LOCK_NOT_AVAILABLE = "55P03"
 _TRY_LOCK = "SET LOCAL lock_timeout = 250; SELECT FROM library FOR UPDATE; SET LOCAL lock_timeout TO DEFAULT"
 # A long statement is left alone. Only a session for whose client the server has been waiting is ended.

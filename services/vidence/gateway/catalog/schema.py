@@ -107,7 +107,9 @@ tags = Table(
     _video_key(primary_key=True),
     Column("name", Text, primary_key=True),
     Column("value", Text, nullable=False),
-    Index("ix_tags_name_value", "name", "value", "video_key"),
+    # A long value does not fit in a row of PostgreSQL's B-tree.
+    Index("ix_tags_name_value", "name", "value", "video_key").ddl_if(dialect="sqlite"),
+    Index("ix_tags_value", "value", postgresql_using="spgist").ddl_if(dialect="postgresql"),
 )
 
 # The names of the tags that tokens have ever been confined to.
@@ -299,7 +301,7 @@ garbage = Table(
     Column("not_before", Double, nullable=False),
     Column("content_hash", Text),  # keep the folder if a video or a job has this content
     Column("cache_keys", JSON, nullable=False),
-    # Of an example file that counts against a quota: whose, and for how much.
+    # Of an example file: whose it is, and for how much it counts against a quota, if it does.
     Column("holder", Text, index=True),
     Column("size_bytes", BigInteger),
 )

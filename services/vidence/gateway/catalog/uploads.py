@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from vidence.common.errors import Conflict, NotReady, TimedOut
 from vidence.common.runtime.access import caller
@@ -15,6 +15,9 @@ from vidence.gateway.catalog.lookup import keys_where, read_videos, tagged
 from vidence.gateway.catalog.schema import receipts, videos
 from vidence.v1.library_pb2 import UploadHeader, UploadVideoResponse
 from vidence.v1.video_pb2 import STATE_SEARCHABLE
+
+# A longer one may not fit in a row of PostgreSQL's index, and is stored as a hash.
+_MAX_RECEIPT_KEY = 2_000
 
 
 def enter(connection: Connection, header: UploadHeader, content: jobs.Content) -> UploadVideoResponse | None:
@@ -26,7 +29,12 @@ def enter(connection: Connection, header: UploadHeader, content: jobs.Content) -
     customer = caller.get().confined_to or customers.among(connection, header.tags)
     # Customers choose their keys with no knowledge of each other.
     receipt_key = json.dumps([dict(customer), header.idempotency_key])
-    receipt = connection.execute(select(receipts).where(receipts.c.idempotency_key == receipt_key)).first()
+    spellings = [receipt_key]
+    if len(receipt_key) > _MAX_RECEIPT_KEY:
+        spellings.append(
+            receipt_key := customers.mark(customer) + hashlib.sha256(receipt_key.encode()).hexdigest()
+        )
+    receipt = connection.execute(select(receipts).where(receipts.c.idempotency_key.in_(spellings))).first()
     if receipt is not None:
         if receipt.content_hash not in {"", content.content_hash} or header.video_id not in {
             "",
@@ -67,6 +75,14 @@ def enter(connection: Connection, header: UploadHeader, content: jobs.Content) -
         stored = {"video_key": key, "video_id": video_id, "content_hash": content.content_hash}
         connection.execute(receipts.insert(), {"idempotency_key": receipt_key, "cursor": cursor, **stored})
     return response
+
+
+def forget_receipts(connection: Connection, customer: Mapping[str, str]) -> None:
+    for start in (json.dumps([dict(customer), ""])[:-2], customers.mark(customer)):
+        # SQLite's LIKE would take ACME's for acme's.
+        connection.execute(
+            receipts.delete().where(func.substr(receipts.c.idempotency_key, 1, len(start)) == start)
+        )
 
 
 def _response(connection: Connection, key: int, cursor: int, *, known: bool) -> UploadVideoResponse:

@@ -9,7 +9,8 @@ from contextlib import suppress
 from vidence.common.errors import Unavailable
 from vidence.common.runtime import logs, metrics
 from vidence.common.runtime.bus import Queue
-from vidence.gateway.catalog import claims, dispatching, jobs, successors
+from vidence.common.storage import blob_keys
+from vidence.gateway.catalog import claims, dispatching, garbage, jobs, successors
 from vidence.gateway.context import Library
 from vidence.gateway.ingest import same_footage
 from vidence.internal.v1.bus_pb2 import Job
@@ -30,7 +31,7 @@ class Ingest:
         self._starting = threading.Lock()
         self._has_lock = False
         self._epoch = ""
-        self._next_check = 0.0
+        self._next_check = self._next_count = 0.0
 
     def start(self) -> None:
         """Begin running the library's jobs, if that has not begun."""
@@ -79,15 +80,26 @@ class Ingest:
                 raise
 
     def _recall_lost_jobs(self) -> None:
-        asked_at, backlog = time.time(), self._runtime.bus.backlog()
-        self._epoch = backlog.epoch
-        # Each stage submits before it acknowledges, so a live job is always in some queue.
-        lost_before = 0 if backlog.messages else asked_at - _SUBMIT_SECONDS
-        self._recall(
-            lambda table: (table.c.bus_epoch != backlog.epoch) | (table.c.dispatched_at < lost_before)
-        )
+        epoch = self._epoch = self._runtime.bus.epoch()
+        self._recall(lambda table: table.c.bus_epoch != epoch)
+        if time.monotonic() > self._next_count:
+            seconds = min(_SUBMIT_SECONDS, self._runtime.settings.lease_seconds)
+            self._recall_absent(claimed_before=time.time() - seconds)
+            self._next_count = time.monotonic() + seconds
         if not self._runtime.embedded:
             self._measure_queues()
+
+    def _recall_absent(self, claimed_before: float) -> None:
+        """A gateway may end between claiming a job and submitting it, and NATS may lose its last writes."""
+        with self._library.catalog.reading() as connection:
+            claimed = set(
+                claims.claimed_ids(connection, lambda table: table.c.dispatched_at < claimed_before)
+            )
+        if claimed and (absent := claimed - {job.job_id for job in self._jobs_on_bus()}):
+            self._recall_ids(list(absent))
+
+    def _jobs_on_bus(self) -> list[Job]:
+        return list(map(Job.FromString, self._runtime.bus.held()))
 
     def _measure_queues(self) -> None:
         for queue in Queue:
@@ -132,4 +144,10 @@ class Ingest:
         """Put back the jobs on an in-memory bus, which ends with this process."""
         if self._has_lock and not self._runtime.settings.nats_url:
             self._recall(lambda table: table.c.bus_epoch == self._epoch)
+            # The commit that would have released what a deleted video's job wrote will never come.
+            if unfinished := self._jobs_on_bus():
+                with self._library.catalog.writing() as connection:
+                    for job in unfinished:
+                        garbage.release(connection, blob_keys.work_of(job.job_id))
+                        garbage.release_records(connection, job.content_hash, ())
             self._library.collect_garbage()

@@ -51,7 +51,10 @@ class Scan:
             unchanged, failed = 0, []
             for path, stamp in batch:
                 size_bytes, modified_ns, failed_key = unseen.pop(path, (None, None, None))
-                if stamp != (size_bytes, modified_ns):
+                if len(path) > self.catalog.max_path_bytes:
+                    cause = f"the limit for a path is {self.catalog.max_path_bytes:,} bytes"
+                    self.sources.walk.problems.append(f"{printable(path)} is left out: {cause}.")
+                elif stamp != (size_bytes, modified_ns):
                     stale[path] = stamp
                 elif failed_key:
                     failed.append(failed_key)

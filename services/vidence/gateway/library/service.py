@@ -10,7 +10,7 @@ from vidence.common.errors import InvalidInput
 from vidence.common.runtime.access import caller
 from vidence.common.tracks.records import Record, clear_concepts
 from vidence.gateway import validation
-from vidence.gateway.catalog import changes, edits, finding, jobs, lookup
+from vidence.gateway.catalog import changes, edits, erasure, finding, jobs, lookup
 from vidence.gateway.context import Library
 from vidence.gateway.ingest import upload
 from vidence.gateway.ingest.dispatcher import Ingest
@@ -147,6 +147,16 @@ class LibraryService(LibraryServiceServicer):
                 edits.delete_video(connection, key)
         self._library.collect_garbage()
         return api.DeleteVideosResponse(count=len(keys))
+
+    def EraseCustomer(
+        self, request: api.EraseCustomerRequest, context: grpc.ServicerContext
+    ) -> api.EraseCustomerResponse:
+        caller.get().check_unconfined()
+        validation.check_tags("the tag", customer := {request.tag_name: request.tag_value})
+        with self._catalog.writing() as connection:
+            erased = erasure.erase_customer(connection, customer)
+        self._library.collect_garbage()
+        return erased
 
     def GetStatus(
         self, request: api.GetStatusRequest, context: grpc.ServicerContext

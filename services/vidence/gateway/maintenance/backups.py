@@ -37,9 +37,13 @@ class _Sink(io.RawIOBase):
         return data
 
 
-def back_up(library: Library) -> Iterator[bytes]:
+def back_up(library: Library, scratch_folder: str | None = None) -> Iterator[bytes]:
     sink = _Sink()
-    with _scratch() as folder, _leasing_blobs(library) as renew, zipfile.ZipFile(sink, "w") as archive:
+    with (
+        _scratch(scratch_folder) as folder,
+        _leasing_blobs(library) as renew,
+        zipfile.ZipFile(sink, "w") as archive,
+    ):
         with (
             closing(_catalog_in(folder)) as copy,
             library.catalog.snapshot() as source,
@@ -135,9 +139,9 @@ def _leasing_blobs(library: Library) -> Iterator[Callable[[], None]]:
 
 
 @contextmanager
-def _scratch() -> Iterator[Path]:
+def _scratch(parent: str | None = None) -> Iterator[Path]:
     """Give a scratch folder outside the library's, whose disk may be the very reason for the backup."""
-    with tempfile.TemporaryDirectory(prefix="vidence-") as folder:
+    with tempfile.TemporaryDirectory(prefix="vidence-", dir=parent or None) as folder:
         yield Path(folder)
 
 

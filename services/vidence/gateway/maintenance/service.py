@@ -103,7 +103,8 @@ class MaintenanceService(MaintenanceServiceServicer):
         self, request: api.BackupRequest, context: grpc.ServicerContext
     ) -> Iterator[api.BackupResponse]:
         caller.get().check_unconfined()
-        yield from (api.BackupResponse(chunk=chunk) for chunk in backups.back_up(self._library))
+        scratch = os.fsdecode(request.scratch_folder) if self._library.runtime.embedded else None
+        yield from (api.BackupResponse(chunk=chunk) for chunk in backups.back_up(self._library, scratch))
         self._library.collect_garbage()
 
     def Restore(self, request: api.RestoreRequest, context: grpc.ServicerContext) -> api.RestoreResponse:
