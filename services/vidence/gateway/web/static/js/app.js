@@ -1,7 +1,7 @@
 // Shows the page that the address names.
 
 import { session } from "./api.js";
-import { startWatching } from "./changes.js";
+import { presentCursor, startWatching } from "./changes.js";
 import { fill, h, ignoreDoubleClicks } from "./dom.js";
 import { takeOwnerKey } from "./owner-key.js";
 import { closePlayer, followAddress } from "./player/opening.js";
@@ -27,10 +27,10 @@ let connection = null;
 /** Learns the session and starts following the library, once. A failure leaves it to be tried again. */
 function connect() {
   connection ??= (async () => {
-    await loadSession();
+    const [cursor] = await Promise.all([presentCursor(), loadSession()]);
     if (session.has_token && !document.querySelector(".sign-out"))
       document.querySelector(".top").append(button(".plain.sign-out", {}, signOut, "Sign out"));
-    await startWatching(() => ((connection = null), showPage()));
+    startWatching(cursor, () => ((connection = null), showPage()));
   })().catch((error) => ((connection = null), Promise.reject(error)));
   return connection;
 }

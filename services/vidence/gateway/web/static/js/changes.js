@@ -6,9 +6,13 @@ import { throttled } from "./timing.js";
 
 const news = new EventTarget();
 
-/** A page that loads after this misses no change. `restart` is called if the server forgets the cursor. */
-export async function startWatching(restart) {
-  const request = { cursor: (await call("ListVideos", { page_size: 1 })).cursor, with_progress: true };
+export async function presentCursor() {
+  return (await call("ListVideos", { page_size: 1 })).cursor;
+}
+
+/** A page that loads after the cursor was given misses no change. `restart` is called if the server forgets it. */
+export function startWatching(cursor, restart) {
+  const request = { cursor, with_progress: true };
   const receive = ({ change, progress }) => {
     if (change) request.cursor = change.cursor;
     news.dispatchEvent(new CustomEvent(change ? "change" : "progress", { detail: change ?? progress }));

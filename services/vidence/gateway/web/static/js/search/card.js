@@ -54,10 +54,13 @@ export class Card {
     fill(this.evidence, moments.length > 0 && timeline(moments, video.duration_seconds));
     fill(this.sureness, verdictBadge(hit.probability));
     const step = (label, place) => h("li", {}, h("span", {}, label), span(moments[place]));
-    const judged = saved ? [`Saved as ${saved === "like" ? "yes" : "no"}`] : [];
+    const remarks = [
+      video.state === "STATE_MISSING" && "File missing",
+      saved && `Saved as ${saved === "like" ? "yes" : "no"}`,
+    ].filter(Boolean);
     fill(
       this.reasons,
-      steps ? h("ol.steps", {}, steps.map(step)) : chips([...judged, ...(moments[0]?.concepts ?? [])]),
+      steps ? h("ol.steps", {}, steps.map(step)) : chips([...remarks, ...(moments[0]?.concepts ?? [])]),
     );
     return this;
   }
