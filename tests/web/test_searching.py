@@ -186,3 +186,21 @@ def test_errors_name_what_the_user_sees(troubled, served):
         page.goto(f"/?q=a+car&{address}")
         expect(page.get_by_role("alert")).to_contain_text("That did not work")
         expect(page.get_by_role("alert").locator("p")).not_to_contain_text(re.compile(r"\w[_.]\w|Request"))
+
+
+def test_pages_of_moments_and_events_lose_a_video_that_is_removed(troubled, served, tmp_path):
+    page, client = troubled, served.client()
+    client.index(media.write_video(tmp_path / "sun.mp4", [(media.shape("yellow"), 1)]))
+    client.save_event("sun", "a yellow circle", like="sun.mp4@0.5")
+    events, report = page.context.new_page(), page.context.new_page()
+    page.goto("/moments?event=sun")
+    events.goto("/events")
+    report.goto("/report?event=sun")
+    shown = [
+        it.get_by_text(text) for it, text in [(page, "sun.mp4"), (events, "1 example"), (report, "sun.mp4")]
+    ]
+    for it in shown:
+        expect(it).to_be_visible()
+    client.remove("sun.mp4")
+    for it in shown:
+        expect(it).to_have_count(0)

@@ -24,14 +24,23 @@ const main = document.querySelector("main");
 let shown = null;
 let connection = null;
 
-/** Learns the session and starts following the library, once. A failure leaves it to be tried again. */
-function connect() {
-  connection ??= (async () => {
-    const [cursor] = await Promise.all([presentCursor(), loadSession()]);
-    if (session.has_token && !document.querySelector(".sign-out"))
-      document.querySelector(".top").append(button(".plain.sign-out", {}, signOut, "Sign out"));
-    startWatching(cursor, () => ((connection = null), showPage()));
-  })().catch((error) => ((connection = null), Promise.reject(error)));
+/** Learns the session, and starts following the library. */
+async function connect() {
+  const [cursor] = await Promise.all([presentCursor(), loadSession()]);
+  if (session.has_token && !document.querySelector(".sign-out"))
+    document.querySelector(".top").append(button(".plain.sign-out", {}, signOut, "Sign out"));
+  startWatching(cursor, () => {
+    connection = null;
+    showPage();
+  });
+}
+
+/** Connects once. A failure leaves it to be tried again. */
+function connected() {
+  connection ??= connect().catch((error) => {
+    connection = null;
+    throw error;
+  });
   return connection;
 }
 
@@ -64,7 +73,7 @@ async function showPage() {
   fill(main, element);
   scrollTo(0, 0);
   try {
-    const [module] = await Promise.all([load(), connect()]);
+    const [module] = await Promise.all([load(), connected()]);
     page.leaving.signal.throwIfAborted();
     page.update = await module.show(element, page.leaving.signal);
   } catch (error) {

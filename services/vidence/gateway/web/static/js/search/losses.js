@@ -3,13 +3,13 @@
 import { call } from "../api.js";
 import { count } from "../format.js";
 import { link } from "../router.js";
-import { parseFile, parseMark, parseStep } from "./query.js";
+import { parseMark, parseStep } from "./query.js";
 
 /** The call that fails with NOT_FOUND if what this field of the address names has gone. */
 function checkOf(name, value) {
   if (["like", "unlike", "in"].includes(name)) return ["GetVideo", { video: parseMark(value).video }];
-  const { event, like } =
-    { event: { event: value }, file: { like: [parseFile(value)] }, then: parseStep(value) }[name] ?? {};
+  if (!["event", "file", "then"].includes(name)) return null;
+  const { event, like } = parseStep(name === "then" ? value : `${name}:${value}`);
   if (event) return ["GetEvent", { name: event }];
   return like && ["Search", { like, page_size: 1, scores_only: true }];
 }

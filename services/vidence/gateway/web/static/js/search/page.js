@@ -1,29 +1,20 @@
 // The search page. With nothing to search for, it shows the newest videos.
 
-import { session } from "../api.js";
 import { onChange } from "../changes.js";
-import { fill, h, icon, refill, shortcuts } from "../dom.js";
+import { fill, h, refill, shortcuts } from "../dom.js";
 import { videosOf } from "../events/edit.js";
 import { EventPanel } from "../events/panel.js";
 import { clock } from "../format.js";
 import { isPlaying, keepingPlayer, play, playAmong } from "../player/opening.js";
 import { amend, go } from "../router.js";
 import { throttled } from "../timing.js";
-import {
-  acceptDrops,
-  attempt,
-  endless,
-  failureNotice,
-  note,
-  notice,
-  showFailure,
-  toast,
-} from "../widgets.js";
+import { acceptDrops, attempt, endless, failureNotice, note, showFailure, toast } from "../widgets.js";
 import { barOf } from "./bar.js";
 import { bestSeconds } from "./card.js";
 import { SearchForm } from "./form.js";
 import { despiteLosses } from "./losses.js";
-import { FILTERS, Query } from "./query.js";
+import { nothingFound } from "./nothing.js";
+import { Query } from "./query.js";
 import { PAGE_SIZE, Ranking } from "./ranking.js";
 import { Results } from "./results.js";
 
@@ -48,14 +39,14 @@ class SearchPage {
       judge: (hit, verdict) => this.judge(hit, verdict),
       verdictOn: (hit) => new Query().verdictOn(hit.video.video_id),
       move: (hit, step) => this.move(hit, step),
-      find: async (id) => (await this.searching, this.results.cards.get(id)?.hit),
+      find: (id) => this.searching.then(() => this.results.cards.get(id)?.hit),
       closed: (hit) => this.results.cards.get(hit.video.video_id)?.cover.focus(),
     };
     playAmong(actions, signal);
     this.results = new Results(actions, signal);
     // The focus leaves the box, or Y over a card would be typed into it.
     this.form = new SearchForm(() => this.results.element.focus({ preventScroll: true }), signal);
-    this.event = new EventPanel((name) => (amend({ event: name }), this.search()));
+    this.event = new EventPanel((name) => this.searchWith({ event: name }));
     this.bar = h(".bar");
     this.message = h("div");
     this.foot = h("div");
@@ -101,7 +92,10 @@ class SearchPage {
       await this.searching;
       if (!signal.aborted) await this.search({ quietly: true });
     }, signal);
-    onChange(async (change) => (await this.searching, this.isAffectedBy(change) && refresh()), signal);
+    onChange(async (change) => {
+      await this.searching;
+      if (this.isAffectedBy(change)) refresh();
+    }, signal);
   }
 
   /** Results stay still while an archive is being indexed. Only the list of the newest takes in new videos. */
@@ -123,11 +117,15 @@ class SearchPage {
   search(options = {}) {
     this.loading?.abort();
     this.loading = new AbortController();
-    return (this.searching = this.run(
-      new Query(),
-      AbortSignal.any([this.signal, this.loading.signal]),
-      options,
-    ));
+    const signal = AbortSignal.any([this.signal, this.loading.signal]);
+    this.searching = this.run(new Query(), signal, options);
+    return this.searching;
+  }
+
+  /** Corrects the address, with no step in the history, and searches again. */
+  searchWith(values, options) {
+    amend(values);
+    return this.search(options);
   }
 
   async run(asked, signal, { quietly = false, lookSeconds = RECALL_SECONDS }) {
@@ -143,10 +141,11 @@ class SearchPage {
     }
     if (!refining) scrollTo(0, 0);
     try {
-      const start = (query) => (
-        this.showQuery(query),
-        (this.ranking = new Ranking(query, signal)).start(size)
-      );
+      const start = (query) => {
+        this.showQuery(query);
+        this.ranking = new Ranking(query, signal);
+        return this.ranking.start(size);
+      };
       this.losses.push(...(await despiteLosses(asked, start, signal)));
       const { ranking } = this;
       this.event.show(ranking.event);
@@ -155,7 +154,7 @@ class SearchPage {
       this.showResults(ranking);
       fill(this.foot, ranking.hasMore && endless(() => this.loadMore(ranking)));
     } catch (error) {
-      if (!signal.aborted) this.showFailure(error);
+      if (!signal.aborted) this.fail(error);
     }
   }
 
@@ -171,7 +170,7 @@ class SearchPage {
     document.title = `${query.get("q").slice(0, 60) || query.get("event") || "Search"} · Vidence`;
     this.element.classList.toggle("at-home", query.isEmpty);
     this.form.show(query);
-    const lookCloser = () => (amend({ closer: "1" }), this.search({ lookSeconds: LOOK_SECONDS }));
+    const lookCloser = () => this.searchWith({ closer: "1" }, { lookSeconds: LOOK_SECONDS });
     if (query.url !== this.ranking?.query.url) refill(this.bar, barOf(query, lookCloser));
   }
 
@@ -186,7 +185,7 @@ class SearchPage {
     );
   }
 
-  showFailure(error) {
+  fail(error) {
     this.failure = error;
     this.results.replace([], this.ranking.query);
     // An event that cannot run is shown all the same, so that it can be put right.
@@ -241,25 +240,4 @@ class SearchPage {
     // The next page is there before it is needed, also for N, which moves on at once.
     if (next && !this.neighbour(next, 1)) await this.searching.then(() => this.loadMore(this.ranking));
   }
-}
-
-function nothingFound(query) {
-  if (FILTERS.some((name) => query.get(name))) {
-    const unfiltered = query.dropping((name) => FILTERS.includes(name));
-    return notice(
-      "filter",
-      "No video passes these filters",
-      "Widen them, or take them away.",
-      h("a.button", { href: unfiltered.url }, "Clear the filters"),
-    );
-  }
-  if (!query.isEmpty)
-    return notice("search", "Nothing is left to show", "Take out an example, or add videos to the library.");
-  const add = session.may_write && h("a.button.primary", { href: "/library" }, icon("upload"), "Add videos");
-  return notice(
-    "film",
-    "There is nothing to search yet",
-    "Videos appear here as soon as they are indexed.",
-    add,
-  );
 }
