@@ -44,17 +44,18 @@ def page(browser, served):
     page.on("dialog", lambda dialog: (problems.append(f"dialog: {dialog.message}"), dialog.dismiss()))
     own = ("http://127.0.0.1:", "blob:", "data:")
     page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
+    page.requests_may_fail = False
     expect.set_options(timeout=30_000)
     yield page
     context.close()
-    assert not problems
+    assert not [it for it in problems if not (page.requests_may_fail and it.startswith("Failed to load"))]
 
 
 @pytest.fixture
 def troubled(page):
     """A page whose requests may fail, which the browser logs. Any other problem still fails the test."""
-    yield page
-    page.problems[:] = [it for it in page.problems if not it.startswith("Failed to load resource")]
+    page.requests_may_fail = True
+    return page
 
 
 @pytest.fixture
