@@ -2,7 +2,10 @@ import uuid
 
 import pytest
 
+from deploy import servers
 from deploy.processes import free_port
+from tests.servers import running
+from tests.waiting import until
 from vidence.common.storage.cache import MemoryCache
 from vidence.common.storage.redis_cache import RedisCache
 
@@ -35,3 +38,16 @@ def test_with_redis_down_everything_is_a_miss():
     cache = RedisCache(f"redis://127.0.0.1:{free_port()}", "test")
     cache.put("key", b"value")
     assert cache.get("key") is None
+
+
+def test_what_is_erased_while_redis_hangs_goes_when_it_is_back(tmp_path):
+    server, url = servers.redis(tmp_path)
+    with running(server):
+        cache = RedisCache(url, "test")
+        until(lambda: cache.put_many({"removed": b"x", "kept": b"y"}) or cache.get("removed"))
+        with server.suspended():
+            cache.get("kept")
+            cache.forget(["removed"])
+        until(lambda: cache.get("kept"))
+        assert cache.get("removed") is None
+        cache.close()

@@ -144,3 +144,9 @@ def test_a_malformed_request_gets_its_status_and_names_its_field(client):
         assert (refusal.value.code(), field in refusal.value.details()) == (code, True), (
             refusal.value.details()
         )
+
+
+def test_a_removed_videos_name_and_tags_leave_the_catalogs_journal_too(samples, library):
+    samples.tag("car.mp4", tags={"who": "a private person"})
+    samples.remove("car.mp4")
+    assert not any(b"a private person" in path.read_bytes() for path in library.glob("catalog.sqlite*"))

@@ -97,6 +97,11 @@ class Library:
             garbage.release_records(connection, content_hash, ())
         self.collect_garbage()
 
+    def finish_erasing(self) -> None:
+        """Call this once the catalog has dropped something at a user's wish."""
+        self.collect_garbage()
+        self.catalog.empty_journal()
+
     def collect_garbage(self) -> None:
         with self._collecting:
             garbage.collect(self.catalog, self.runtime.blobs, self.runtime.cache)

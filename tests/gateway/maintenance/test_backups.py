@@ -92,7 +92,7 @@ def test_a_restore_erases_what_a_running_job_writes_afterwards(
         blobs = encoder._runtime.blobs
         inputs = {key: blobs.get(key) for key in blobs.keys(blob_keys.work_of(job.job_id))}
         is_running.set()
-        encoder._runtime.stopping.wait()
+        until(lambda: encoder._runtime.bus._closed)
         for key, data in inputs.items():
             blobs.put(key, data)
         work(encoder, job)

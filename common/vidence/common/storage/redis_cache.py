@@ -14,7 +14,7 @@ from vidence.common.storage.cache import Cache
 _TIMEOUT_SECONDS = 0.25
 # After an error Redis is left alone for this long, so that a server that hangs costs few timeouts.
 _REST_SECONDS = 2
-# Bounds the life of what could not be erased because Redis was down.
+# Bounds the life of what a process could not erase, because Redis was down until it ended.
 _KEEP_SECONDS = 24 * 3600
 
 log = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ class RedisCache(Cache):
             retry=Retry(NoBackoff(), 0),
         )
         self._resting_until = 0.0
+        self._unwanted: set[str] = set()
 
     def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
         values = self._try(lambda: self._redis.mget([self._prefix + key for key in keys])) if keys else None
@@ -42,8 +43,9 @@ class RedisCache(Cache):
         self._try(pipeline.execute)
 
     def forget(self, keys: Iterable[str]) -> None:
-        if names := [self._prefix + key for key in keys]:
-            self._try(lambda: self._redis.delete(*names))
+        """What cannot be erased now goes before the next command that gets through."""
+        self._unwanted.update([self._prefix + key for key in keys])
+        self._try(lambda: None)
 
     def close(self) -> None:
         self._redis.close()
@@ -52,6 +54,9 @@ class RedisCache(Cache):
         if time.monotonic() < self._resting_until:
             return None
         try:
+            if names := self._unwanted.copy():
+                self._redis.delete(*names)
+                self._unwanted -= names
             return command()
         except redis.RedisError as error:
             log.warning("Redis is passed over for now: %s", error)

@@ -87,6 +87,17 @@ class Catalog:
             )
             yield connection
 
+    def empty_journal(self) -> None:
+        """Call this after erasing, because SQLite's journal still holds the rows as they were."""
+        if self._engine.name == "sqlite":
+            with self.reading() as connection:
+                # It gives up soon on a long reader, such as a backup. The last to close empties it anyway.
+                connection.exec_driver_sql("PRAGMA busy_timeout = 1000")
+                try:
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+                finally:
+                    connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _PATIENCE_SECONDS}")
+
     def damage(self) -> str:
         """What SQLite finds wrong with its file. PostgreSQL has tools of its own for that."""
         if self._engine.name != "sqlite":

@@ -145,7 +145,7 @@ class LibraryService(LibraryServiceServicer):
             )
             for key in keys:
                 edits.delete_video(connection, key)
-        self._library.collect_garbage()
+        self._library.finish_erasing()
         return api.DeleteVideosResponse(count=len(keys))
 
     def EraseCustomer(
@@ -155,7 +155,7 @@ class LibraryService(LibraryServiceServicer):
         validation.check_tags("the tag", customer := {request.tag_name: request.tag_value})
         with self._catalog.writing() as connection:
             erased = erasure.erase_customer(connection, customer)
-        self._library.collect_garbage()
+        self._library.finish_erasing()
         return erased
 
     def GetStatus(

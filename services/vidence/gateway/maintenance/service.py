@@ -114,7 +114,7 @@ class MaintenanceService(MaintenanceServiceServicer):
             )
         validation.check_path("path", request.path)
         videos = backups.restore(self._library, Path(os.fsdecode(request.path)), replace=request.replace)
-        self._library.collect_garbage()
+        self._library.finish_erasing()
         return api.RestoreResponse(videos=videos)
 
     def Doctor(
