@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.data import videos_in
 from vidence.client import Client
-from vidence.detector.concepts import default_vocabulary
+from vidence.detector.concepts import built_in_concepts
 
 _WARM_UP_VIDEOS = 2
 
@@ -34,7 +34,7 @@ def main() -> None:
     everything = videos_in(arguments.data)
     videos = everything[:: max(1, len(everything) // arguments.videos)]
     with Client(arguments.library) as client:
-        texts = default_vocabulary().descriptions[: arguments.events]
+        texts = built_in_concepts().descriptions[: arguments.events]
         for number, text in list(enumerate(texts))[len(client.events()) :]:
             client.save_event(f"event {number}", text)
     for number in range(arguments.rounds):

@@ -23,9 +23,14 @@ class Task:
     def has_examples(self) -> bool:
         return any(topic.examples for topic in self.topics)
 
+    @property
+    def judged_only(self) -> bool:
+        """Examples are left out of their tasks' judgments, and `everyday` leaves out what its captions do."""
+        return self.has_examples or self.name == "everyday"
+
     def average_precisions(self, rankings: Mapping[str, Ranking]) -> dict[str, float]:
-        """In points. Examples are left out of the judgments, so their tasks score judged videos only."""
-        scores = measure(rankings, self.judgments, judged_only=self.has_examples)
+        """In points."""
+        scores = measure(rankings, self.judgments, judged_only=self.judged_only)
         return {topic: 100 * values["AP"] for topic, values in scores.items()}
 
     def mean_ap(self, rankings: Mapping[str, Ranking]) -> float:

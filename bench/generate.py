@@ -32,7 +32,7 @@ from vidence.common.storage.arrays import Array
 from vidence.common.storage.blobs import FolderBlobs
 from vidence.common.storage.cache import MemoryCache
 from vidence.common.tracks.records import Detections, Record, Timeline
-from vidence.detector.concepts import concept_embeddings, default_vocabulary
+from vidence.detector.concepts import built_in_concepts, concept_embeddings
 from vidence.detector.model import load_model
 from vidence.encoder.encode import encode
 from vidence.gateway.catalog import schema
@@ -91,7 +91,7 @@ def with_eight(videos: list[Array]) -> Array:
 
 def records_of(embeddings: Array, random: np.random.Generator) -> Iterator[Record]:
     model = load_model(load_settings())
-    concepts = concept_embeddings(model, default_vocabulary()).astype(np.float32)
+    concepts = concept_embeddings(model, built_in_concepts()).astype(np.float32)
     for start in range(0, len(embeddings), _BATCH):
         batch = embeddings[start : start + _BATCH]
         logits = model.manifest.logit_scale * (batch.reshape(-1, batch.shape[2]) @ concepts.T)
@@ -107,7 +107,7 @@ def records_of(embeddings: Array, random: np.random.Generator) -> Iterator[Recor
 
 def store(library: Path, records: Iterator[Record]) -> list[dict]:
     """Return each video's columns in the catalog."""
-    rows, vocabulary = [], default_vocabulary().fingerprint
+    rows, vocabulary = [], built_in_concepts().fingerprint
     for number, record in enumerate(records):
         content_hash, keys = hashlib.sha256(video_id(number).encode()).hexdigest(), {}
         for layer, data in record.to_layers().items():

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from bench.generate import WITH_RECORDS, video_id
 from vidence.client import Client, Filter
-from vidence.detector.concepts import default_vocabulary
+from vidence.detector.concepts import built_in_concepts
 
 _SETTINGS = [
     "",
@@ -25,7 +25,7 @@ class Queries:
         self._random = random.Random()
         self._videos = min(videos, WITH_RECORDS)
         self._texts = [
-            f"{text} {setting}" for text in default_vocabulary().descriptions for setting in _SETTINGS
+            f"{text} {setting}" for text in built_in_concepts().descriptions for setting in _SETTINGS
         ]
         self._random.shuffle(self._texts)
 

@@ -13,12 +13,14 @@ def names(hits):
 
 
 def test_hits_show_which_moment_matched_which_mark(samples, tmp_path):
-    square, circle = media.shape("blue", "square"), media.shape("red")
-    other = media.write_video(tmp_path / "other.mp4", [(circle, 2), (square, 2)])
-    best = samples.search(like=[f"{other}@1", f"{other}@3"], method="microshot")[0]
-    assert best.name == "shapes.mp4"
-    on_circle = {moment.example: 5.8 <= moment.start_seconds < 7 for moment in best.moments}
-    assert on_circle == {"other.mp4@1": True, "other.mp4@3": False}
+    other = media.write_video(
+        tmp_path / "other.mp4", [(media.shape("red"), 2), (media.real_picture(media.CAR), 2)]
+    )
+    hits = samples.search(like=[f"{other}@1", f"{other}@3"], method="microshot", limit=2)
+    assert {hit.name: hit.moments[0].example for hit in hits} == {
+        "shapes.mp4": "other.mp4@1",
+        "car.mp4": "other.mp4@3",
+    }
 
 
 def test_a_later_reveal_counts_for_more(samples, tmp_path):

@@ -21,8 +21,6 @@ def segment_of(videos):
                 "keys": np.array([key]),
                 "tie_breaks": np.array([key * 7919 % 101]),
                 "embedding": vectors,
-                "spans_seconds": np.zeros((len(vectors), 2), np.float32),
-                "concepts": np.zeros((len(vectors), 5), np.int32),
             }
             for key, vectors in videos
         ]

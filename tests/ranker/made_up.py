@@ -9,7 +9,7 @@ from vidence.common.similarity import dot, unit
 from vidence.common.tracks.records import Detections, Timeline
 from vidence.encoder.encode import encode
 from vidence.ranker.columns import columns
-from vidence.ranker.methods.query import Query
+from vidence.ranker.methods.query import PreparingQuery
 from vidence.ranker.methods.snapshot import Sample
 
 
@@ -36,13 +36,17 @@ class Library:
         records = enumerate(self.records[:videos], 1)
         return Segment.of_videos([{"keys": np.array([key]), **columns(it)} for key, it in records])
 
-    def rank(self, method, *, examples=0, words=False):
-        """The plan and every video's score. The first videos are the positive examples."""
+    def plan(self, method, *, examples=0, words=False):
+        """The first videos are the positive examples."""
         self.method, self.words = method, unit(self.random.normal(size=(1, 16)))
         positive = np.ones(examples, bool)
         segment = self._segment(examples) if examples else None
-        query = Query("words" * words, lambda _: self.words, segment, positive, ~positive, self)
-        plan = method.prepare(query, self.vocabulary)
+        query = PreparingQuery("words" * words, (self.words, np.ones(1)), segment, positive, self)
+        return method.prepare(query, self.vocabulary)
+
+    def rank(self, method, **query):
+        """The plan and every video's score."""
+        plan = self.plan(method, **query)
         return plan, method.score(plan, self.segment, self.everything, self.vocabulary)
 
     def remembered(self, name, make):

@@ -7,8 +7,8 @@ from tests.ranker.made_up import Library
 from vidence.common.index.segment import Segment
 from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.similarity import unit
+from vidence.ranker.blocks import widened
 from vidence.ranker.methods import detections, mrf, svms
-from vidence.ranker.methods.blocks import widened
 from vidence.ranker.methods.method import method_of
 
 

@@ -13,10 +13,11 @@ from sklearn.svm import SVC, LinearSVC
 from tests.ranker.made_up import Library
 from vidence.common.similarity import unit
 from vidence.ranker.methods import svm_training
+from vidence.ranker.methods.auto import _fraction
 from vidence.ranker.methods.descriptors import Vectors
 from vidence.ranker.methods.intersection import Tables, kernel
 from vidence.ranker.methods.method import method_of
-from vidence.ranker.scenes import scene_scores, scenes
+from vidence.ranker.scoring.scenes import scene_scores, scenes
 
 seeds = given(seed=st.integers(0, 2**32))
 few = settings(max_examples=4)
@@ -257,17 +258,19 @@ def test_a_scene_is_the_weighted_mean_of_like_and_near_microshots(seed):
     vectors, seconds = microshots.embeddings.astype(float), microshots.key_seconds
     pull = np.exp((vectors @ vectors.T - 1) / 0.1 - abs(seconds - seconds[:, None]) / 10)
     expected = unit(pull * np.sqrt(microshots.weights_seconds) @ vectors) @ query
-    assert scene_scores(*scenes(microshots), vectors @ query) == pytest.approx(expected, abs=1e-2)
+    assert scene_scores(*scenes(microshots), vectors @ query[:, None])[:, 0] == pytest.approx(
+        expected, abs=1e-2
+    )
 
 
 @few
 @seeds
 def test_auto_fits_a_whitened_direction_and_spreads_its_scores(seed):
     library, auto = Library(seed, videos=50), method_of("auto", {})
-    plan, _ = library.rank(auto, examples=EXAMPLES)
+    plan = library.plan(auto, examples=EXAMPLES)
     means = library.segment["mean"].astype(float)
     shifted = means - means.sum(axis=0) / 54
-    precision = np.linalg.inv((shifted.T @ shifted + np.eye(16) * 4 / 16) / 54 + np.eye(16) * 2 / 16)
+    precision = np.linalg.inv((shifted.T @ shifted + np.eye(16) * 4 / 16) / 54 + np.eye(16) * 1.3 / 16)
     gram = shifted[:EXAMPLES] @ precision @ shifted[:EXAMPLES].T
     direction = (
         precision @ shifted[:EXAMPLES].T @ np.linalg.inv(gram + np.diag(np.diag(gram))) @ np.ones(EXAMPLES)
@@ -281,5 +284,10 @@ def test_auto_fits_a_whitened_direction_and_spreads_its_scores(seed):
             links[[video, other], [other, video]] += cosines[other] ** 3
     links /= np.sqrt(np.outer(links.sum(axis=0), links.sum(axis=0)))
     expected = matches.mean() + 0.3 * np.linalg.inv(np.eye(50) - 0.7 * links) @ centred(matches)
-    scores = auto.rerank(plan, {"matches": matches, "means": means, "keys": -library.segment["keys"]})
-    assert scores == pytest.approx(expected, abs=0.01)
+    ids = {"keys": np.arange(50), "tie_breaks": np.arange(50)}
+    ranked = auto.rerank(
+        plan,
+        {**ids, "scores": np.zeros(50), "matches": matches, "means": library.segment["mean"]},
+        library.vocabulary,
+    )
+    assert ranked["scores"] == pytest.approx(_fraction(expected)[ranked["keys"]], abs=0.002)

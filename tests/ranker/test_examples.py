@@ -47,7 +47,7 @@ def test_every_method_finds_the_video_says_why_and_ranks_alike_on_three_shards(
         for query in queries:
             hits = shared.search(**query)
             assert (hits[0].name, len(hits)) == ("bunny.mp4", 4), query
-            assert hits[0].moments and hits[0].concepts, query
+            assert hits[0].moments[0].probability > 0.5, query
             assert hits[0].example == ("bunny.mp4" if "like" in query else None)
             assert sharded.search(**query) == hits, query
 

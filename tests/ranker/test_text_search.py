@@ -19,7 +19,7 @@ def test_words_find_the_video_that_shows_them(samples, words, name):
     hits = samples.search(words)
     assert hits[0].name == name
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
-    assert all(moment.concepts for hit in hits for moment in hit.moments)
+    assert hits[0].likely
 
 
 def test_the_first_moment_is_the_brief_event(samples):

@@ -83,7 +83,9 @@ def states(client):
 
 
 @pytest.mark.parametrize("shards", [1, 2])
-def test_a_track_is_extracted_stored_checksummed_and_indexed(register, library, shapes, monkeypatch, shards):
+def test_a_track_is_extracted_stored_checksummed_indexed_and_searched(
+    register, library, shapes, monkeypatch, shards
+):
     register()
     monkeypatch.setenv("VIDENCE_SHARDS", str(shards))
     with Client(library) as client:
@@ -91,6 +93,10 @@ def test_a_track_is_extracted_stored_checksummed_and_indexed(register, library, 
             [video] = client.index(shapes / f"{colour}.mp4").indexed
             assert (video.tracks, video.indexing) == ({"picture": DONE, "colour": DONE}, False)
         assert client.search("a red circle")[0].name == "red.mp4"
+        for channel, colour in enumerate(COLOURS):
+            assert [hit.name for hit in client.search(f"channel {channel}", min_probability=0.99)] == [
+                f"{colour}.mp4"
+            ]
         assert kinds(client) == ["queued", "searchable", "reindexed"] * 3
     for path in library.glob("blobs/records/*/*"):
         assert "checksum" in safetensors.numpy.load_file(path)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vidence.common.tracks.records import KeyFrames
-from vidence.common.tracks.track import Track
+from vidence.common.tracks.track import Spans, Track
 from vidence.internal.v1.decoder_pb2 import DecodeRequest
 from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceStub
 from vidence.v1.video_pb2 import QUALITY_FAST
@@ -16,11 +16,18 @@ def extract(runtime, job, record):
     return {"colours": np.concatenate(frames).mean(axis=(1, 2))}
 
 
+def retrieve(text, columns):
+    """The words "channel 2" find the videos whose strongest channel that is."""
+    found = np.flatnonzero(np.char.add("channel ", columns["mean_colour"].argmax(axis=1).astype(str)) == text)
+    return Spans(found, *(np.full(len(found), it) for it in (0, np.inf, 8)))
+
+
 TRACK = Track(
     name="colour",
     version=1,
     extract=extract,
     columns={"mean_colour": np.zeros((0, 3), np.float32)},
     rows={"ranker": lambda layer, record: {"mean_colour": layer["colours"].mean(axis=0)[None]}},
+    retriever=retrieve,
     automatic=True,
 )

@@ -98,6 +98,7 @@ def show(place: Place, name: Name, as_json: AsJson = False) -> None:
         return
     rows = [("name", event.name), ("method", event.method or "auto")]
     rows += [("words", line) for line in event.text.splitlines() if line]
+    rows += [("without", words) for words in event.without]
     for verdict, judgments in (("like", event.like), ("unlike", event.unlike)):
         for it in judgments:
             origin = f"id {it.video_id}" if it.video_id else "outside file"

@@ -70,4 +70,4 @@ def verdict(hit: Hit) -> str:
 
 def describe_moment(moment: Moment | FoundMoment) -> str:
     span = f"{clock(moment.start_seconds, tenths=True)}–{clock(moment.end_seconds, tenths=True)}"
-    return f"{span}  {', '.join(moment.concepts)}"
+    return f"{span}  {', '.join(moment.concepts)}".rstrip()

@@ -36,6 +36,7 @@ Within = Annotated[float | None, typer.Option(metavar="SECONDS", help="The longe
 class _Arguments(TypedDict):
     like: list[str]
     unlike: list[str]
+    without: list[str]
     method: str
 
 
@@ -43,14 +44,15 @@ class _Arguments(TypedDict):
 class Subject:
     """Words and examples, and the method that ranks by them."""
 
-    words: Annotated[
-        list[str] | None, typer.Argument(help="What is seen, in English.", show_default=False)
-    ] = None
+    words: Annotated[list[str] | None, typer.Argument(help="What is seen.", show_default=False)] = None
     kit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Read the words from a file, such as an event kit.")
     ] = None
     like: Like = None
     unlike: Unlike = None
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="WORDS", help="What must not be seen, in any language.")
+    ] = None
     method: Method = ""
 
     def text(self) -> str:
@@ -60,7 +62,12 @@ class Subject:
 
     def arguments(self) -> _Arguments:
         """As the client takes them beside the text."""
-        return {"like": self.like or [], "unlike": self.unlike or [], "method": self.method}
+        return {
+            "like": self.like or [],
+            "unlike": self.unlike or [],
+            "without": self.without or [],
+            "method": self.method,
+        }
 
 
 def step_of(text: str) -> Step:

@@ -7,7 +7,7 @@ from typing import Self
 
 from vidence.client.connection import Connected
 from vidence.client.examples import Examples, wire_examples
-from vidence.client.references import wire_text
+from vidence.client.references import wire_phrases, wire_text
 from vidence.v1 import events_pb2 as api
 from vidence.v1 import search_pb2
 
@@ -37,11 +37,20 @@ class Event:
     like: tuple[Judgment, ...]
     unlike: tuple[Judgment, ...]
     updated_at: datetime
+    without: tuple[str, ...]
 
     @classmethod
     def of(cls, event: api.Event) -> Self:
         like, unlike = (tuple(map(Judgment.of, examples)) for examples in (event.like, event.unlike))
-        return cls(event.name, event.text, event.method, like, unlike, event.updated_at.ToDatetime(UTC))
+        return cls(
+            event.name,
+            event.text,
+            event.method,
+            like,
+            unlike,
+            event.updated_at.ToDatetime(UTC),
+            tuple(event.without),
+        )
 
 
 class EventCalls(Connected):
@@ -52,6 +61,7 @@ class EventCalls(Connected):
         *,
         like: Examples = (),
         unlike: Examples = (),
+        without: str | Iterable[str] = (),
         method: str = "",
         replace: bool = False,
     ) -> Event:
@@ -59,6 +69,7 @@ class EventCalls(Connected):
         event = api.Event(
             name=wire_text(name),
             text=wire_text(text),
+            without=wire_phrases(without),
             method=wire_text(method),
             like=wire_examples(self._connection, like),
             unlike=wire_examples(self._connection, unlike),
@@ -99,8 +110,7 @@ class EventCalls(Connected):
             withdraw=wire_examples(self._connection, withdraw),
         )
         if without is not None:
-            phrases = [without] if isinstance(without, str) else without
-            request.without.CopyFrom(api.Phrases(phrases=map(wire_text, filter(None, phrases))))
+            request.without.CopyFrom(api.Phrases(phrases=wire_phrases(without)))
         return Event.of(self._connection.call(self._connection.events.EditEvent, request).event)
 
     def event(self, name: str) -> Event:

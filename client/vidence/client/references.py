@@ -8,6 +8,10 @@ from vidence.common.sources.walk import canonical, printable
 from vidence.v1 import library_pb2 as api
 
 
+def wire_phrases(phrases: str | Iterable[str]) -> list[str]:
+    return [wire_text(it) for it in ([phrases] if isinstance(phrases, str) else phrases) if it]
+
+
 def wire_text(text: str) -> str:
     """Command-line arguments can hold bytes that are no text, which protobuf would refuse."""
     return printable(text.encode(errors="surrogateescape"))

@@ -1,10 +1,11 @@
 """The calls that search a library."""
 
+from collections.abc import Iterable
 from typing import TypedDict, Unpack
 
 from vidence.client.connection import Connected, Connection
 from vidence.client.examples import Examples, wire_examples
-from vidence.client.references import wire_text
+from vidence.client.references import wire_phrases, wire_text
 from vidence.client.steps import Steps, wire_steps
 from vidence.client.values import Filter, Hits
 from vidence.common import limits
@@ -18,6 +19,7 @@ class Query(TypedDict, total=False):
     # Library videos, any video or image files, or parts such as "dog.mp4@10-20".
     like: Examples
     unlike: Examples
+    without: str | Iterable[str]  # words, in any language, for each thing that must not be seen
     event: str  # a saved event's name
     method: str
     where: Filter
@@ -39,6 +41,7 @@ def search_request(
         text=wire_text(text),
         like=wire_examples(connection, query.get("like", ())),
         unlike=wire_examples(connection, query.get("unlike", ())),
+        without=wire_phrases(query.get("without", ())),
         event=wire_text(query.get("event", "")),
         method=wire_text(query.get("method", "")),
         filter=query.get("where", Filter()).to_message(),
@@ -53,7 +56,7 @@ def search_request(
 
 class SearchCalls(Connected):
     def search(self, text: str = "", *, limit: int | None = 10, **query: Unpack[Query]) -> Hits:
-        """The best `limit` videos for English words, examples, a saved event, or any mix of them.
+        """The best `limit` videos for words, examples, a saved event, or any mix of them.
 
         A limit of None ranks all videos. `Query` lists the other arguments.
         """

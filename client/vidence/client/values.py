@@ -134,6 +134,7 @@ class Moment:
     score: float
     example: str | None  # the positive example that it is most like
     probability: float | None
+    peak_seconds: float | None = None  # in a hit, where the event is seen best
 
     @classmethod
     def of(cls, moment: video_pb2.Moment) -> Self:
@@ -144,6 +145,7 @@ class Moment:
             moment.score,
             moment.example or None,
             moment.probability if moment.HasField("probability") else None,
+            round(moment.peak_seconds, 3) if moment.HasField("probability") else None,
         )
 
 

@@ -92,7 +92,7 @@ class SearchRequest(_message.Message):
     WITHIN_SECONDS_FIELD_NUMBER: _builtins.int
     WITHOUT_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    """What is seen in the video, in English: a few words, or a whole event kit with its line breaks."""
+    """What is seen in the video: a few words, or a whole event kit with its line breaks."""
     page_size: _builtins.int
     """10 by default, and at most 1,000."""
     page_token: _builtins.str
@@ -263,14 +263,16 @@ class Hit(_message.Message):
     def video(self) -> _video_pb2.Video: ...
     @_builtins.property
     def moments(self) -> _containers.RepeatedCompositeFieldContainer[_video_pb2.Moment]:
-        """The best first, or for events in order one for each step."""
+        """The best first, and then up to two more that are likely. For events in order, one for each step."""
 
     @_builtins.property
     def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The concepts in this video that speak for the match, the strongest first."""
 
     @_builtins.property
-    def pairs(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConceptPair]: ...
+    def pairs(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConceptPair]:
+        """Only from the methods that rank by pairs."""
+
     def __init__(
         self,
         *,

@@ -233,6 +233,7 @@ class Moment(_message.Message):
     CONCEPTS_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     EXAMPLE_FIELD_NUMBER: _builtins.int
+    PEAK_SECONDS_FIELD_NUMBER: _builtins.int
     PROBABILITY_FIELD_NUMBER: _builtins.int
     start_seconds: _builtins.float
     end_seconds: _builtins.float
@@ -240,11 +241,13 @@ class Moment(_message.Message):
     """How well it matches the query. Comparable within one search only."""
     example: _builtins.str
     """In a hit: the positive example that it is most like, such as "dog.mp4@12.5"."""
+    peak_seconds: _builtins.float
+    """In a hit or a match: the time at which the event is seen best."""
     probability: _builtins.float
     """That it shows the event that was searched for."""
     @_builtins.property
     def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """What is seen there, the clearest first."""
+        """What is probably seen there, the clearest first. Empty if nothing is clear."""
 
     def __init__(
         self,
@@ -254,11 +257,12 @@ class Moment(_message.Message):
         concepts: _abc.Iterable[_builtins.str] | None = ...,
         score: _builtins.float = ...,
         example: _builtins.str = ...,
+        peak_seconds: _builtins.float = ...,
         probability: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "probability", b"probability"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "probability", b"probability", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "peak_seconds", b"peak_seconds", "probability", b"probability", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
     _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015

@@ -9,13 +9,13 @@ from contextvars import ContextVar
 from vidence.common.errors import Unavailable
 from vidence.common.runtime.bus import Topic
 from vidence.common.runtime.context import Runtime
-from vidence.common.storage.recent import RecentCache
 from vidence.gateway.catalog import customers, edits, garbage, lookup
 from vidence.gateway.catalog.cached import Allowance
 from vidence.gateway.catalog.database import AnyRow, Catalog
 from vidence.gateway.catalog.scopes import Scopes
 from vidence.internal.v1.detector_pb2 import DescribeRequest, DescribeResponse
 from vidence.internal.v1.detector_pb2_grpc import DetectorServiceStub
+from vidence.internal.v1.ranker_pb2_grpc import RankerServiceStub
 
 _pinned: ContextVar[AnyRow | None] = ContextVar("pinned", default=None)
 
@@ -31,8 +31,8 @@ class Library:
             has_reserve=True,
         )
         self.detector = runtime.peers.replicas("detector", DetectorServiceStub)
+        self.ranker = runtime.peers.replicas("ranker", RankerServiceStub)
         self.scopes = Scopes()
-        self.lifts = RecentCache()
         # Apart, so that watching videos never costs a saved event the marks that it has decoded.
         self.previews = Allowance("previews", settings.max_preview_bytes)
         self.marks = Allowance("marks", settings.max_mark_bytes)

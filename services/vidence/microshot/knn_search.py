@@ -10,8 +10,8 @@ from vidence.common.storage.arrays import Array, dump_arrays
 from vidence.common.tracks.records import Record
 from vidence.internal.v1 import microshot_pb2 as messages
 from vidence.internal.v1.microshot_pb2_grpc import MicroshotServiceStub
-from vidence.internal.v1.ranker_pb2 import Candidate, ExampleRecord
-from vidence.microshot import hits, marks, quick_rejection, voting
+from vidence.internal.v1.ranker_pb2 import Candidate, ExampleRecord, Rank
+from vidence.microshot import marks, quick_rejection, voting
 from vidence.microshot.background import Sample
 from vidence.microshot.columns import EMBEDDING, columns
 from vidence.microshot.matches import Matches
@@ -68,10 +68,14 @@ class KnnSearch:
         return voting.cast(matches, np.array([it.weight for it in self._marks]), self._options.temperature)
 
     def _page(self, ballot: voting.Ballot, limit: int) -> list[Candidate]:
-        found = hits.page(ballot, self._request.after if self._request.HasField("after") else None, limit)
-        for candidate in () if self._request.scores_only else found:
-            hits.explain(candidate, ballot, self._marks)
-        return found
+        keys, totals, ties = voting.count(ballot)
+        below, after = np.ones(len(keys), bool), self._request.after
+        if self._request.HasField("after"):
+            below = (totals < after.score) | ((totals == after.score) & (ties > after.tie_break))
+        return [
+            Candidate(video_key=keys[place], rank=Rank(score=totals[place], tie_break=ties[place]))
+            for place in np.flatnonzero(below)[:limit]
+        ]
 
     def _vectors(self, descriptor: str) -> Array:
         vectors = np.stack([self._like[mark.example][descriptor][mark.microshot] for mark in self._marks])

@@ -30,8 +30,6 @@ class Matches(ArraySet):
     microshots: Array  # counted within the video
     nearness: Array  # what the neighbours were chosen by, the nearest highest
     distances: Array  # what they vote by
-    spans_seconds: Array  # (rows, 2)
-    concepts: Array  # (rows, 5), filled up with -1
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -43,10 +41,7 @@ class Matches(ArraySet):
         return type(self)(*(getattr(self, field.name)[rows] for field in dataclasses.fields(self)))
 
 
-_NONE = np.zeros(0, np.int64)
-NO_MATCHES = Matches(
-    _NONE, _NONE, _NONE, _NONE, _NONE, _NONE, np.zeros((0, 2), np.float32), np.zeros((0, 5), np.int32)
-)
+NO_MATCHES = Matches(*[np.zeros(0, np.int64)] * 6)
 
 
 class Matcher:
@@ -151,7 +146,7 @@ class Matcher:
         return moved
 
     def _matches(self, segment: Segment, marks: Array, rows: Array, nearness: Array) -> Matches:
-        videos, own = segment.videos_of(self._column, rows), self._rows_in(EMBEDDING, segment, rows)
+        videos = segment.videos_of(self._column, rows)
         return Matches(
             marks=marks,
             video_keys=segment["keys"][videos],
@@ -159,8 +154,6 @@ class Matcher:
             microshots=rows - segment.offsets(self._column)[videos],
             nearness=nearness,
             distances=np.sqrt(np.maximum(-2 - 2 * nearness, 0)),
-            spans_seconds=segment["spans_seconds"][own],
-            concepts=segment["concepts"][own],
         )
 
 

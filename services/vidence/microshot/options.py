@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from vidence.common.errors import InvalidInput
-from vidence.common.query.method_options import MethodOptions
+from vidence.common.query.methods import MethodOptions
 from vidence.common.tracks.descriptors import DESCRIPTOR_WIDTHS
 from vidence.microshot.columns import EMBEDDING
 

@@ -13,10 +13,12 @@ from vidence.common.runtime.context import Runtime
 from vidence.common.runtime.fan_out import FanOut
 from vidence.common.storage.arrays import Array, view_arrays
 from vidence.common.storage.recent import RecentCache
+from vidence.common.tracks.records import Record
 from vidence.internal.v1 import microshot_pb2 as messages
 from vidence.internal.v1 import microshot_pb2_grpc as rpc
 from vidence.internal.v1.feed_pb2 import Scope
-from vidence.microshot import columns, hits, quick_rejection
+from vidence.internal.v1.ranker_pb2 import Evidence
+from vidence.microshot import columns, quick_rejection
 from vidence.microshot.background import Sample
 from vidence.microshot.columns import EMBEDDING
 from vidence.microshot.knn_search import KnnSearch, negatives_of, read_examples
@@ -46,10 +48,11 @@ class Microshot(rpc.MicroshotServiceServicer):
         moments = negatives_of(unlike)
         vectors = np.stack([unlike[example][EMBEDDING][row] for example, row in moments])
         centred = self._sample(request.context, EMBEDDING, set()).centred(vectors)
-        members = [
-            hits.evidence(unlike[example]["spans_seconds"][row], unlike[example]["concepts"][row], example)
-            for example, row in moments
-        ]
+        records, members = [Record.from_layers(it.layers) for it in request.unlike], []
+        for example, row in moments:
+            start, end = records[example].microshots.spans_seconds[row]
+            concepts = records[example].concepts.frame_concepts[row, :1]
+            members.append(Evidence(start_seconds=start, end_seconds=end, concepts=concepts, example=example))
         groups = quick_rejection.cluster(centred, Options.parse("microshot", request.settings).clusters)
         return messages.ClusterResponse(
             groups=[messages.Group(members=[members[n] for n in it]) for it in groups]

@@ -7,9 +7,9 @@ from vidence.common.similarity import unit
 from vidence.common.storage.arrays import Array
 from vidence.common.tracks.records import Record
 from vidence.common.tracks.registry import track_rows
-from vidence.ranker.scenes import scenes
+from vidence.ranker.scoring.scenes import scenes
 
-VERSION = 4
+VERSION = 5
 
 
 def columns(record: Record) -> dict[str, Array]:
@@ -22,7 +22,7 @@ def columns(record: Record) -> dict[str, Array]:
         "scene_members": scene_members,
         "scene_weights": scene_weights,
         "seconds": seconds.astype(np.float32),
-        "spans_seconds": microshots.spans_seconds.astype(np.float32),
+        "key_seconds": microshots.key_seconds.astype(np.float32),
         "frame_concepts": concepts.frame_concepts,
         "frame_scores": concepts.frame_scores,
         # One row a run.

@@ -1,6 +1,7 @@
 """The ranker on gRPC."""
 
 import functools
+import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,11 +11,11 @@ import numpy as np
 from vidence.common.index.segment import Segment
 from vidence.common.index.shard import Shard
 from vidence.common.query import vocabulary
+from vidence.common.query.likely import LIKELY
 from vidence.common.runtime.context import Runtime
 from vidence.common.runtime.fan_out import FanOut
 from vidence.common.storage.arrays import Array, dump_arrays, view_arrays
 from vidence.common.storage.recent import RecentCache
-from vidence.common.tracks.records import Record
 from vidence.internal.v1 import ranker_pb2 as messages
 from vidence.internal.v1.detector_pb2_grpc import DetectorServiceStub
 from vidence.internal.v1.feed_pb2 import Scope
@@ -23,10 +24,21 @@ from vidence.internal.v1.ranker_pb2_grpc import (
     RankerServiceStub,
     add_RankerServiceServicer_to_server,
 )
-from vidence.ranker import columns, evidence, ranking
-from vidence.ranker.methods.method import Method, Plan, method_of
-from vidence.ranker.methods.query import Query
+from vidence.ranker import columns, ranking
+from vidence.ranker.methods import concept_mapping
+from vidence.ranker.methods.auto import Auto, standing
+from vidence.ranker.methods.method import Plan, RankingMethod, ThesisMethod, method_of
+from vidence.ranker.methods.query import PreparingQuery
 from vidence.ranker.methods.snapshot import Snapshot, summed
+from vidence.ranker.scoring import hits
+from vidence.ranker.scoring.calibration import Calibration
+from vidence.ranker.scoring.description import Description, segment_of
+from vidence.ranker.scoring.event_model import event_model
+from vidence.ranker.scoring.reasons import clear_concepts
+from vidence.ranker.scoring.scorer import Scorer
+
+_NOT_CALIBRATED = "No calibration is fitted for this library's model, so the probabilities are only rough."
+_PAIRS_PER_HIT = 3
 
 
 class Ranker(RankerServiceServicer):
@@ -42,98 +54,116 @@ class Ranker(RankerServiceServicer):
     def Prepare(
         self, request: messages.PrepareRequest, context: grpc.ServicerContext
     ) -> messages.PrepareResponse:
-        method, examples = (
-            method_of(request.plan.method, request.plan.settings),
-            [*request.like, *request.unlike],
-        )
+        concepts, plan = self._vocabulary(request.plan.vocabulary), request.plan
+        embed_texts = functools.partial(vocabulary.embed_texts, self._detector, plan.vocabulary)
+        steps = [Description.of(step, embed_texts) for step in request.steps]
+        plan.events.extend(event_model(step, concepts).to_bytes() for step in steps)
+        notes = [] if Calibration.is_fitted(concepts.model) else [_NOT_CALIBRATED]
+        if not plan.method:
+            return messages.PrepareResponse(plan=plan, notes=notes)
+        method, first = method_of(plan.method, plan.settings), steps[0]
         shards = self._peers.shards("ranker", RankerServiceStub)
         rankers = FanOut(shards, request.library, request.allow_partial, self._pool)
-        query = Query(
-            text=request.text,
-            embed_texts=functools.partial(vocabulary.embed_texts, self._detector, request.plan.vocabulary),
-            examples=Segment.of_videos(list(map(_rows_of_example, examples))) if examples else None,
-            positive=np.arange(len(examples)) < len(request.like),
-            marked=np.array([example.marked for example in examples], bool),
-            library=Snapshot(rankers, request.plan, self._memory),
+        bare = messages.Plan(method=plan.method, settings=plan.settings, vocabulary=plan.vocabulary)
+        snapshot = Snapshot(rankers, bare, self._memory)
+        query = PreparingQuery(first.text, first.words, first.examples, first.positive, snapshot)
+        # The library can inform only the order of one event that has examples and rules nothing out.
+        by_probability = isinstance(method, Auto) and bool(
+            steps[1:] or len(first.without) or not first.positive.any()
         )
-        arrays = method.prepare(query, self._vocabulary(request.plan.vocabulary))
-        means = query.examples["mean"][query.positive] if query.examples else np.zeros(0)
-        plan = messages.Plan(arrays=dump_arrays({**arrays, "examples": means}))
-        plan.MergeFrom(request.plan)
+        if by_probability:
+            arrays: Plan = {"concepts": concept_mapping.of_query(query, concepts)}
+        else:
+            arrays = method.prepare(query, concepts)
+        plan.arrays = dump_arrays(arrays)
         return messages.PrepareResponse(
             plan=plan,
-            candidates=method.candidates,
-            notes=query.notes,
+            candidates=method.candidates if isinstance(method, Auto) else 0,
+            notes=[*query.notes, *notes],
             concepts=arrays["concepts"].tolist(),
             missing_shards=rankers.missing,
+            by_probability=by_probability,
         )
 
     def Score(self, request: messages.ScoreRequest, context: grpc.ServicerContext) -> messages.ScoreResponse:
         (method, plan), concepts = _unpacked(request.plan), self._vocabulary(request.plan.vocabulary)
         searched = list(self._segments(request.scope))
-        segments, wanted = [it for it, _ in searched], [it for _, it in searched]
-        if request.with_features:
-            shortlists = method.shortlist(plan, segments, wanted, request.limit)
-            featured = [
-                {
-                    **_rows(segment, videos[order], scores[order]),
-                    **method.features(plan, segment, videos[order], concepts),
-                }
-                for segment, (videos, scores) in zip(segments, shortlists, strict=True)
-                if len(order := np.argsort(videos))
-            ]
-            return messages.ScoreResponse(features=dump_arrays(ranking.merged(featured, request.limit)))
+        if request.with_features and isinstance(method, Auto):
+            rows, steps_seen = method.retrieve(plan, self._scorer(request.plan), searched, request.limit)
+            return messages.ScoreResponse(features=dump_arrays(rows), steps_seen=steps_seen)
 
-        def score_all(segment: Segment, wanted: Array) -> tuple[Array, Array]:
-            return np.flatnonzero(wanted), method.score(plan, segment, wanted, concepts)[wanted]
-
-        def best(segment: Segment, scored: tuple[Array, Array]) -> ranking.Rows:
-            rows = _rows(segment, *scored)
-            kept = ~np.isin(rows["keys"], request.except_keys)
+        def best(segment: Segment, wanted: Array) -> ranking.Rows:
+            videos = np.flatnonzero(wanted & ~np.isin(segment["keys"], request.except_keys))
+            if isinstance(method, ThesisMethod):
+                scores = method.score(plan, segment, wanted, concepts)[videos]
+            else:
+                scores = standing(self._scorer(request.plan).score(segment, videos), ranking.Tier.UNRETRIEVED)
             if request.HasField("after"):
-                kept &= ranking.below(request.after, rows["scores"], rows["tie_breaks"])
-            return ranking.merged([{name: values[kept] for name, values in rows.items()}], request.limit)
+                scores[~ranking.below(request.after, scores, segment["tie_breaks"][videos])] = -np.inf
+            return ranking.merged([ranking.rows_of_videos(segment, videos, scores)], request.limit)
 
-        if request.may_miss and method.candidates:
-            scored = method.shortlist(plan, segments, wanted, request.limit + len(request.except_keys))
-        else:
-            # Only large segments repay a thread.
-            each = self._segment_pool.map if any(segment.ivf_indexes for segment in segments) else map
-            scored = list(each(score_all, segments, wanted))
-        parts = list(map(best, segments, scored))
+        # Only large segments repay a thread.
+        each = self._segment_pool.map if any(segment.ivf_indexes for segment, _ in searched) else map
+        parts = list(each(lambda it: best(*it), searched))
         return messages.ScoreResponse(ranking=ranking.to_message(ranking.merged(parts, request.limit)))
 
     def Finish(
         self, request: messages.FinishRequest, context: grpc.ServicerContext
     ) -> messages.FinishResponse:
         method, plan = _unpacked(request.plan)
+        assert isinstance(method, Auto)
         parts = [rows for shard in request.shards if (rows := view_arrays(shard.features))]
-        best = ranking.merged(parts, method.candidates)
-        if not best:
+        if not parts:
             return messages.FinishResponse()
-        reranked = {
-            "keys": best["keys"],
-            "tie_breaks": best["tie_breaks"],
-            "scores": method.rerank(plan, best),
-        }
+        ranked = method.rerank(
+            plan, ranking.merged(parts, method.candidates), self._vocabulary(request.plan.vocabulary)
+        )
+        steps_seen = np.any([it.steps_seen for it in request.shards if it.steps_seen], axis=0)
+        no_chain = len(request.plan.events) > 1 and not (ranked["scores"] >= LIKELY).any()
         return messages.FinishResponse(
-            ranking=ranking.to_message(ranking.merged([reranked], method.candidates)),
-            has_rest=sum(len(part["keys"]) for part in parts) > method.candidates,
+            ranking=ranking.to_message(ranked),
+            has_rest=sum(len(part["keys"]) for part in parts) > len(ranked["keys"]),
+            steps_seen=steps_seen.tolist() if no_chain else [],
         )
 
     def Explain(
         self, request: messages.ExplainRequest, context: grpc.ServicerContext
     ) -> messages.ExplainResponse:
-        (method, plan), concepts = _unpacked(request.plan), self._vocabulary(request.plan.vocabulary)
-        return messages.ExplainResponse(
-            candidates=[
-                evidence.candidate(
-                    segment, video, method.explain(plan, segment, video, concepts), plan["examples"]
+        scorer, response = self._scorer(request.plan), messages.ExplainResponse()
+        method, plan = _unpacked(request.plan) if request.plan.method else (None, {})
+        for segment in self._shard.view(request.scope).segments:
+            videos = np.sort(segment.locate(np.array(request.video_keys, np.int64)))
+            for curves in scorer.curves(segment, videos):
+                hit = hits.of_steps(
+                    scorer, curves, request.min_probability, every_moment=request.every_moment
                 )
-                for segment in self._shard.view(request.scope).segments
-                for video in segment.locate(np.array(request.video_keys, np.int64)).tolist()
-            ]
-        )
+                if method and hit.evidence and not request.every_moment:
+                    hit.pairs.extend(
+                        method.pairs(plan, segment, curves.video, scorer.vocabulary)[:_PAIRS_PER_HIT]
+                    )
+                response.candidates.append(hit)
+        return response
+
+    def Assess(
+        self, request: messages.AssessRequest, context: grpc.ServicerContext
+    ) -> messages.AssessResponse:
+        scorer, response = self._scorer(request.plan), messages.AssessResponse()
+        segment = segment_of(request.records)
+        for curves in scorer.curves(segment, np.arange(len(segment))):
+            if request.HasField("each_event_from"):
+                for event, hit in hits.of_each_event(scorer, curves, request.each_event_from):
+                    response.assessments.add(candidate=hit, event=event)
+            elif (hit := hits.of_steps(scorer, curves)).evidence:
+                best_runs = np.argsort(-curves.log_odds.max(axis=1), kind="stable")
+                response.assessments.add(candidate=hit, best_runs=best_runs.tolist())
+        return response
+
+    def NameConcepts(
+        self, request: messages.NameConceptsRequest, context: grpc.ServicerContext
+    ) -> messages.NameConceptsResponse:
+        concepts, segment = self._vocabulary(request.vocabulary), segment_of([request.record])
+        clear = (clear_concepts(concepts, segment, row) for row in range(len(segment["embeddings"])))
+        return messages.NameConceptsResponse(microshots=[messages.Evidence(concepts=it) for it in clear])
 
     def Sample(
         self, request: messages.SampleRequest, context: grpc.ServicerContext
@@ -164,6 +194,10 @@ class Ranker(RankerServiceServicer):
         )
         return messages.CountResponse(totals=dump_arrays(summed(parts)))
 
+    def _scorer(self, plan: messages.Plan) -> Scorer:
+        within_seconds = plan.within_seconds if plan.HasField("within_seconds") else math.inf
+        return Scorer(plan.events, self._vocabulary(plan.vocabulary), within_seconds)
+
     def _segments(self, scope: Scope) -> Iterator[tuple[Segment, Array]]:
         """Each segment that has videos in the scope, with a (videos,) mask of those."""
         for segment in self._shard.view(scope).segments:
@@ -171,17 +205,8 @@ class Ranker(RankerServiceServicer):
                 yield segment, wanted
 
 
-def _rows(segment: Segment, videos: Array, scores: Array) -> ranking.Rows:
-    ids = {name: segment[name][videos] for name in ("keys", "tie_breaks")}
-    return {**ids, "scores": scores.astype(np.float64)}
-
-
-def _unpacked(plan: messages.Plan) -> tuple[Method, Plan]:
+def _unpacked(plan: messages.Plan) -> tuple[RankingMethod, Plan]:
     return method_of(plan.method, plan.settings), view_arrays(plan.arrays)
-
-
-def _rows_of_example(example: messages.ExampleRecord) -> dict[str, Array]:
-    return {"keys": np.array([example.video_key]), **columns.columns(Record.from_layers(example.layers))}
 
 
 def start(runtime: Runtime, server: grpc.Server) -> None:

@@ -40,3 +40,7 @@ def _pieces(body: str) -> list[str]:
             else:
                 pieces.append(line)
     return [piece for piece in pieces if any(map(str.isalnum, piece))]
+
+
+def is_kit(text: str) -> bool:
+    return bool(_HEADING.search(text))

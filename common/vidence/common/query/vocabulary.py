@@ -22,6 +22,10 @@ _TEXTS_AT_ONCE = 4
 class Vocabulary:
     embeddings: Array  # (C, D) float16
     logit_scale: float
+    model: str = ""
+    is_classifier: bool = False
+    own: Sequence[int] = ()  # the numbers of the library's own concepts
+    trained: Sequence[int] = ()  # those of them that were trained from images
 
     def __len__(self) -> int:
         return len(self.embeddings)
@@ -36,11 +40,26 @@ class Vocabulary:
         """(C, D) float16 of unit length, for comparing a text with concepts."""
         return unit(self.embeddings - self.mean).astype(np.float16)
 
+    @cached_property
+    def _built_in(self) -> "Vocabulary":
+        return Vocabulary(np.delete(self.embeddings, list(self.own), axis=0), self.logit_scale)
+
+    @property
+    def reference(self) -> "Vocabulary":
+        """The model's built-in concepts alone, so that a library's own move no probability."""
+        return self._built_in if self.own else self
+
 
 def fetch(detector: Replicas[DetectorServiceStub], fingerprint: str) -> Vocabulary:
     request = DescribeRequest(with_embeddings=True, vocabulary=fingerprint)
     described = detector.call(lambda stub: stub.Describe, request)
-    return Vocabulary(view_arrays(described.concept_embeddings)["embeddings"], described.logit_scale)
+    images = {concept.name: concept.images for concept in described.own}
+    own = [number for number, name in enumerate(described.concepts) if name in images]
+    trained = [number for number in own if images[described.concepts[number]]]
+    embeddings = view_arrays(described.concept_embeddings)["embeddings"]
+    return Vocabulary(
+        embeddings, described.logit_scale, described.model, described.is_classifier, own, trained
+    )
 
 
 def embed_texts(detector: Replicas[DetectorServiceStub], fingerprint: str, texts: Sequence[str]) -> Array:
@@ -52,8 +71,8 @@ def embed_texts(detector: Replicas[DetectorServiceStub], fingerprint: str, texts
         )
         return TextEmbedding.from_bytes(response.embedding).vector
 
-    if len(texts) == 1:
-        return embed(texts[0])[None]
+    if len(texts) <= 1:
+        return np.array([embed(text) for text in texts])
     with ThreadPoolExecutor(_TEXTS_AT_ONCE, "text") as pool:
         futures = [pool.submit(contextvars.copy_context().run, embed, text) for text in texts]
         return np.array([future.result() for future in futures])

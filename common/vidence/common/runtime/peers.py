@@ -115,18 +115,22 @@ class Peers:
 
     def shards(self, service: str, stub: Callable[[grpc.Channel], Stub]) -> list[Replicas[Stub]]:
         shards = self._addresses(service)
-        return [
-            Replicas(
-                f"{service} shard {number}" if len(shards) > 1 else f"the {service}",
-                [self._peer(address, has_twin=len(replicas) > 1) for address in replicas],
-                stub,
-                self._settings.service_token[0],
-            )
-            for number, replicas in enumerate(shards)
-        ]
+        names = (
+            f"{service} shard {number}" if shards[1:] else f"the {service}" for number in range(len(shards))
+        )
+        return [self._replicas(name, addresses, stub) for name, addresses in zip(names, shards, strict=True)]
 
     def replicas(self, service: str, stub: Callable[[grpc.Channel], Stub]) -> Replicas[Stub]:
-        return self.shards(service, stub)[0]
+        """Those of every shard, for work that needs no index."""
+        return self._replicas(
+            f"the {service}", [it for shard in self._addresses(service) for it in shard], stub
+        )
+
+    def _replicas(
+        self, name: str, addresses: Sequence[str], stub: Callable[[grpc.Channel], Stub]
+    ) -> Replicas[Stub]:
+        peers = [self._peer(address, has_twin=len(addresses) > 1) for address in addresses]
+        return Replicas(name, peers, stub, self._settings.service_token[0])
 
     def _peer(self, address: str, has_twin: bool) -> _Peer:
         if address not in self._peers:

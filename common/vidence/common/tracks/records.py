@@ -113,8 +113,3 @@ class Record:
 def top_concepts(scores: Array, k: int = TOP_K) -> Array:
     """Can (2015), Eq. 3.2. (frames, C) to each frame's k best, with a tie going to the lower index."""
     return np.argsort(-scores, axis=1, kind="stable")[:, :k].astype(np.int32)
-
-
-def clear_concepts(concepts: Array, scores: Array) -> list[int]:
-    """Return those of one frame's (k,) concepts that are worth showing to a person."""
-    return [int(concept) for concept in concepts[:5][scores[:5] >= scores[0] / 20]]

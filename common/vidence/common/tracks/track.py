@@ -9,6 +9,16 @@ from vidence.common.tracks.records import Layer, Record
 from vidence.internal.v1.bus_pb2 import Job
 
 
+@dataclass(frozen=True)
+class Spans:
+    """What a retriever finds. All are (spans,)."""
+
+    rows: Array  # in the track's first column, which says whose each span is
+    starts_seconds: Array
+    ends_seconds: Array
+    log_odds: Array  # that the span shows the event
+
+
 @dataclass(frozen=True, kw_only=True)
 class Track:
     name: str
@@ -21,6 +31,9 @@ class Track:
     columns: Mapping[str, Array]
     # For each index that holds the track, "ranker" or "microshot", what gives a video's rows in them.
     rows: Mapping[str, Callable[[Layer, Record], Mapping[str, Array]]]
+    # From a query's words and a segment of the ranker's index, the spans that speak for it, which the
+    # scorer fuses with the picture. A track with no retriever serves only the methods that name it.
+    retriever: Callable[[str, Mapping[str, Array]], Spans] | None = None
     # Whether every video gains the track unasked.
     automatic: bool = False
     # Whether the track describes the picture's microshots, and so is extracted again when they change.

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from vidence.internal.v1 import media_pb2 as vidence_dot_internal_dot_v1_dot_media__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"vidence/internal/v1/detector.proto\x12\x13vidence.internal.v1\x1a\x1fvidence/internal/v1/media.proto\">\n\x0f\x44\x65scribeRequest\x12\x17\n\x0fwith_embeddings\x18\x01 \x01(\x08\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"\xd1\x01\n\x10\x44\x65scribeResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\nimage_size\x18\x02 \x01(\x05\x12\x12\n\nvocabulary\x18\x03 \x01(\t\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\t\x12,\n\x03own\x18\x05 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept\x12\x15\n\ris_classifier\x18\x06 \x01(\x08\x12\x1a\n\x12\x63oncept_embeddings\x18\n \x01(\x0c\x12\x13\n\x0blogit_scale\x18\x0b \x01(\x01\"4\n\x10\x45mbedTextRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"&\n\x11\x45mbedTextResponse\x12\x11\n\tembedding\x18\x01 \x01(\x0c\"7\n\rDetectRequest\x12\x12\n\nkey_frames\x18\x01 \x01(\x0c\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"$\n\x0e\x44\x65tectResponse\x12\x12\n\ndetections\x18\x01 \x01(\x0c\"O\n\nOwnConcept\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0e\n\x06\x66older\x18\x03 \x01(\t\x12\x0e\n\x06images\x18\x04 \x01(\x05\"\xad\x01\n\x16\x42uildVocabularyRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12,\n\x03own\x18\x02 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept\x12;\n\x12\x62\x61\x63kground_records\x18\x03 \x03(\x0b\x32\x1f.vidence.internal.v1.RecordKeys\x12\x19\n\x11\x62\x61\x63kground_frames\x18\x04 \x01(\x0c\"-\n\x17\x42uildVocabularyResponse\x12\x12\n\nvocabulary\x18\x01 \x01(\t\"n\n\x10StoredVocabulary\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\x12\x0e\n\x06\x61rrays\x18\x03 \x01(\x0c\x12,\n\x03own\x18\x04 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept2\x87\x03\n\x0f\x44\x65tectorService\x12W\n\x08\x44\x65scribe\x12$.vidence.internal.v1.DescribeRequest\x1a%.vidence.internal.v1.DescribeResponse\x12Z\n\tEmbedText\x12%.vidence.internal.v1.EmbedTextRequest\x1a&.vidence.internal.v1.EmbedTextResponse\x12Q\n\x06\x44\x65tect\x12\".vidence.internal.v1.DetectRequest\x1a#.vidence.internal.v1.DetectResponse\x12l\n\x0f\x42uildVocabulary\x12+.vidence.internal.v1.BuildVocabularyRequest\x1a,.vidence.internal.v1.BuildVocabularyResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"vidence/internal/v1/detector.proto\x12\x13vidence.internal.v1\x1a\x1fvidence/internal/v1/media.proto\">\n\x0f\x44\x65scribeRequest\x12\x17\n\x0fwith_embeddings\x18\x01 \x01(\x08\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"\xe8\x01\n\x10\x44\x65scribeResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\nimage_size\x18\x02 \x01(\x05\x12\x12\n\nvocabulary\x18\x03 \x01(\t\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\t\x12,\n\x03own\x18\x05 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept\x12\x15\n\ris_classifier\x18\x06 \x01(\x08\x12\x15\n\ris_superseded\x18\x07 \x01(\x08\x12\x1a\n\x12\x63oncept_embeddings\x18\n \x01(\x0c\x12\x13\n\x0blogit_scale\x18\x0b \x01(\x01\"4\n\x10\x45mbedTextRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"&\n\x11\x45mbedTextResponse\x12\x11\n\tembedding\x18\x01 \x01(\x0c\"7\n\rDetectRequest\x12\x12\n\nkey_frames\x18\x01 \x01(\x0c\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"$\n\x0e\x44\x65tectResponse\x12\x12\n\ndetections\x18\x01 \x01(\x0c\"O\n\nOwnConcept\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0e\n\x06\x66older\x18\x03 \x01(\t\x12\x0e\n\x06images\x18\x04 \x01(\x05\"\xc5\x01\n\x16\x42uildVocabularyRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x16\n\x0e\x62uilt_in_model\x18\x05 \x01(\t\x12,\n\x03own\x18\x02 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept\x12;\n\x12\x62\x61\x63kground_records\x18\x03 \x03(\x0b\x32\x1f.vidence.internal.v1.RecordKeys\x12\x19\n\x11\x62\x61\x63kground_frames\x18\x04 \x01(\x0c\"-\n\x17\x42uildVocabularyResponse\x12\x12\n\nvocabulary\x18\x01 \x01(\t\"n\n\x10StoredVocabulary\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\x12\x0e\n\x06\x61rrays\x18\x03 \x01(\x0c\x12,\n\x03own\x18\x04 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept2\x87\x03\n\x0f\x44\x65tectorService\x12W\n\x08\x44\x65scribe\x12$.vidence.internal.v1.DescribeRequest\x1a%.vidence.internal.v1.DescribeResponse\x12Z\n\tEmbedText\x12%.vidence.internal.v1.EmbedTextRequest\x1a&.vidence.internal.v1.EmbedTextResponse\x12Q\n\x06\x44\x65tect\x12\".vidence.internal.v1.DetectRequest\x1a#.vidence.internal.v1.DetectResponse\x12l\n\x0f\x42uildVocabulary\x12+.vidence.internal.v1.BuildVocabularyRequest\x1a,.vidence.internal.v1.BuildVocabularyResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,23 +35,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DESCRIBEREQUEST']._serialized_start=92
   _globals['_DESCRIBEREQUEST']._serialized_end=154
   _globals['_DESCRIBERESPONSE']._serialized_start=157
-  _globals['_DESCRIBERESPONSE']._serialized_end=366
-  _globals['_EMBEDTEXTREQUEST']._serialized_start=368
-  _globals['_EMBEDTEXTREQUEST']._serialized_end=420
-  _globals['_EMBEDTEXTRESPONSE']._serialized_start=422
-  _globals['_EMBEDTEXTRESPONSE']._serialized_end=460
-  _globals['_DETECTREQUEST']._serialized_start=462
-  _globals['_DETECTREQUEST']._serialized_end=517
-  _globals['_DETECTRESPONSE']._serialized_start=519
-  _globals['_DETECTRESPONSE']._serialized_end=555
-  _globals['_OWNCONCEPT']._serialized_start=557
-  _globals['_OWNCONCEPT']._serialized_end=636
-  _globals['_BUILDVOCABULARYREQUEST']._serialized_start=639
-  _globals['_BUILDVOCABULARYREQUEST']._serialized_end=812
-  _globals['_BUILDVOCABULARYRESPONSE']._serialized_start=814
-  _globals['_BUILDVOCABULARYRESPONSE']._serialized_end=859
-  _globals['_STOREDVOCABULARY']._serialized_start=861
-  _globals['_STOREDVOCABULARY']._serialized_end=971
-  _globals['_DETECTORSERVICE']._serialized_start=974
-  _globals['_DETECTORSERVICE']._serialized_end=1365
+  _globals['_DESCRIBERESPONSE']._serialized_end=389
+  _globals['_EMBEDTEXTREQUEST']._serialized_start=391
+  _globals['_EMBEDTEXTREQUEST']._serialized_end=443
+  _globals['_EMBEDTEXTRESPONSE']._serialized_start=445
+  _globals['_EMBEDTEXTRESPONSE']._serialized_end=483
+  _globals['_DETECTREQUEST']._serialized_start=485
+  _globals['_DETECTREQUEST']._serialized_end=540
+  _globals['_DETECTRESPONSE']._serialized_start=542
+  _globals['_DETECTRESPONSE']._serialized_end=578
+  _globals['_OWNCONCEPT']._serialized_start=580
+  _globals['_OWNCONCEPT']._serialized_end=659
+  _globals['_BUILDVOCABULARYREQUEST']._serialized_start=662
+  _globals['_BUILDVOCABULARYREQUEST']._serialized_end=859
+  _globals['_BUILDVOCABULARYRESPONSE']._serialized_start=861
+  _globals['_BUILDVOCABULARYRESPONSE']._serialized_end=906
+  _globals['_STOREDVOCABULARY']._serialized_start=908
+  _globals['_STOREDVOCABULARY']._serialized_end=1018
+  _globals['_DETECTORSERVICE']._serialized_start=1021
+  _globals['_DETECTORSERVICE']._serialized_end=1412
 # @@protoc_insertion_point(module_scope)

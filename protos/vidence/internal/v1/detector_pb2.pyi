@@ -51,6 +51,7 @@ class DescribeResponse(_message.Message):
     CONCEPTS_FIELD_NUMBER: _builtins.int
     OWN_FIELD_NUMBER: _builtins.int
     IS_CLASSIFIER_FIELD_NUMBER: _builtins.int
+    IS_SUPERSEDED_FIELD_NUMBER: _builtins.int
     CONCEPT_EMBEDDINGS_FIELD_NUMBER: _builtins.int
     LOGIT_SCALE_FIELD_NUMBER: _builtins.int
     model: _builtins.str
@@ -59,6 +60,8 @@ class DescribeResponse(_message.Message):
     vocabulary: _builtins.str
     """Identifies the model, the concepts and their order."""
     is_classifier: _builtins.bool
+    is_superseded: _builtins.bool
+    """It is built in, and was the default before a better one."""
     concept_embeddings: _builtins.bytes
     """If asked for: the (C, D) array "embeddings"."""
     logit_scale: _builtins.float
@@ -78,12 +81,13 @@ class DescribeResponse(_message.Message):
         concepts: _abc.Iterable[_builtins.str] | None = ...,
         own: _abc.Iterable[Global___OwnConcept] | None = ...,
         is_classifier: _builtins.bool = ...,
+        is_superseded: _builtins.bool = ...,
         concept_embeddings: _builtins.bytes = ...,
         logit_scale: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept_embeddings", b"concept_embeddings", "concepts", b"concepts", "image_size", b"image_size", "is_classifier", b"is_classifier", "logit_scale", b"logit_scale", "model", b"model", "own", b"own", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concept_embeddings", b"concept_embeddings", "concepts", b"concepts", "image_size", b"image_size", "is_classifier", b"is_classifier", "is_superseded", b"is_superseded", "logit_scale", b"logit_scale", "model", b"model", "own", b"own", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -208,11 +212,14 @@ class BuildVocabularyRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MODEL_FIELD_NUMBER: _builtins.int
+    BUILT_IN_MODEL_FIELD_NUMBER: _builtins.int
     OWN_FIELD_NUMBER: _builtins.int
     BACKGROUND_RECORDS_FIELD_NUMBER: _builtins.int
     BACKGROUND_FRAMES_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """The name of a user's model in the blob store, or empty for the default one."""
+    """The name of a user's model in the blob store, or empty for a built-in one."""
+    built_in_model: _builtins.str
+    """The built-in model to keep. Any other name means the default one."""
     background_frames: _builtins.bytes
     @_builtins.property
     def own(self) -> _containers.RepeatedCompositeFieldContainer[Global___OwnConcept]: ...
@@ -224,13 +231,14 @@ class BuildVocabularyRequest(_message.Message):
         self,
         *,
         model: _builtins.str = ...,
+        built_in_model: _builtins.str = ...,
         own: _abc.Iterable[Global___OwnConcept] | None = ...,
         background_records: _abc.Iterable[_media_pb2.RecordKeys] | None = ...,
         background_frames: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["background_frames", b"background_frames", "background_records", b"background_records", "model", b"model", "own", b"own"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background_frames", b"background_frames", "background_records", b"background_records", "built_in_model", b"built_in_model", "model", b"model", "own", b"own"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

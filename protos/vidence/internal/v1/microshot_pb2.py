@@ -26,7 +26,7 @@ from vidence.internal.v1 import feed_pb2 as vidence_dot_internal_dot_v1_dot_feed
 from vidence.internal.v1 import ranker_pb2 as vidence_dot_internal_dot_v1_dot_ranker__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#vidence/internal/v1/microshot.proto\x12\x13vidence.internal.v1\x1a\x1evidence/internal/v1/feed.proto\x1a vidence/internal/v1/ranker.proto\"R\n\x0cQueryContext\x12+\n\x07library\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\x15\n\rallow_partial\x18\x02 \x01(\x08\"\xb4\x03\n\x0bVoteRequest\x12\x32\n\x07\x63ontext\x18\x01 \x01(\x0b\x32!.vidence.internal.v1.QueryContext\x12)\n\x05scope\x18\x02 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\x0e\n\x06method\x18\x03 \x01(\t\x12@\n\x08settings\x18\x04 \x03(\x0b\x32..vidence.internal.v1.VoteRequest.SettingsEntry\x12\x30\n\x04like\x18\x05 \x03(\x0b\x32\".vidence.internal.v1.ExampleRecord\x12\x0f\n\x07sources\x18\x06 \x03(\t\x12\x32\n\x06unlike\x18\x07 \x03(\x0b\x32\".vidence.internal.v1.ExampleRecord\x12\r\n\x05limit\x18\x08 \x01(\x05\x12(\n\x05\x61\x66ter\x18\t \x01(\x0b\x32\x19.vidence.internal.v1.Rank\x12\x13\n\x0bscores_only\x18\n \x01(\x08\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"i\n\x0cVoteResponse\x12\x32\n\ncandidates\x18\x01 \x03(\x0b\x32\x1e.vidence.internal.v1.Candidate\x12\r\n\x05notes\x18\x02 \x03(\t\x12\x16\n\x0emissing_shards\x18\x03 \x03(\x05\"\xee\x01\n\x0e\x43lusterRequest\x12\x32\n\x07\x63ontext\x18\x01 \x01(\x0b\x32!.vidence.internal.v1.QueryContext\x12\x43\n\x08settings\x18\x02 \x03(\x0b\x32\x31.vidence.internal.v1.ClusterRequest.SettingsEntry\x12\x32\n\x06unlike\x18\x03 \x03(\x0b\x32\".vidence.internal.v1.ExampleRecord\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"=\n\x0f\x43lusterResponse\x12*\n\x06groups\x18\x01 \x03(\x0b\x32\x1a.vidence.internal.v1.Group\"7\n\x05Group\x12.\n\x07members\x18\x01 \x03(\x0b\x32\x1d.vidence.internal.v1.Evidence\"\xb1\x02\n\x0cMatchRequest\x12\x32\n\x07\x63ontext\x18\x01 \x01(\x0b\x32!.vidence.internal.v1.QueryContext\x12)\n\x05scope\x18\x02 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\x41\n\x08settings\x18\x03 \x03(\x0b\x32/.vidence.internal.v1.MatchRequest.SettingsEntry\x12\r\n\x05marks\x18\x04 \x01(\x0c\x12\x10\n\x08rejector\x18\x05 \x01(\x0c\x12-\n\x07unvoted\x18\x06 \x01(\x0b\x32\x1c.vidence.internal.v1.Unvoted\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"V\n\x07Unvoted\x12\x12\n\nvoted_keys\x18\x01 \x03(\x03\x12\r\n\x05limit\x18\x02 \x01(\x05\x12(\n\x05\x61\x66ter\x18\x03 \x01(\x0b\x32\x19.vidence.internal.v1.Rank\"Z\n\rMatchResponse\x12\x0f\n\x07matches\x18\x01 \x01(\x0c\x12\x0e\n\x06videos\x18\x02 \x01(\x03\x12\x10\n\x08rejected\x18\x03 \x01(\x03\x12\x16\n\x0emissing_shards\x18\x04 \x03(\x05\"]\n\x17SampleMicroshotsRequest\x12)\n\x05scope\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\x17\n\x0f\x64\x65scriptor_name\x18\x02 \x01(\t\"*\n\x18SampleMicroshotsResponse\x12\x0e\n\x06sample\x18\x01 \x01(\x0c\x32\xf6\x02\n\x10MicroshotService\x12K\n\x04Vote\x12 .vidence.internal.v1.VoteRequest\x1a!.vidence.internal.v1.VoteResponse\x12T\n\x07\x43luster\x12#.vidence.internal.v1.ClusterRequest\x1a$.vidence.internal.v1.ClusterResponse\x12N\n\x05Match\x12!.vidence.internal.v1.MatchRequest\x1a\".vidence.internal.v1.MatchResponse\x12o\n\x10SampleMicroshots\x12,.vidence.internal.v1.SampleMicroshotsRequest\x1a-.vidence.internal.v1.SampleMicroshotsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#vidence/internal/v1/microshot.proto\x12\x13vidence.internal.v1\x1a\x1evidence/internal/v1/feed.proto\x1a vidence/internal/v1/ranker.proto\"R\n\x0cQueryContext\x12+\n\x07library\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\x15\n\rallow_partial\x18\x02 \x01(\x08\"\x9f\x03\n\x0bVoteRequest\x12\x32\n\x07\x63ontext\x18\x01 \x01(\x0b\x32!.vidence.internal.v1.QueryContext\x12)\n\x05scope\x18\x02 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\x0e\n\x06method\x18\x03 \x01(\t\x12@\n\x08settings\x18\x04 \x03(\x0b\x32..vidence.internal.v1.VoteRequest.SettingsEntry\x12\x30\n\x04like\x18\x05 \x03(\x0b\x32\".vidence.internal.v1.ExampleRecord\x12\x0f\n\x07sources\x18\x06 \x03(\t\x12\x32\n\x06unlike\x18\x07 \x03(\x0b\x32\".vidence.internal.v1.ExampleRecord\x12\r\n\x05limit\x18\x08 \x01(\x05\x12(\n\x05\x61\x66ter\x18\t \x01(\x0b\x32\x19.vidence.internal.v1.Rank\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"i\n\x0cVoteResponse\x12\x32\n\ncandidates\x18\x01 \x03(\x0b\x32\x1e.vidence.internal.v1.Candidate\x12\r\n\x05notes\x18\x02 \x03(\t\x12\x16\n\x0emissing_shards\x18\x03 \x03(\x05\"\xee\x01\n\x0e\x43lusterRequest\x12\x32\n\x07\x63ontext\x18\x01 \x01(\x0b\x32!.vidence.internal.v1.QueryContext\x12\x43\n\x08settings\x18\x02 \x03(\x0b\x32\x31.vidence.internal.v1.ClusterRequest.SettingsEntry\x12\x32\n\x06unlike\x18\x03 \x03(\x0b\x32\".vidence.internal.v1.ExampleRecord\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"=\n\x0f\x43lusterResponse\x12*\n\x06groups\x18\x01 \x03(\x0b\x32\x1a.vidence.internal.v1.Group\"7\n\x05Group\x12.\n\x07members\x18\x01 \x03(\x0b\x32\x1d.vidence.internal.v1.Evidence\"\xb1\x02\n\x0cMatchRequest\x12\x32\n\x07\x63ontext\x18\x01 \x01(\x0b\x32!.vidence.internal.v1.QueryContext\x12)\n\x05scope\x18\x02 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\x41\n\x08settings\x18\x03 \x03(\x0b\x32/.vidence.internal.v1.MatchRequest.SettingsEntry\x12\r\n\x05marks\x18\x04 \x01(\x0c\x12\x10\n\x08rejector\x18\x05 \x01(\x0c\x12-\n\x07unvoted\x18\x06 \x01(\x0b\x32\x1c.vidence.internal.v1.Unvoted\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"V\n\x07Unvoted\x12\x12\n\nvoted_keys\x18\x01 \x03(\x03\x12\r\n\x05limit\x18\x02 \x01(\x05\x12(\n\x05\x61\x66ter\x18\x03 \x01(\x0b\x32\x19.vidence.internal.v1.Rank\"Z\n\rMatchResponse\x12\x0f\n\x07matches\x18\x01 \x01(\x0c\x12\x0e\n\x06videos\x18\x02 \x01(\x03\x12\x10\n\x08rejected\x18\x03 \x01(\x03\x12\x16\n\x0emissing_shards\x18\x04 \x03(\x05\"]\n\x17SampleMicroshotsRequest\x12)\n\x05scope\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Scope\x12\x17\n\x0f\x64\x65scriptor_name\x18\x02 \x01(\t\"*\n\x18SampleMicroshotsResponse\x12\x0e\n\x06sample\x18\x01 \x01(\x0c\x32\xf6\x02\n\x10MicroshotService\x12K\n\x04Vote\x12 .vidence.internal.v1.VoteRequest\x1a!.vidence.internal.v1.VoteResponse\x12T\n\x07\x43luster\x12#.vidence.internal.v1.ClusterRequest\x1a$.vidence.internal.v1.ClusterResponse\x12N\n\x05Match\x12!.vidence.internal.v1.MatchRequest\x1a\".vidence.internal.v1.MatchResponse\x12o\n\x10SampleMicroshots\x12,.vidence.internal.v1.SampleMicroshotsRequest\x1a-.vidence.internal.v1.SampleMicroshotsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,31 +42,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_QUERYCONTEXT']._serialized_start=126
   _globals['_QUERYCONTEXT']._serialized_end=208
   _globals['_VOTEREQUEST']._serialized_start=211
-  _globals['_VOTEREQUEST']._serialized_end=647
-  _globals['_VOTEREQUEST_SETTINGSENTRY']._serialized_start=600
-  _globals['_VOTEREQUEST_SETTINGSENTRY']._serialized_end=647
-  _globals['_VOTERESPONSE']._serialized_start=649
-  _globals['_VOTERESPONSE']._serialized_end=754
-  _globals['_CLUSTERREQUEST']._serialized_start=757
-  _globals['_CLUSTERREQUEST']._serialized_end=995
-  _globals['_CLUSTERREQUEST_SETTINGSENTRY']._serialized_start=600
-  _globals['_CLUSTERREQUEST_SETTINGSENTRY']._serialized_end=647
-  _globals['_CLUSTERRESPONSE']._serialized_start=997
-  _globals['_CLUSTERRESPONSE']._serialized_end=1058
-  _globals['_GROUP']._serialized_start=1060
-  _globals['_GROUP']._serialized_end=1115
-  _globals['_MATCHREQUEST']._serialized_start=1118
-  _globals['_MATCHREQUEST']._serialized_end=1423
-  _globals['_MATCHREQUEST_SETTINGSENTRY']._serialized_start=600
-  _globals['_MATCHREQUEST_SETTINGSENTRY']._serialized_end=647
-  _globals['_UNVOTED']._serialized_start=1425
-  _globals['_UNVOTED']._serialized_end=1511
-  _globals['_MATCHRESPONSE']._serialized_start=1513
-  _globals['_MATCHRESPONSE']._serialized_end=1603
-  _globals['_SAMPLEMICROSHOTSREQUEST']._serialized_start=1605
-  _globals['_SAMPLEMICROSHOTSREQUEST']._serialized_end=1698
-  _globals['_SAMPLEMICROSHOTSRESPONSE']._serialized_start=1700
-  _globals['_SAMPLEMICROSHOTSRESPONSE']._serialized_end=1742
-  _globals['_MICROSHOTSERVICE']._serialized_start=1745
-  _globals['_MICROSHOTSERVICE']._serialized_end=2119
+  _globals['_VOTEREQUEST']._serialized_end=626
+  _globals['_VOTEREQUEST_SETTINGSENTRY']._serialized_start=579
+  _globals['_VOTEREQUEST_SETTINGSENTRY']._serialized_end=626
+  _globals['_VOTERESPONSE']._serialized_start=628
+  _globals['_VOTERESPONSE']._serialized_end=733
+  _globals['_CLUSTERREQUEST']._serialized_start=736
+  _globals['_CLUSTERREQUEST']._serialized_end=974
+  _globals['_CLUSTERREQUEST_SETTINGSENTRY']._serialized_start=579
+  _globals['_CLUSTERREQUEST_SETTINGSENTRY']._serialized_end=626
+  _globals['_CLUSTERRESPONSE']._serialized_start=976
+  _globals['_CLUSTERRESPONSE']._serialized_end=1037
+  _globals['_GROUP']._serialized_start=1039
+  _globals['_GROUP']._serialized_end=1094
+  _globals['_MATCHREQUEST']._serialized_start=1097
+  _globals['_MATCHREQUEST']._serialized_end=1402
+  _globals['_MATCHREQUEST_SETTINGSENTRY']._serialized_start=579
+  _globals['_MATCHREQUEST_SETTINGSENTRY']._serialized_end=626
+  _globals['_UNVOTED']._serialized_start=1404
+  _globals['_UNVOTED']._serialized_end=1490
+  _globals['_MATCHRESPONSE']._serialized_start=1492
+  _globals['_MATCHRESPONSE']._serialized_end=1582
+  _globals['_SAMPLEMICROSHOTSREQUEST']._serialized_start=1584
+  _globals['_SAMPLEMICROSHOTSREQUEST']._serialized_end=1677
+  _globals['_SAMPLEMICROSHOTSRESPONSE']._serialized_start=1679
+  _globals['_SAMPLEMICROSHOTSRESPONSE']._serialized_end=1721
+  _globals['_MICROSHOTSERVICE']._serialized_start=1724
+  _globals['_MICROSHOTSERVICE']._serialized_end=2098
 # @@protoc_insertion_point(module_scope)

@@ -78,10 +78,8 @@ class VoteRequest(_message.Message):
     UNLIKE_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
-    SCORES_ONLY_FIELD_NUMBER: _builtins.int
     method: _builtins.str
     limit: _builtins.int
-    scores_only: _builtins.bool
     @_builtins.property
     def context(self) -> Global___QueryContext: ...
     @_builtins.property
@@ -112,11 +110,10 @@ class VoteRequest(_message.Message):
         unlike: _abc.Iterable[_ranker_pb2.ExampleRecord] | None = ...,
         limit: _builtins.int = ...,
         after: _ranker_pb2.Rank | None = ...,
-        scores_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "context", b"context", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "context", b"context", "like", b"like", "limit", b"limit", "method", b"method", "scope", b"scope", "scores_only", b"scores_only", "settings", b"settings", "sources", b"sources", "unlike", b"unlike"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "context", b"context", "like", b"like", "limit", b"limit", "method", b"method", "scope", b"scope", "settings", b"settings", "sources", b"sources", "unlike", b"unlike"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -131,7 +128,7 @@ class VoteResponse(_message.Message):
     MISSING_SHARDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_ranker_pb2.Candidate]:
-        """The best first."""
+        """The best first, with only their ranks."""
 
     @_builtins.property
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...

@@ -99,11 +99,13 @@ class ExampleRecord(_message.Message):
 
     LAYERS_FIELD_NUMBER: _builtins.int
     VIDEO_KEY_FIELD_NUMBER: _builtins.int
-    MARKED_FIELD_NUMBER: _builtins.int
+    START_SECONDS_FIELD_NUMBER: _builtins.int
+    END_SECONDS_FIELD_NUMBER: _builtins.int
     video_key: _builtins.int
     """Zero for an outside file."""
-    marked: _builtins.bool
-    """A moment or a span, as against a whole video."""
+    start_seconds: _builtins.float
+    """Of a mark. A span has both, a moment only the first, and a whole video neither."""
+    end_seconds: _builtins.float
     @_builtins.property
     def layers(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]: ...
     def __init__(
@@ -111,15 +113,56 @@ class ExampleRecord(_message.Message):
         *,
         layers: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
         video_key: _builtins.int = ...,
-        marked: _builtins.bool = ...,
+        start_seconds: _builtins.float | None = ...,
+        end_seconds: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_end_seconds", b"_end_seconds", "_start_seconds", b"_start_seconds", "end_seconds", b"end_seconds", "start_seconds", b"start_seconds"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_end_seconds", b"_end_seconds", "_start_seconds", b"_start_seconds", "end_seconds", b"end_seconds", "layers", b"layers", "start_seconds", b"start_seconds", "video_key", b"video_key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__end_seconds: _TypeAlias = _typing.Literal["end_seconds"]  # noqa: Y015
+    _WhichOneofArgType__end_seconds: _TypeAlias = _typing.Literal["_end_seconds", b"_end_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__start_seconds: _TypeAlias = _typing.Literal["start_seconds"]  # noqa: Y015
+    _WhichOneofArgType__start_seconds: _TypeAlias = _typing.Literal["_start_seconds", b"_start_seconds"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__end_seconds) -> _WhichOneofReturnType__end_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__start_seconds) -> _WhichOneofReturnType__start_seconds | None: ...
+
+Global___ExampleRecord: _TypeAlias = ExampleRecord  # noqa: Y015
+
+@_typing.final
+class EventDescription(_message.Message):
+    """What one step of a search, or one saved event, looks for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
+    LIKE_FIELD_NUMBER: _builtins.int
+    UNLIKE_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    @_builtins.property
+    def without(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def like(self) -> _containers.RepeatedCompositeFieldContainer[Global___ExampleRecord]: ...
+    @_builtins.property
+    def unlike(self) -> _containers.RepeatedCompositeFieldContainer[Global___ExampleRecord]: ...
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        without: _abc.Iterable[_builtins.str] | None = ...,
+        like: _abc.Iterable[Global___ExampleRecord] | None = ...,
+        unlike: _abc.Iterable[Global___ExampleRecord] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["layers", b"layers", "marked", b"marked", "video_key", b"video_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["like", b"like", "text", b"text", "unlike", b"unlike", "without", b"without"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___ExampleRecord: _TypeAlias = ExampleRecord  # noqa: Y015
+Global___EventDescription: _TypeAlias = EventDescription  # noqa: Y015
 
 @_typing.final
 class Plan(_message.Message):
@@ -149,13 +192,22 @@ class Plan(_message.Message):
     SETTINGS_FIELD_NUMBER: _builtins.int
     VOCABULARY_FIELD_NUMBER: _builtins.int
     ARRAYS_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    WITHIN_SECONDS_FIELD_NUMBER: _builtins.int
     method: _builtins.str
+    """Empty if the plan is only for the scorer."""
     vocabulary: _builtins.str
     """The model and the concepts that the query was prepared with."""
     arrays: _builtins.bytes
     """Named arrays that only the method understands."""
+    within_seconds: _builtins.float
+    """The longest gap between steps. Unset allows any."""
     @_builtins.property
     def settings(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def events(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """An `EventModel` array set for each step. These are all that the scorer needs."""
+
     def __init__(
         self,
         *,
@@ -163,12 +215,16 @@ class Plan(_message.Message):
         settings: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         vocabulary: _builtins.str = ...,
         arrays: _builtins.bytes = ...,
+        events: _abc.Iterable[_builtins.bytes] | None = ...,
+        within_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_within_seconds", b"_within_seconds", "within_seconds", b"within_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrays", b"arrays", "method", b"method", "settings", b"settings", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_within_seconds", b"_within_seconds", "arrays", b"arrays", "events", b"events", "method", b"method", "settings", b"settings", "vocabulary", b"vocabulary", "within_seconds", b"within_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__within_seconds: _TypeAlias = _typing.Literal["within_seconds"]  # noqa: Y015
+    _WhichOneofArgType__within_seconds: _TypeAlias = _typing.Literal["_within_seconds", b"_within_seconds"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__within_seconds) -> _WhichOneofReturnType__within_seconds | None: ...
 
 Global___Plan: _TypeAlias = Plan  # noqa: Y015
 
@@ -177,21 +233,16 @@ class PrepareRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PLAN_FIELD_NUMBER: _builtins.int
-    TEXT_FIELD_NUMBER: _builtins.int
-    LIKE_FIELD_NUMBER: _builtins.int
-    UNLIKE_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
     LIBRARY_FIELD_NUMBER: _builtins.int
     ALLOW_PARTIAL_FIELD_NUMBER: _builtins.int
-    text: _builtins.str
     allow_partial: _builtins.bool
     @_builtins.property
     def plan(self) -> Global___Plan:
-        """With no arrays yet."""
+        """With no arrays or events yet."""
 
     @_builtins.property
-    def like(self) -> _containers.RepeatedCompositeFieldContainer[Global___ExampleRecord]: ...
-    @_builtins.property
-    def unlike(self) -> _containers.RepeatedCompositeFieldContainer[Global___ExampleRecord]: ...
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___EventDescription]: ...
     @_builtins.property
     def library(self) -> _feed_pb2.Scope:
         """All that the caller may see, whatever the filter."""
@@ -200,15 +251,13 @@ class PrepareRequest(_message.Message):
         self,
         *,
         plan: Global___Plan | None = ...,
-        text: _builtins.str = ...,
-        like: _abc.Iterable[Global___ExampleRecord] | None = ...,
-        unlike: _abc.Iterable[Global___ExampleRecord] | None = ...,
+        steps: _abc.Iterable[Global___EventDescription] | None = ...,
         library: _feed_pb2.Scope | None = ...,
         allow_partial: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["library", b"library", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_partial", b"allow_partial", "library", b"library", "like", b"like", "plan", b"plan", "text", b"text", "unlike", b"unlike"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_partial", b"allow_partial", "library", b"library", "plan", b"plan", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -223,8 +272,11 @@ class PrepareResponse(_message.Message):
     NOTES_FIELD_NUMBER: _builtins.int
     CONCEPTS_FIELD_NUMBER: _builtins.int
     MISSING_SHARDS_FIELD_NUMBER: _builtins.int
+    BY_PROBABILITY_FIELD_NUMBER: _builtins.int
     candidates: _builtins.int
     """How many of the best videos Finish re-ranks. Zero if the method has no such step."""
+    by_probability: _builtins.bool
+    """The order is that of the probabilities."""
     @_builtins.property
     def plan(self) -> Global___Plan: ...
     @_builtins.property
@@ -241,10 +293,11 @@ class PrepareResponse(_message.Message):
         notes: _abc.Iterable[_builtins.str] | None = ...,
         concepts: _abc.Iterable[_builtins.int] | None = ...,
         missing_shards: _abc.Iterable[_builtins.int] | None = ...,
+        by_probability: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "concepts", b"concepts", "missing_shards", b"missing_shards", "notes", b"notes", "plan", b"plan"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_probability", b"by_probability", "candidates", b"candidates", "concepts", b"concepts", "missing_shards", b"missing_shards", "notes", b"notes", "plan", b"plan"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -260,12 +313,9 @@ class ScoreRequest(_message.Message):
     AFTER_FIELD_NUMBER: _builtins.int
     WITH_FEATURES_FIELD_NUMBER: _builtins.int
     EXCEPT_KEYS_FIELD_NUMBER: _builtins.int
-    MAY_MISS_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     with_features: _builtins.bool
     """Ask for candidates, with what Finish needs. A large shard may then miss a few of its best."""
-    may_miss: _builtins.bool
-    """No page follows, so a large shard may miss a few of its best, as it may among the candidates."""
     @_builtins.property
     def scope(self) -> _feed_pb2.Scope: ...
     @_builtins.property
@@ -287,11 +337,10 @@ class ScoreRequest(_message.Message):
         after: Global___Rank | None = ...,
         with_features: _builtins.bool = ...,
         except_keys: _abc.Iterable[_builtins.int] | None = ...,
-        may_miss: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "plan", b"plan", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "except_keys", b"except_keys", "limit", b"limit", "may_miss", b"may_miss", "plan", b"plan", "scope", b"scope", "with_features", b"with_features"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "except_keys", b"except_keys", "limit", b"limit", "plan", b"plan", "scope", b"scope", "with_features", b"with_features"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -333,19 +382,27 @@ class ScoreResponse(_message.Message):
 
     RANKING_FIELD_NUMBER: _builtins.int
     FEATURES_FIELD_NUMBER: _builtins.int
+    STEPS_SEEN_FIELD_NUMBER: _builtins.int
     features: _builtins.bytes
     """Named arrays with one row for each video. They are all that Finish reads."""
     @_builtins.property
     def ranking(self) -> Global___Ranking: ...
+    @_builtins.property
+    def steps_seen(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
+        """With the features of events in order: whether any video here is likely to show each step, and last
+        whether one is likely to show them all, in whatever order.
+        """
+
     def __init__(
         self,
         *,
         ranking: Global___Ranking | None = ...,
         features: _builtins.bytes = ...,
+        steps_seen: _abc.Iterable[_builtins.bool] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ranking", b"ranking"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["features", b"features", "ranking", b"ranking"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["features", b"features", "ranking", b"ranking", "steps_seen", b"steps_seen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -381,21 +438,27 @@ class FinishResponse(_message.Message):
 
     RANKING_FIELD_NUMBER: _builtins.int
     HAS_REST_FIELD_NUMBER: _builtins.int
+    STEPS_SEEN_FIELD_NUMBER: _builtins.int
     has_rest: _builtins.bool
     """There are videos that were not candidates. They follow, by their ranks from Score."""
     @_builtins.property
     def ranking(self) -> Global___Ranking:
-        """Every score here is above any that Score gives."""
+        """Each of these ranks above every video that is left."""
+
+    @_builtins.property
+    def steps_seen(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
+        """Over all shards. Empty if some video is likely to show the steps in order."""
 
     def __init__(
         self,
         *,
         ranking: Global___Ranking | None = ...,
         has_rest: _builtins.bool = ...,
+        steps_seen: _abc.Iterable[_builtins.bool] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ranking", b"ranking"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["has_rest", b"has_rest", "ranking", b"ranking"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["has_rest", b"has_rest", "ranking", b"ranking", "steps_seen", b"steps_seen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -434,6 +497,12 @@ class ExplainRequest(_message.Message):
     SCOPE_FIELD_NUMBER: _builtins.int
     PLAN_FIELD_NUMBER: _builtins.int
     VIDEO_KEYS_FIELD_NUMBER: _builtins.int
+    MIN_PROBABILITY_FIELD_NUMBER: _builtins.int
+    EVERY_MOMENT_FIELD_NUMBER: _builtins.int
+    min_probability: _builtins.float
+    """A less probable video gets no moments and no reasons."""
+    every_moment: _builtins.bool
+    """List every moment that is at least that probable, in order of time."""
     @_builtins.property
     def scope(self) -> _feed_pb2.Scope: ...
     @_builtins.property
@@ -446,10 +515,12 @@ class ExplainRequest(_message.Message):
         scope: _feed_pb2.Scope | None = ...,
         plan: Global___Plan | None = ...,
         video_keys: _abc.Iterable[_builtins.int] | None = ...,
+        min_probability: _builtins.float = ...,
+        every_moment: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "scope", b"scope", "video_keys", b"video_keys"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["every_moment", b"every_moment", "min_probability", b"min_probability", "plan", b"plan", "scope", b"scope", "video_keys", b"video_keys"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -478,6 +549,135 @@ class ExplainResponse(_message.Message):
 Global___ExplainResponse: _TypeAlias = ExplainResponse  # noqa: Y015
 
 @_typing.final
+class AssessRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAN_FIELD_NUMBER: _builtins.int
+    RECORDS_FIELD_NUMBER: _builtins.int
+    EACH_EVENT_FROM_FIELD_NUMBER: _builtins.int
+    each_event_from: _builtins.float
+    """If set, the plan's events are not steps: each is scored alone, and what is less probable is left out."""
+    @_builtins.property
+    def plan(self) -> Global___Plan: ...
+    @_builtins.property
+    def records(self) -> _containers.RepeatedCompositeFieldContainer[Global___ExampleRecord]: ...
+    def __init__(
+        self,
+        *,
+        plan: Global___Plan | None = ...,
+        records: _abc.Iterable[Global___ExampleRecord] | None = ...,
+        each_event_from: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_each_event_from", b"_each_event_from", "each_event_from", b"each_event_from", "plan", b"plan"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_each_event_from", b"_each_event_from", "each_event_from", b"each_event_from", "plan", b"plan", "records", b"records"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__each_event_from: _TypeAlias = _typing.Literal["each_event_from"]  # noqa: Y015
+    _WhichOneofArgType__each_event_from: _TypeAlias = _typing.Literal["_each_event_from", b"_each_event_from"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__each_event_from) -> _WhichOneofReturnType__each_event_from | None: ...
+
+Global___AssessRequest: _TypeAlias = AssessRequest  # noqa: Y015
+
+@_typing.final
+class AssessResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASSESSMENTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def assessments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Assessment]:
+        """A record that has no moment for each step has none."""
+
+    def __init__(
+        self,
+        *,
+        assessments: _abc.Iterable[Global___Assessment] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessments", b"assessments"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AssessResponse: _TypeAlias = AssessResponse  # noqa: Y015
+
+@_typing.final
+class Assessment(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CANDIDATE_FIELD_NUMBER: _builtins.int
+    EVENT_FIELD_NUMBER: _builtins.int
+    BEST_RUNS_FIELD_NUMBER: _builtins.int
+    event: _builtins.int
+    """A position among the plan's events, if each was scored alone."""
+    @_builtins.property
+    def candidate(self) -> Global___Candidate:
+        """With no rank."""
+
+    @_builtins.property
+    def best_runs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Otherwise the record's runs, with the most probable first."""
+
+    def __init__(
+        self,
+        *,
+        candidate: Global___Candidate | None = ...,
+        event: _builtins.int = ...,
+        best_runs: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["candidate", b"candidate"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["best_runs", b"best_runs", "candidate", b"candidate", "event", b"event"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Assessment: _TypeAlias = Assessment  # noqa: Y015
+
+@_typing.final
+class NameConceptsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VOCABULARY_FIELD_NUMBER: _builtins.int
+    RECORD_FIELD_NUMBER: _builtins.int
+    vocabulary: _builtins.str
+    @_builtins.property
+    def record(self) -> Global___ExampleRecord: ...
+    def __init__(
+        self,
+        *,
+        vocabulary: _builtins.str = ...,
+        record: Global___ExampleRecord | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["record", b"record", "vocabulary", b"vocabulary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NameConceptsRequest: _TypeAlias = NameConceptsRequest  # noqa: Y015
+
+@_typing.final
+class NameConceptsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MICROSHOTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def microshots(self) -> _containers.RepeatedCompositeFieldContainer[Global___Evidence]:
+        """With only their concepts."""
+
+    def __init__(
+        self,
+        *,
+        microshots: _abc.Iterable[Global___Evidence] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["microshots", b"microshots"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NameConceptsResponse: _TypeAlias = NameConceptsResponse  # noqa: Y015
+
+@_typing.final
 class Candidate(_message.Message):
     """A hit, with its concepts and examples still as numbers."""
 
@@ -494,7 +694,6 @@ class Candidate(_message.Message):
     example: _builtins.int
     """A position among the positive examples."""
     probability: _builtins.float
-    """The gateway adds this, as it does to the evidence."""
     @_builtins.property
     def rank(self) -> Global___Rank: ...
     @_builtins.property
@@ -540,11 +739,13 @@ class Evidence(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     CONCEPTS_FIELD_NUMBER: _builtins.int
     EXAMPLE_FIELD_NUMBER: _builtins.int
+    PEAK_SECONDS_FIELD_NUMBER: _builtins.int
     PROBABILITY_FIELD_NUMBER: _builtins.int
     start_seconds: _builtins.float
     end_seconds: _builtins.float
     score: _builtins.float
     example: _builtins.int
+    peak_seconds: _builtins.float
     probability: _builtins.float
     @_builtins.property
     def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
@@ -556,11 +757,12 @@ class Evidence(_message.Message):
         score: _builtins.float = ...,
         concepts: _abc.Iterable[_builtins.int] | None = ...,
         example: _builtins.int | None = ...,
+        peak_seconds: _builtins.float = ...,
         probability: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "_probability", b"_probability", "example", b"example", "probability", b"probability"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "_probability", b"_probability", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "probability", b"probability", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "_probability", b"_probability", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "peak_seconds", b"peak_seconds", "probability", b"probability", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__example: _TypeAlias = _typing.Literal["example"]  # noqa: Y015
     _WhichOneofArgType__example: _TypeAlias = _typing.Literal["_example", b"_example"]  # noqa: Y015

@@ -54,6 +54,16 @@ class RankerServiceStub:
                 request_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.ExplainRequest.SerializeToString,
                 response_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.ExplainResponse.FromString,
                 _registered_method=True)
+        self.Assess = channel.unary_unary(
+                '/vidence.internal.v1.RankerService/Assess',
+                request_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.AssessRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.AssessResponse.FromString,
+                _registered_method=True)
+        self.NameConcepts = channel.unary_unary(
+                '/vidence.internal.v1.RankerService/NameConcepts',
+                request_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.NameConceptsRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.NameConceptsResponse.FromString,
+                _registered_method=True)
         self.Sample = channel.unary_unary(
                 '/vidence.internal.v1.RankerService/Sample',
                 request_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.SampleRequest.SerializeToString,
@@ -91,7 +101,21 @@ class RankerServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Explain(self, request, context):
-        """On every shard: why those of these videos that it holds match.
+        """On every shard: the probability, moments and reasons of those of these videos that it holds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Assess(self, request, context):
+        """On any replica: the same for records that the caller brings.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def NameConcepts(self, request, context):
+        """On any replica: what is probably seen in each microshot of a record.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -133,6 +157,16 @@ def add_RankerServiceServicer_to_server(servicer, server):
                     servicer.Explain,
                     request_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.ExplainRequest.FromString,
                     response_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.ExplainResponse.SerializeToString,
+            ),
+            'Assess': grpc.unary_unary_rpc_method_handler(
+                    servicer.Assess,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.AssessRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.AssessResponse.SerializeToString,
+            ),
+            'NameConcepts': grpc.unary_unary_rpc_method_handler(
+                    servicer.NameConcepts,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.NameConceptsRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_ranker__pb2.NameConceptsResponse.SerializeToString,
             ),
             'Sample': grpc.unary_unary_rpc_method_handler(
                     servicer.Sample,
@@ -253,6 +287,60 @@ class RankerService:
             '/vidence.internal.v1.RankerService/Explain',
             vidence_dot_internal_dot_v1_dot_ranker__pb2.ExplainRequest.SerializeToString,
             vidence_dot_internal_dot_v1_dot_ranker__pb2.ExplainResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Assess(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.RankerService/Assess',
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.AssessRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.AssessResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def NameConcepts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.RankerService/NameConcepts',
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.NameConceptsRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_ranker__pb2.NameConceptsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -38,7 +38,11 @@ class RankerServiceStub:
     Finish: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.FinishRequest, _ranker_pb2.FinishResponse]
     """On any replica: re-ranks the best of all shards."""
     Explain: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.ExplainRequest, _ranker_pb2.ExplainResponse]
-    """On every shard: why those of these videos that it holds match."""
+    """On every shard: the probability, moments and reasons of those of these videos that it holds."""
+    Assess: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.AssessRequest, _ranker_pb2.AssessResponse]
+    """On any replica: the same for records that the caller brings."""
+    NameConcepts: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.NameConceptsRequest, _ranker_pb2.NameConceptsResponse]
+    """On any replica: what is probably seen in each microshot of a record."""
     Sample: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.SampleRequest, _ranker_pb2.SampleResponse]
     """This shard's part of the library's background sample."""
     Count: _grpc.UnaryUnaryMultiCallable[_ranker_pb2.CountRequest, _ranker_pb2.CountResponse]
@@ -54,7 +58,11 @@ class RankerServiceAsyncStub(RankerServiceStub):
     Finish: _aio.UnaryUnaryMultiCallable[_ranker_pb2.FinishRequest, _ranker_pb2.FinishResponse]  # type: ignore[assignment]
     """On any replica: re-ranks the best of all shards."""
     Explain: _aio.UnaryUnaryMultiCallable[_ranker_pb2.ExplainRequest, _ranker_pb2.ExplainResponse]  # type: ignore[assignment]
-    """On every shard: why those of these videos that it holds match."""
+    """On every shard: the probability, moments and reasons of those of these videos that it holds."""
+    Assess: _aio.UnaryUnaryMultiCallable[_ranker_pb2.AssessRequest, _ranker_pb2.AssessResponse]  # type: ignore[assignment]
+    """On any replica: the same for records that the caller brings."""
+    NameConcepts: _aio.UnaryUnaryMultiCallable[_ranker_pb2.NameConceptsRequest, _ranker_pb2.NameConceptsResponse]  # type: ignore[assignment]
+    """On any replica: what is probably seen in each microshot of a record."""
     Sample: _aio.UnaryUnaryMultiCallable[_ranker_pb2.SampleRequest, _ranker_pb2.SampleResponse]  # type: ignore[assignment]
     """This shard's part of the library's background sample."""
     Count: _aio.UnaryUnaryMultiCallable[_ranker_pb2.CountRequest, _ranker_pb2.CountResponse]  # type: ignore[assignment]
@@ -91,7 +99,23 @@ class RankerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _ranker_pb2.ExplainRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_ranker_pb2.ExplainResponse, _abc.Awaitable[_ranker_pb2.ExplainResponse]]:
-        """On every shard: why those of these videos that it holds match."""
+        """On every shard: the probability, moments and reasons of those of these videos that it holds."""
+
+    @_abc_1.abstractmethod
+    def Assess(
+        self,
+        request: _ranker_pb2.AssessRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.AssessResponse, _abc.Awaitable[_ranker_pb2.AssessResponse]]:
+        """On any replica: the same for records that the caller brings."""
+
+    @_abc_1.abstractmethod
+    def NameConcepts(
+        self,
+        request: _ranker_pb2.NameConceptsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ranker_pb2.NameConceptsResponse, _abc.Awaitable[_ranker_pb2.NameConceptsResponse]]:
+        """On any replica: what is probably seen in each microshot of a record."""
 
     @_abc_1.abstractmethod
     def Sample(

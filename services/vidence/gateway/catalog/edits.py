@@ -25,6 +25,10 @@ def pin_model(connection: Connection, model: DescribeResponse) -> None:
     connection.execute(library.update().where(library.c.model == "").values(values))
 
 
+def note_model_advice(connection: Connection) -> None:
+    connection.execute(library.update().values(model_advised=True))
+
+
 def check_model(pinned: str, running: str) -> None:
     if pinned != running:
         raise NotReady(

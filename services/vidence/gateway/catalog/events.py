@@ -90,9 +90,9 @@ def key_of(connection: Connection, name: str) -> int:
     return int(get(connection, name).key)
 
 
-def put(connection: Connection, name: str, text: str, method: str) -> int:
+def put(connection: Connection, name: str, text: str, without: Sequence[str], method: str) -> int:
     """Return the event's key, which an event that is replaced keeps."""
-    values = {"text": text, "method": method, "updated_at": time.time()}
+    values = {"text": text, "without": list(without), "method": method, "updated_at": time.time()}
     if find(connection, name):
         connection.execute(events.update().where(events.c.key == key_of(connection, name)).values(values))
     else:
@@ -153,7 +153,7 @@ def write_judgments(connection: Connection, key: int, new: Sequence[Judgment]) -
 
 
 def drop_probes(connection: Connection, video_key: int, *, only_confined: bool = False) -> None:
-    """Of the events that have this video as an example, because a probe holds a blend of its embeddings."""
+    """Of the events that have this video as an example, because an event's model holds its embeddings."""
     keys = select(judgments.c.event_key).where(judgments.c.video_key == video_key)
     if only_confined:
         keys = keys.join(events).where(events.c.owner != json.dumps({}))

@@ -98,6 +98,14 @@ def keys_where(connection: Connection, condition: Condition, limit: int | None =
     return list(connection.scalars(select(videos.c.key).where(condition).order_by(videos.c.key).limit(limit)))
 
 
+def any_searchable(connection: Connection) -> bool:
+    return bool(keys_where(connection, (videos.c.microshots > 0) & visible(), limit=1))
+
+
+def read_visible(connection: Connection, keys: Iterable[int]) -> dict[int, Video]:
+    return read_videos(connection, keys_where(connection, videos.c.key.in_(keys) & visible(of_few=True)))
+
+
 def has_content(connection: Connection, content_hash: str) -> bool:
     return bool(keys_where(connection, videos.c.content_hash == content_hash, limit=1))
 

@@ -15,6 +15,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
 metadata = MetaData()
@@ -47,6 +48,8 @@ library = Table(
     Column("vocabulary", Text, nullable=False, server_default=""),
     # Those of the blob store that hold a model or concepts of the library's own.
     Column("folders", JSON(none_as_null=True)),
+    # Its owner has been told that there is a better model than the one that it is indexed with.
+    Column("model_advised", Boolean, nullable=False, server_default=false()),
 )
 
 # At most one row: what the library's row is to become when its reindex is whole.
@@ -203,6 +206,7 @@ events = Table(
     Column("owner", Text, nullable=False),  # the tags that its caller was confined to
     Column("name", Text, nullable=False),
     Column("text", Text, nullable=False),
+    Column("without", JSON, nullable=False, server_default="[]"),  # a list of words for what it rules out
     Column("method", Text, nullable=False),
     Column("updated_at", Double, nullable=False),
     # It is matched against the videos that become searchable after this change.

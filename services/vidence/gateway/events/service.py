@@ -8,14 +8,16 @@ import grpc
 
 from vidence.common import limits
 from vidence.common.errors import Conflict, InvalidInput, NotReady, TimedOut, Unavailable
+from vidence.common.query import methods
 from vidence.common.timestamps import timestamp
 from vidence.gateway import validation
 from vidence.gateway.catalog import events
 from vidence.gateway.catalog.database import AnyRow, Connection
 from vidence.gateway.context import Library
 from vidence.gateway.events import revision, standing
-from vidence.gateway.search import examples, footage, methods
-from vidence.gateway.search.service import SearchService, query_text
+from vidence.gateway.search import examples, footage
+from vidence.gateway.search.service import SearchService
+from vidence.gateway.search.steps import Wish
 from vidence.v1 import events_pb2 as api
 from vidence.v1.events_pb2_grpc import EventServiceServicer
 from vidence.v1.search_pb2 import SearchRequest
@@ -140,21 +142,21 @@ class EventService(EventServiceServicer):
 
 def _checked(event: api.Event) -> api.Event:
     validation.check_text("The event's name", event.name, limits.NAME_CHARACTERS, required=True)
-    event.text = query_text(event.text)
+    wish = Wish(event.text, event.without, [], event.method).tidied()
+    event.text, event.without[:] = wish.text, wish.without
     return event
 
 
 def _check_fit(event: api.Event, judgments: _Judgments) -> None:
-    has_examples = any(it.relevant for it in judgments)
-    if not (event.text or has_examples):
+    if not (event.text or event.without or any(it.relevant for it in judgments)):
         raise InvalidInput("That would leave the event empty: it needs words or a positive example.")
-    methods.check_fit(methods.parse(event.method)[0], has_words=bool(event.text), has_examples=has_examples)
+    Wish(event.text, event.without, judgments, event.method).check_fit()
 
 
 def _store(connection: Connection, event: api.Event, judgments: _Judgments) -> api.Event:
     _check_fit(event, judgments)
     events.write_judgments(
-        connection, events.put(connection, event.name, event.text, event.method), judgments
+        connection, events.put(connection, event.name, event.text, event.without, event.method), judgments
     )
     return _read(connection, events.get(connection, event.name))
 
@@ -164,6 +166,7 @@ def _read(connection: Connection, event: AnyRow) -> api.Event:
     return api.Event(
         name=event.name,
         text=event.text,
+        without=event.without,
         method=event.method,
         like=[it.to_example() for it in judgments if it.relevant],
         unlike=[it.to_example() for it in judgments if not it.relevant],

@@ -8,7 +8,7 @@ import grpc
 from vidence.common import limits
 from vidence.common.errors import InvalidInput
 from vidence.common.runtime.access import caller
-from vidence.common.tracks.records import Record, clear_concepts
+from vidence.common.tracks.records import Record
 from vidence.gateway import validation
 from vidence.gateway.catalog import changes, edits, erasure, finding, jobs, lookup
 from vidence.gateway.context import Library
@@ -17,6 +17,7 @@ from vidence.gateway.ingest.dispatcher import Ingest
 from vidence.gateway.ingest.scan import Scan
 from vidence.gateway.ingest.source_roots import permitted_sources
 from vidence.gateway.library.watch import Watchers
+from vidence.internal.v1.ranker_pb2 import ExampleRecord, NameConceptsRequest
 from vidence.v1 import library_pb2 as api
 from vidence.v1.library_pb2_grpc import LibraryServiceServicer
 from vidence.v1.video_pb2 import Moment
@@ -75,15 +76,16 @@ class LibraryService(LibraryServiceServicer):
         return response
 
     def _microshots(self, record: Record) -> list[Moment]:
-        names = self._library.model().concepts
-        frames = zip(record.concepts.frame_concepts, record.concepts.frame_scores, strict=True)
+        model, picture = self._library.model(), Record(record.microshots, record.concepts)
+        request = NameConceptsRequest(
+            vocabulary=model.vocabulary, record=ExampleRecord(layers=picture.to_layers())
+        )
+        named = self._library.ranker.call(lambda stub: stub.NameConcepts, request).microshots
         return [
             Moment(
-                start_seconds=start,
-                end_seconds=end,
-                concepts=[names[number] for number in clear_concepts(*frame)],
+                start_seconds=start, end_seconds=end, concepts=[model.concepts[it] for it in seen.concepts]
             )
-            for (start, end), frame in zip(record.microshots.spans_seconds, frames, strict=True)
+            for (start, end), seen in zip(record.microshots.spans_seconds, named, strict=True)
         ]
 
     def ListVideos(

@@ -70,12 +70,7 @@ def _most_instructive(
     if not fresh:
         raise NotReady("Every video that this event finds has been judged or skipped already.")
     offered = fresh[:: max(1, min(stride, len(fresh) // rules.QUESTIONS))][: rules.QUESTIONS]
-    return {
-        keys[hit.video.video_id]: [
-            (moment.start_seconds + moment.end_seconds) / 2 for moment in hit.moments[:1]
-        ]
-        for hit in offered
-    }
+    return {keys[hit.video.video_id]: [moment.peak_seconds for moment in hit.moments[:1]] for hit in offered}
 
 
 def _questions(library: Library, evidence: _Evidence, truths: dict[int, bool]) -> list[dict[str, Any]]:

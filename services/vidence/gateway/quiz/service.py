@@ -4,6 +4,7 @@ import grpc
 
 from vidence.common import limits
 from vidence.common.errors import InvalidInput, NotReady
+from vidence.common.query import methods
 from vidence.gateway import validation
 from vidence.gateway.catalog import events, lookup, rounds
 from vidence.gateway.catalog.database import AnyRow, Connection
@@ -13,7 +14,6 @@ from vidence.gateway.library.media_service import whole
 from vidence.gateway.library.renditions import Original, Renditions
 from vidence.gateway.quiz import labels, offers, rules
 from vidence.gateway.quiz.report import evidence_report
-from vidence.gateway.search import methods
 from vidence.gateway.search.service import SearchService
 from vidence.internal.v1.rendition_pb2 import Rendition
 from vidence.v1 import quiz_pb2 as api

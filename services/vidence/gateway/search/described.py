@@ -12,7 +12,7 @@ from vidence.gateway.catalog import changes, codebooks, jobs, lookup
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.context import Library
 from vidence.gateway.search import excerpts
-from vidence.gateway.search.query import Footage, Page, Query, Route
+from vidence.gateway.search.query import Footage, Page, Route, SearchQuery
 from vidence.internal.v1.media_pb2 import Source
 from vidence.internal.v1.ranker_pb2 import Rank
 
@@ -21,7 +21,7 @@ _MAX_MICROSHOTS = 1_500
 
 
 def route(then: Route) -> Route:
-    def page(query: Query, after: Rank | None, size: int) -> Page:
+    def page(query: SearchQuery, after: Rank | None, size: int) -> Page:
         if DESCRIPTOR_WIDTHS.keys().isdisjoint(query.settings.get("descriptor", "").split("+")):
             return then(query, after, size)
         with query.library.catalog.reading() as connection:

@@ -26,11 +26,11 @@ from vidence.v1.video_pb2 import QUALITY_DEFAULT
 _MAX_KEY_FRAMES = 512
 _FRAMES_PER_CALL = 32
 # Of all examples together, which then fit in one message to the ranker.
-_MAX_MICROSHOTS = 24_000
+MAX_MICROSHOTS = 24_000
 
 
 def read_all(library: Library, judgments: Sequence[Judgment]) -> list[Footage]:
-    return [_read(library, judgment, _MAX_MICROSHOTS // len(judgments)) for judgment in judgments]
+    return [_read(library, judgment, MAX_MICROSHOTS // len(judgments)) for judgment in judgments]
 
 
 def _read(library: Library, judgment: Judgment, max_microshots: int) -> Footage:
@@ -50,8 +50,8 @@ def _read(library: Library, judgment: Judgment, max_microshots: int) -> Footage:
     except InvalidInput as error:
         raise InvalidInput(f"The example {judgment.label} cannot be used. {error}") from None
     record = excerpts.thinned(record, max_microshots)
-    marked = judgment.start_seconds is not None
-    return Footage(judgment.label, judgment.source, judgment.video_key or 0, marked, record)
+    times = judgment.start_seconds, judgment.end_seconds
+    return Footage(judgment.label, judgment.source, judgment.video_key or 0, *times, record)
 
 
 def _of_library_video(library: Library, judgment: Judgment, key: int) -> Record:

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import grpc
 
+from vidence.common.query import methods
 from vidence.common.runtime.access import caller
 from vidence.gateway.catalog import events
 from vidence.gateway.context import Library
 from vidence.gateway.ingest import descriptors
 from vidence.gateway.ingest.dispatcher import Ingest
-from vidence.gateway.search import footage, methods
+from vidence.gateway.search import footage
 from vidence.internal.v1.microshot_pb2 import ClusterRequest, Group, QueryContext
 from vidence.internal.v1.microshot_pb2_grpc import MicroshotServiceStub
 from vidence.v1 import marks_pb2 as api
@@ -37,7 +38,7 @@ class MarkService(MarkServiceServicer):
         method, settings = methods.parse(event.method)
         asked = ClusterRequest(
             context=QueryContext(library=visible),
-            settings=settings if methods.METHODS[method].route is methods.VOTING else {},
+            settings={} if methods.METHODS[method].ranker else settings,
             unlike=[it.to_message() for it in footage.read_all(library, negatives)],
         )
         shard = library.runtime.peers.replicas("microshot", MicroshotServiceStub)

@@ -1,5 +1,6 @@
 """MomentService on gRPC."""
 
+import dataclasses
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,9 +13,9 @@ from vidence.common.query.likely import LIKELY
 from vidence.gateway import validation
 from vidence.gateway.catalog import jobs, lookup
 from vidence.gateway.context import Library
-from vidence.gateway.matching import pages, reading, spans
-from vidence.gateway.matching.second_look import SecondLook
+from vidence.gateway.search import pages, ranker_route
 from vidence.gateway.search.query import Page
+from vidence.gateway.search.second_look import SecondLook
 from vidence.gateway.search.service import SearchService, page_size_of, token_of
 from vidence.internal.v1.ranker_pb2 import Candidate
 from vidence.v1 import moments_pb2 as api
@@ -39,24 +40,22 @@ class MomentService(MomentServiceServicer):
             return self._moments(request)
 
     def _moments(self, request: api.FindMomentsRequest) -> api.FindMomentsResponse:
-        search = request.search
-        if search.then:
+        asked = request.search
+        if asked.then:
             raise InvalidInput("A list of moments is of one event: use a search for events in order.")
-        if not search.HasField("min_probability"):
-            search.min_probability = LIKELY
-        search.scores_only = True
-        size, token = page_size_of(search), token_of(search)
-        steps = self._search.steps(search, token)
+        if not asked.HasField("min_probability"):
+            asked.min_probability = LIKELY
+        size, token = page_size_of(asked), token_of(asked)
+        search = dataclasses.replace(self._search.read(asked, token), scores_only=False, every_moment=True)
         if request.video:
-            page = Page([Candidate(video_key=self._key_of(request.video))], has_more=False)
+            prepared = ranker_route.for_scorer(self._library, search.steps)
+            one = Page(
+                [Candidate(video_key=self._key_of(request.video))], False, prepared, notes=prepared.notes
+            )
+            page = pages.explained(search, one)
         else:
-            page = pages.page(steps, token.after if search.page_token else None, size)
-        views = reading.views_of(self._library, [it.video_key for it in page.candidates], steps.first.pool)
-        for candidate in page.candidates:
-            if view := views.get(candidate.video_key):
-                found = spans.moments(view, steps.probes.of_runs(view)[:, 0], steps.min_probability)
-                candidate.evidence.extend(sorted(found, key=lambda it: it.start_seconds))
-        hits = self._search.response(steps, page, token)
+            page = pages.page(search, token.after if asked.page_token else None, size)
+        hits = self._search.response(search, page, token)
         return api.FindMomentsResponse(
             moments=[api.FoundMoment(video=hit.video, moment=it) for hit in hits.hits for it in hit.moments],
             next_page_token=hits.next_page_token,
@@ -75,15 +74,14 @@ class MomentService(MomentServiceServicer):
         if request.search.page_token:
             raise InvalidInput("A second look has no later pages: ask for a larger first one.")
         deadline, token = time.monotonic() + budget, token_of(request.search)
-        request.search.scores_only = False
         with self._library.pinned():
-            steps = self._search.steps(request.search, token)
-            look, stopping = SecondLook(steps, page_size_of(request.search)), self._library.runtime.stopping
+            search = self._search.read(request.search, token)
+            look, stopping = SecondLook(search, page_size_of(request.search)), self._library.runtime.stopping
         for _ in look.run(
             self._pool, self._threads, deadline, lambda: context.is_active() and not stopping.is_set()
         ):
             yield api.LookCloserResponse(
-                results=self._search.response(steps, look.page(), token),
+                results=self._search.response(search, look.page(), token),
                 looked_at_seconds=look.looked_at_seconds(),
                 exhausted=look.exhausted,
             )

@@ -11,7 +11,7 @@ from vidence.common.runtime.fan_out import FanOut
 from vidence.common.tracks.records import Record
 from vidence.gateway.context import Library
 from vidence.internal.v1.feed_pb2 import Scope
-from vidence.internal.v1.ranker_pb2 import Candidate, ExampleRecord, Rank
+from vidence.internal.v1.ranker_pb2 import Candidate, EventDescription, ExampleRecord, PrepareResponse, Rank
 
 Stub = TypeVar("Stub")
 
@@ -23,30 +23,56 @@ class Footage:
     label: str  # as a person would write it: "dog.mp4@12.5"
     source: str  # the same for all marks in one video or file
     video_key: int  # zero for an outside file
-    marked: bool  # a moment or a span, as against a whole video
+    start_seconds: float | None
+    end_seconds: float | None
     record: Record  # of only the marked part
 
     def to_message(self) -> ExampleRecord:
-        return ExampleRecord(layers=self.record.to_layers(), video_key=self.video_key, marked=self.marked)
+        return ExampleRecord(
+            layers=self.record.to_layers(),
+            video_key=self.video_key,
+            start_seconds=self.start_seconds,
+            end_seconds=self.end_seconds,
+        )
 
 
 @dataclass(frozen=True)
-class Query:
+class Step:
+    """What one step of a search, or one saved event, looks for."""
+
+    text: str  # with what it negates moved to `without`
+    without: Sequence[str]
+    like: Sequence[Footage]
+    unlike: Sequence[Footage]
+
+    def to_message(self) -> EventDescription:
+        like, unlike = (map(Footage.to_message, side) for side in (self.like, self.unlike))
+        return EventDescription(text=self.text, without=self.without, like=like, unlike=unlike)
+
+
+@dataclass(frozen=True)
+class SearchQuery(Step):
+    """The first step of a search, with all else that the search needs."""
+
+    then: Sequence[Step]
+    within_seconds: float | None
     library: Library
     pool: Executor
     method: str
     settings: Mapping[str, str]
-    text: str
-    like: Sequence[Footage]
-    unlike: Sequence[Footage]
     scope: Scope  # the videos that may be hits
     visible: Scope  # all that the caller may see, whatever the filter
     allow_partial: bool
     scores_only: bool
+    min_probability: float
+    notes: Sequence[str]  # on how the request was read
     # The same on every page of one search, and on no other. A route may cache its work under it.
     cache_key: str
-    # One long first page is all that is wanted, and speed matters more than that it is whole.
-    may_miss: bool = False
+    every_moment: bool = False
+
+    @property
+    def steps(self) -> list[Step]:
+        return [self, *self.then]
 
     def shards(self, service: str, stub: Callable[[grpc.Channel], Stub]) -> FanOut[Stub]:
         replicas = self.library.runtime.peers.shards(service, stub)
@@ -57,10 +83,10 @@ class Query:
 class Page:
     candidates: Sequence[Candidate]  # the best first
     has_more: bool
+    prepared: PrepareResponse
     missing_shards: set[int] = field(default_factory=set)
     notes: Sequence[str] = ()
-    concepts: Sequence[int] = ()
 
 
 # Gives at most so many videos that rank below a rank, or from the top.
-Route = Callable[[Query, Rank | None, int], Page]
+Route = Callable[[SearchQuery, Rank | None, int], Page]

@@ -6,21 +6,20 @@ import math
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import grpc
 from google.protobuf.message import DecodeError
 
-from vidence.common import limits
-from vidence.common.errors import InvalidInput, NotReady
+from vidence.common.errors import InvalidInput, NotReady, VidenceError
+from vidence.common.query import methods
 from vidence.common.query.likely import LIKELY
+from vidence.common.runtime.access import Access, caller
 from vidence.gateway import validation
 from vidence.gateway.catalog import edits, events, lookup
-from vidence.gateway.catalog.schema import videos
 from vidence.gateway.context import Library
-from vidence.gateway.matching import pages
-from vidence.gateway.matching.steps import Steps, requests_of, window_of
-from vidence.gateway.search import example_files, examples, footage, methods
-from vidence.gateway.search.query import Footage, Page, Query
+from vidence.gateway.search import example_files, pages, steps
+from vidence.gateway.search.query import Footage, Page, SearchQuery
 from vidence.internal.v1.ranker_pb2 import Candidate, PageToken
 from vidence.v1 import search_pb2 as api
 from vidence.v1.search_pb2_grpc import SearchServiceServicer
@@ -39,27 +38,20 @@ class SearchService(SearchServiceServicer):
     def Search(self, request: api.SearchRequest, context: grpc.ServicerContext) -> api.SearchResponse:
         with self._library.pinned():
             size, token = page_size_of(request), token_of(request)
-            steps = self.steps(request, token)
+            search = self.read(request, token)
             return self.response(
-                steps, pages.page(steps, token.after if request.page_token else None, size), token
+                search, pages.page(search, token.after if request.page_token else None, size), token
             )
 
-    def steps(self, request: api.SearchRequest, token: PageToken) -> Steps:
-        validation.check_filter("filter", request.filter)
-        queries = [self._query(step, token) for step in requests_of(request)]
-        return Steps(queries, window_of(request), request.min_probability)
-
-    def response(self, steps: Steps, page: Page, token: PageToken) -> api.SearchResponse:
+    def response(self, search: SearchQuery, page: Page, token: PageToken) -> api.SearchResponse:
         if page.has_more:
             token.after.CopyFrom(page.candidates[-1].rank)
         with self._library.catalog.reading() as connection:
             # The candidates may be cached from an earlier page, and tags may have changed since.
-            wanted = videos.c.key.in_([candidate.video_key for candidate in page.candidates])
-            keys = lookup.keys_where(connection, wanted & lookup.visible(of_few=True))
-            found = lookup.read_videos(connection, keys)
+            found = lookup.read_visible(connection, [candidate.video_key for candidate in page.candidates])
         names = self._library.model().concepts
         hits = [
-            _hit(candidate, found[candidate.video_key], names, steps.first.like)
+            _hit(candidate, found[candidate.video_key], names, search.like)
             for candidate in page.candidates
             if candidate.video_key in found
         ]
@@ -68,28 +60,21 @@ class SearchService(SearchServiceServicer):
             no_likely_match=all(hit.HasField("probability") and hit.probability < LIKELY for hit in hits),
             next_page_token=base64.urlsafe_b64encode(token.SerializeToString()).decode() * page.has_more,
             missing_shards=sorted(page.missing_shards),
-            notes=page.notes,
-            concepts=[names[number] for number in page.concepts],
+            notes=[*search.notes, *page.notes],
+            concepts=[names[number] for number in page.prepared.concepts],
         )
 
-    def _query(self, request: api.SearchRequest, token: PageToken) -> Query:
-        library, text, specification = self._library, query_text(request.text), request.method
-        judgments = examples.judgments(library, request.like, request.unlike)
-        if request.event:
-            with library.catalog.reading() as connection:
-                event = events.get(connection, request.event)
-                judgments = examples.revised(events.read_judgments(connection, event.key), judgments)
-            text, specification = text or event.text, specification or event.method
-        method, settings = methods.parse(specification)
-        methods.check_fit(method, has_words=bool(text), has_examples=any(it.relevant for it in judgments))
-
+    def read(self, request: api.SearchRequest, token: PageToken) -> SearchQuery:
+        validation.check_filter("filter", request.filter)
+        library, wishes = self._library, steps.wishes_of(self._library, request)
+        # Events in order are ranked by the scorer alone.
+        method, settings = methods.parse("" if request.then else wishes[0].method)
         head = library.head()
         if request.page_token and token.vocabulary != head.vocabulary:
             raise NotReady("The library has been reindexed since the first page: search again.")
         token.vocabulary = head.vocabulary
         with library.catalog.reading() as connection:
-            indexed = (videos.c.microshots > 0) & lookup.visible()
-            if not lookup.keys_where(connection, indexed, limit=1):
+            if not lookup.any_searchable(connection):
                 raise NotReady(
                     "The library has no searchable video yet: add some with 'vidence index FOLDER'."
                 )
@@ -98,25 +83,41 @@ class SearchService(SearchServiceServicer):
                 library.scopes.of(connection, head, request.filter) if request.filter.ByteSize() else visible
             )
         edits.check_model(head.model, library.model().model)
-        read = list(zip(judgments, footage.read_all(library, judgments), strict=True))
+        first, *later = read = [wish.read(library) for wish in wishes]
         # A token finds nothing in the cache for another query, or for another customer.
         same_search = repr(
-            [token.search_id, events.owner(), text, specification, judgments, str(request.filter)]
+            [token.search_id, events.owner(), wishes, request.within_seconds, str(request.filter)]
         )
-        return Query(
+        return SearchQuery(
+            **vars(first),
+            then=later,
+            within_seconds=request.within_seconds or None,
             library=library,
             pool=self._pool,
             method=method,
             settings=settings,
-            text=text,
-            like=[it for judgment, it in read if judgment.relevant],
-            unlike=[it for judgment, it in read if not judgment.relevant],
             scope=scope,
             visible=visible,
             allow_partial=request.allow_partial,
             scores_only=request.scores_only,
+            min_probability=request.min_probability,
+            notes=[*steps.notes_on(read), *self._model_advice()],
             cache_key=f"search/{hashlib.sha256(same_search.encode()).hexdigest()}",
         )
+
+    def _model_advice(self) -> list[str]:
+        """Tell the owner of a library with an earlier default model, once, how to move."""
+        library, asking = self._library, caller.get()
+        if library.head().model_advised or not library.model().is_superseded:
+            return []
+        if asking.confined_to or asking.access < Access.WRITE:
+            return []
+        with suppress(VidenceError, OSError), library.catalog.writing() as connection:
+            edits.note_model_advice(connection)
+        return [
+            "This library keeps the model that it was indexed with. A newer one finds more, and reads more "
+            "languages: 'vidence reindex --model default' moves to it, and searches go on meanwhile."
+        ]
 
     def UploadExample(
         self, request_iterator: Iterator[api.UploadExampleRequest], context: grpc.ServicerContext
@@ -140,18 +141,12 @@ class SearchService(SearchServiceServicer):
         )
 
 
-def query_text(text: str) -> str:
-    """Line breaks stay, because they part the sections of an event kit."""
-    lines = [" ".join(line.split()) for line in text.splitlines()]
-    validation.check_text("The query text", " ".join(lines), limits.QUERY_CHARACTERS)
-    return "\n".join(lines).strip()
-
-
 def _hit(candidate: Candidate, video: Video, names: Sequence[str], like: Sequence[Footage]) -> api.Hit:
     moments = [
         Moment(
             start_seconds=evidence.start_seconds,
             end_seconds=evidence.end_seconds,
+            peak_seconds=evidence.peak_seconds,
             score=evidence.score,
             probability=evidence.probability if evidence.HasField("probability") else None,
             concepts=[names[number] for number in evidence.concepts],

@@ -1,138 +1,166 @@
 """The default method. bench/tune.py chooses its weights.
 
-Words and examples become one direction. The videos with the nearest microshots are the candidates. Each
-is then scored by its best scene and, if it is short, by its mean. With examples the scores then
-spread among candidates that look alike.
+With words alone it ranks by the scorer's probability. With examples the library informs the order too, among
+the likely videos and among the others: a discriminant scores each by its best scene and, if it is short, by
+its mean, and the scores then spread among candidates that look alike.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from vidence.common.index.neighbours import nearest, scores_of, take
+from vidence.common.index.neighbours import nearest
 from vidence.common.index.segment import Segment
+from vidence.common.query.likely import LIKELY
 from vidence.common.query.vocabulary import Vocabulary
-from vidence.common.similarity import dot, unit
+from vidence.common.similarity import unit
 from vidence.common.storage.arrays import Array
-from vidence.ranker import evidence
-from vidence.ranker.columns import rows_of
+from vidence.ranker import ranking
+from vidence.ranker.blocks import widened
 from vidence.ranker.methods import concept_mapping, discriminant
-from vidence.ranker.methods.method import Method, Plan, Reasons
-from vidence.ranker.methods.query import Query
-from vidence.ranker.scenes import scene_scores
+from vidence.ranker.methods.method import Plan, RankingMethod
+from vidence.ranker.methods.query import PreparingQuery
+from vidence.ranker.ranking import Tier
+from vidence.ranker.scoring.calibration import CERTAIN, calibration_of, probability
+from vidence.ranker.scoring.frames import Frames
+from vidence.ranker.scoring.scorer import Scorer, Verdicts
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(ge=0.001, le=1_000)]
 
 _BACKGROUND_VIDEOS = 2_000
-_CONCEPTS = 10
 _NEIGHBOURS = 10
 _RIDGE = 1
-# Past this length a mean hides a brief event, and soon counts for little.
-_CLIP_SECONDS = 30
 _SPREADING_STEPS = 10
 # A positive example is taken to lie this many standard deviations up along the words' direction.
 _DEVIATIONS = 8
 # Words already find what looks unlike the examples, so with them the scores need to spread less.
 _SPREADING_WITH_WORDS = 0.4
-# Keeps every video that was not a candidate below every one that was.
-_NOT_A_CANDIDATE = -4
+# Up to this many microshots, a shard scores every video. Past it, the nearest microshots name the videos.
+_SCORED_MICROSHOTS = 25_000
 
 
-class Auto(Method):
+class Auto(RankingMethod):
+    # These weigh the library's part in the order, which it has only with examples.
     # A text is near all other texts, whatever it says. Taking some of their mean away leaves its own.
     centring: Share = 0.3
-    words_mean_share: Share = 0.25
-    # With examples.
-    shrinkage: Positive = 2
+    shrinkage: Positive = 1.3
     mean_share: Share = 1
     spreading: Annotated[float, Field(ge=0, lt=1)] = 0.7
-    # Find the candidates by reading every microshot, however large the library.
+    # Score every video, however large the library.
     exact: bool = False
 
     candidates: ClassVar[int] = 500
 
-    def prepare(self, query: Query, vocabulary: Vocabulary) -> Plan:
-        direction = np.zeros(vocabulary.embeddings.shape[1])
+    def prepare(self, query: PreparingQuery, vocabulary: Vocabulary) -> Plan:
+        assert query.examples
+        nameable = calibration_of(vocabulary).nameable
+        background = query.library.remembered(
+            f"auto {self.shrinkage}", lambda: self._background(query, nameable)
+        )
+        prior = np.zeros(vocabulary.embeddings.shape[1])
         if query.text:
             parts, weights = query.words
-            direction = unit(weights @ parts - self.centring * vocabulary.mean)
-        accepted = rejected = np.zeros(0, np.int64)
-        if examples := query.examples:
-            background = query.library.remembered(f"auto {self.shrinkage}", lambda: self._background(query))
-            prior = direction / background.spread(direction) / _DEVIATIONS
-            # A negative is held a little below the library's mean, which is at zero.
-            targets = np.where(query.positive, 1, -0.1)
-            direction = unit(discriminant.fit(background, examples["mean"], targets, _RIDGE, prior))
-            accepted = examples["keys"][query.positive]
-            rejected = examples["keys"][~query.positive & ~query.marked]
+            prior = unit(weights @ parts - self.centring * vocabulary.mean)
+            prior /= background.spread(prior) * _DEVIATIONS
+        # A negative is held a little below the library's mean, which is at zero.
+        targets = np.where(query.positive, 1, -0.1)
+        direction = discriminant.fit(background, nameable(query.examples["mean"]), targets, _RIDGE, prior)
         return {
-            "direction": direction[None].astype(np.float16),
-            "by_example": np.array(query.positive.any()),
+            "direction": unit(nameable(direction))[None].astype(np.float16),
             "spreading": np.array(self.spreading * (_SPREADING_WITH_WORDS if query.text else 1), float),
-            "accepted": accepted,
-            "rejected": rejected,
-            "concepts": concept_mapping.of_query(query, vocabulary, _CONCEPTS),
+            "concepts": concept_mapping.of_query(query, vocabulary),
         }
 
-    def _background(self, query: Query) -> discriminant.Background:
+    def _background(
+        self, query: PreparingQuery, nameable: Callable[[Array], Array]
+    ) -> discriminant.Background:
         sample = query.library.sample("mean", _BACKGROUND_VIDEOS)
         assert query.examples
         means = np.concatenate([query.examples["mean"][:0], *(part["mean"] for part in sample.parts)])
-        return discriminant.Background.of(means[sample.order], self.shrinkage)
+        return discriminant.Background.of(nameable(means[sample.order]), self.shrinkage)
 
-    def score(self, plan: Plan, segment: Segment, wanted: Array, vocabulary: Vocabulary) -> Array:
-        products = dot(segment["embeddings"], plan["direction"])[:, 0]
-        return np.maximum.reduceat(products, segment.offsets("embeddings")[:-1]) + _NOT_A_CANDIDATE
+    def retrieve(
+        self, plan: Plan, scorer: Scorer, searched: Sequence[tuple[Segment, Array]], count: int
+    ) -> tuple[ranking.Rows, list[bool]]:
+        """One shard's best videos, with what `rerank` needs of them, and `ScoreResponse.steps_seen`."""
+        parts, by_step = [], [np.full((1, len(scorer.events)), -np.inf)]
+        for (segment, _), videos in zip(
+            searched, self._shortlists(plan, scorer, searched, count), strict=True
+        ):
+            verdicts = scorer.score(segment, videos)
+            by_step.append(verdicts.by_step)
+            rows = ranking.rows_of_videos(segment, videos, standing(verdicts, Tier.RETRIEVED))
+            if "direction" in plan and len(videos):
+                frames = Frames(segment, videos)
+                scenes, towards_mean = frames.products(plan["direction"])
+                matches = frames.best(scenes + self.mean_share * towards_mean)[:, 0]
+                tiers = np.floor(rows["scores"])
+                tiers[(tiers == Tier.RETRIEVED) & (rows["scores"] >= LIKELY)] = Tier.LIKELY
+                rows |= {
+                    "scores": tiers + _fraction(matches),
+                    "matches": matches,
+                    "means": segment["mean"][videos],
+                }
+            parts.append(rows)
+        steps = np.concatenate(by_step)
+        seen = probability(np.append(steps.max(axis=0), steps.min(axis=1).max())) >= LIKELY
+        return ranking.merged(parts, count), seen.tolist()
 
-    def shortlist(
-        self, plan: Plan, segments: Sequence[Segment], wanted: Sequence[Array], count: int
-    ) -> list[tuple[Array, Array]]:
-        found = nearest(
-            segments, wanted, "embeddings", plan["direction"][0], count, exact=self.exact, one_per_video=True
+    def _shortlists(
+        self, plan: Plan, scorer: Scorer, searched: Sequence[tuple[Segment, Array]], count: int
+    ) -> list[Array]:
+        """For each segment, the ascending videos that are worth scoring."""
+        microshots = sum(
+            len(it["embeddings"]) * np.count_nonzero(wanted) / len(it) for it, wanted in searched
         )
-        inside = (found.segments == number for number in range(len(segments)))
-        return [(found.videos[own], found.scores[own] + _NOT_A_CANDIDATE) for own in inside]
+        if self.exact or microshots <= _SCORED_MICROSHOTS:
+            return [np.flatnonzero(wanted) for _, wanted in searched]
+        segments, allowed = zip(*searched, strict=True)
+        directions = plan.get("direction", scorer.retrieval_directions())
+        found = [nearest(segments, allowed, "embeddings", it, count, one_per_video=True) for it in directions]
+        shortlists = []
+        for number, (segment, wanted) in enumerate(searched):
+            named = [
+                segment.locate(scorer.accepted_keys),
+                scorer.found_by_other_tracks(segment),
+                *(it.videos[it.segments == number] for it in found),
+            ]
+            videos = np.unique(np.concatenate(named))
+            shortlists.append(videos[wanted[videos]])
+        return shortlists
 
-    def features(self, plan: Plan, segment: Segment, videos: Array, vocabulary: Vocabulary) -> Plan:
-        rows, starts = rows_of(segment, "embeddings", videos)
-        matches, means = (
-            np.maximum.reduceat(_scenes(plan, segment, rows), starts[:-1]),
-            segment["mean"][videos],
-        )
-        seconds = np.add.reduceat(segment["seconds"][rows], starts[:-1])
-        shortness = (_CLIP_SECONDS / np.maximum(seconds, _CLIP_SECONDS)) ** 3
-        share = self.mean_share if plan["by_example"] else self.words_mean_share
-        matches += share * shortness * (dot(means, plan["direction"])[:, 0] - matches)
-        return {"matches": matches, "means": means if plan["by_example"] else means[:, :0]}
-
-    def rerank(self, plan: Plan, features: Plan) -> Array:
-        scores = features["matches"]
-        if plan["by_example"] and len(scores) > 4 * _NEIGHBOURS:
-            scores = _spread(scores, features["means"], float(plan["spreading"]))
-        # What the user has said yes to comes first, and no to last.
-        accepted, rejected = (np.isin(features["keys"], plan[name]) for name in ("accepted", "rejected"))
-        judged: Array = scores + (accepted.astype(int) - rejected) * (np.ptp(scores) + 1e-3)
-        return np.maximum(judged, _NOT_A_CANDIDATE + 1.1)
-
-    def explain(self, plan: Plan, segment: Segment, video: int, vocabulary: Vocabulary) -> Reasons:
-        rows, _ = rows_of(segment, "embeddings", np.array([video]))
-        return evidence.shared_concepts(segment, video, plan["concepts"], _scenes(plan, segment, rows))
+    def rerank(self, plan: Plan, best: ranking.Rows, vocabulary: Vocabulary) -> ranking.Rows:
+        """Rejected videos are left to follow all others, even those that were not candidates."""
+        scores = best["scores"]
+        if "matches" in best and len(scores) > 4 * _NEIGHBOURS:
+            means = calibration_of(vocabulary).nameable(widened(best["means"]))
+            scores = np.floor(scores) + _fraction(_spread(best["matches"], means, float(plan["spreading"])))
+        kept = scores >= Tier.RETRIEVED
+        rows = {"keys": best["keys"][kept], "tie_breaks": best["tie_breaks"][kept], "scores": scores[kept]}
+        return ranking.merged([rows], self.candidates)
 
 
-def _scenes(plan: Plan, segment: Segment, rows: Array) -> Array:
-    products = scores_of(
-        segment, rows, lambda _, block: dot(take(segment["embeddings"], block), plan["direction"])[:, 0]
-    )
-    return scene_scores(segment["scene_members"][rows], segment["scene_weights"][rows], products)
+def standing(verdicts: Verdicts, tier: Tier) -> Array:
+    """(videos,) scores in the order of probability, with minus infinity where the steps cannot fit."""
+    tiers = np.where(verdicts.rejected, Tier.REJECTED, tier)
+    if tier == Tier.RETRIEVED:
+        tiers[verdicts.log_odds >= CERTAIN] = Tier.ACCEPTED
+    possible = verdicts.log_odds > -np.inf
+    return np.where(possible, tiers + _fraction(np.where(possible, verdicts.log_odds, 0)), -np.inf)
+
+
+def _fraction(scores: Array) -> Array:
+    """Between 0 and 1, and a half at zero. A probability would round to 1, and so tie clear hits."""
+    fraction: Array = 0.5 + scores / (2 * np.abs(scores) + 4)
+    return fraction
 
 
 def _spread(scores: Array, means: Array, share: float) -> Array:
     """Each score becomes a mix of its own and those of the candidates that look most like it."""
-    vectors = means.astype(np.float32)
-    centred = unit(vectors - vectors.mean(axis=0))
+    centred = unit(means - means.mean(axis=0))
     likeness = centred @ centred.T
     np.fill_diagonal(likeness, -1)
     near = likeness >= np.partition(likeness, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS, None]

@@ -6,7 +6,7 @@ from vidence.common.errors import InvalidInput
 from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.similarity import dot, unit
 from vidence.common.storage.arrays import Array
-from vidence.ranker.methods.query import Query
+from vidence.ranker.methods.query import PreparingQuery
 
 # Below this centred cosine, even the nearest concept has little to do with the words.
 _RELATED = 0.45
@@ -29,11 +29,11 @@ def best(nearness: Array, count: int) -> Array:
     return order[nearness[order] > 0].astype(np.int32)
 
 
-def of_words(query: Query, vocabulary: Vocabulary, count: int) -> Array:
+def of_words(query: PreparingQuery, vocabulary: Vocabulary, count: int) -> Array:
     return best(nearness_to_words(*query.words, vocabulary), count)
 
 
-def of_words_or_note(query: Query, vocabulary: Vocabulary, count: int) -> Array:
+def of_words_or_note(query: PreparingQuery, vocabulary: Vocabulary, count: int) -> Array:
     """For a method that has nothing but these concepts to go on."""
     concepts = of_words(query, vocabulary, count)
     if not len(concepts):
@@ -43,7 +43,7 @@ def of_words_or_note(query: Query, vocabulary: Vocabulary, count: int) -> Array:
     return concepts
 
 
-def of_query(query: Query, vocabulary: Vocabulary, count: int) -> Array:
+def of_query(query: PreparingQuery, vocabulary: Vocabulary, count: int = 10) -> Array:
     """Those of the words, and then the clearest in the positive examples."""
     found = list(of_words(query, vocabulary, count)) if query.text else []
     if examples := query.examples:

@@ -14,8 +14,8 @@ from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.storage.arrays import Array
 from vidence.common.tracks.descriptors import DESCRIPTOR_WIDTHS
 from vidence.common.tracks.pyramid import REGIONS
+from vidence.ranker.blocks import widened
 from vidence.ranker.columns import rows_of
-from vidence.ranker.methods.blocks import widened
 
 Vectors: TypeAlias = sparse.csr_array  # (videos, width) float32
 Descriptor = Callable[[Segment, Array, Vocabulary], Vectors]

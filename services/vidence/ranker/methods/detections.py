@@ -11,7 +11,7 @@ from vidence.common.index.segment import Segment
 from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.similarity import paired_dot
 from vidence.common.storage.arrays import Array
-from vidence.ranker.methods.blocks import widened
+from vidence.ranker.blocks import widened
 
 # So many embeddings stay in the CPU's cache once they have been widened.
 _ROWS_AT_ONCE = 1_024

@@ -15,14 +15,15 @@ from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.runtime.cores import Result
 from vidence.common.storage.arrays import Array
 from vidence.common.storage.cache import MemoryCache
+from vidence.internal.v1.ranker_pb2 import Pair
+from vidence.ranker.blocks import map_blocks
 from vidence.ranker.columns import rows_of
 from vidence.ranker.methods import concept_mapping
-from vidence.ranker.methods.blocks import map_blocks
 from vidence.ranker.methods.detections import confidence, presence, videos_with
 from vidence.ranker.methods.frequencies import Terms, frequencies
-from vidence.ranker.methods.method import Cost, Method, Plan, Reasons
+from vidence.ranker.methods.method import Cost, Plan, ThesisMethod
 from vidence.ranker.methods.pairwise import rank_weights
-from vidence.ranker.methods.query import Query
+from vidence.ranker.methods.query import PreparingQuery
 
 Weight = Annotated[float, Field(ge=0, le=1_000)]
 Seconds = Annotated[float, Field(gt=0, le=600)]
@@ -32,12 +33,13 @@ _TICKS = 2**26
 # With up to ten concepts. More have more pairs, and so get smaller blocks.
 _MICROSHOTS_AT_ONCE = 16_384
 _BACKGROUND_VIDEOS = 1_000
+_CLEAREST = 3
 
 # Counting the collection finds each video's shares, and keeping them spares scoring a second reading.
 _counted = MemoryCache(128 * 2**20)
 
 
-class Mrf(Method):
+class Mrf(ThesisMethod):
     """Eq. 5.7. A form's terms are the concepts, then the pairs in one frame, then the ordered pairs."""
 
     form: Literal["boolean", "scored", "hybrid"] = "hybrid"
@@ -58,12 +60,12 @@ class Mrf(Method):
     def _forms(self) -> list[str]:
         return ["boolean", "scored"] if self.form == "hybrid" else [self.form]
 
-    def prepare(self, query: Query, vocabulary: Vocabulary) -> Plan:
+    def prepare(self, query: PreparingQuery, vocabulary: Vocabulary) -> Plan:
         if query.examples:
             query.notes.append("This method uses no examples. 'learned-mrf' and 'learned-bag' do.")
         return self._plan(query, concept_mapping.of_words_or_note(query, vocabulary, self.concepts))
 
-    def _plan(self, query: Query, concepts: Array) -> dict[str, Array]:
+    def _plan(self, query: PreparingQuery, concepts: Array) -> dict[str, Array]:
         pairs = np.array(np.triu_indices(len(concepts) if self.spatial or self.temporal else 0, 1))
         kinds = np.repeat([0, 1, 2], [len(concepts), pairs.shape[1], pairs.size])
         search_id = np.frombuffer(uuid.uuid4().bytes, np.uint8)
@@ -162,29 +164,16 @@ class Mrf(Method):
             _map_blocks(score_block, form, plan, segment, wanted)
         return scores
 
-    def explain(self, plan: Plan, segment: Segment, video: int, vocabulary: Vocabulary) -> Reasons:
-        videos, concepts = np.array([video]), plan["concepts"]
-        added = (self._all_gains(plan, segment, videos, vocabulary)[0] * plan["weights"]).reshape(
-            len(self._forms), -1
-        )
-        alone, paired = np.split(added.sum(axis=0), [len(concepts)])
-        pairs = concepts[plan["pairs"]].T.tolist()
-        terms = (
-            [(a, b, False) for a, b in pairs]
-            + [(a, b, True) for a, b in pairs]
-            + [(b, a, True) for a, b in pairs]
-        )
-        # Softmax scores are never zero, so a reason is given only for concepts that a frame really shows.
-        shown = set(segment.rows("frame_concepts", video).ravel().tolist())
-        return Reasons(
-            self._values(self._forms[-1], plan, segment, videos, vocabulary) @ np.maximum(alone, 0),
-            [it for it in concepts[concept_mapping.best(alone, len(alone))].tolist() if it in shown],
-            [
-                terms[it]
-                for it in concept_mapping.best(paired, len(paired))
-                if shown.issuperset(terms[it][:2])
-            ],
-        )
+    def pairs(self, plan: Plan, segment: Segment, video: int, vocabulary: Vocabulary) -> list[Pair]:
+        added = self._all_gains(plan, segment, np.array([video]), vocabulary)[0] * plan["weights"]
+        paired = added.reshape(len(self._forms), -1).sum(axis=0)[len(plan["concepts"]) :]
+        pairs = plan["concepts"][plan["pairs"]].T.tolist()
+        terms = [(a, b, False) for a, b in pairs] + [(a, b, True) for a, b in pairs]
+        terms += [(b, a, True) for a, b in pairs]
+        # Softmax scores are never zero, so a pair is given only if both are among some frame's clearest.
+        shown = set(segment.rows("frame_concepts", video)[:, :_CLEAREST].ravel().tolist())
+        best = (terms[it] for it in concept_mapping.best(paired, len(paired)))
+        return [Pair(first=a, second=b, in_sequence=after) for a, b, after in best if {a, b} <= shown]
 
 
 class Bag(Mrf):
@@ -197,7 +186,7 @@ class LearnedMrf(Mrf):
 
     cost: Cost = 1
 
-    def prepare(self, query: Query, vocabulary: Vocabulary) -> Plan:
+    def prepare(self, query: PreparingQuery, vocabulary: Vocabulary) -> Plan:
         assert query.examples
         plan = self._plan(query, concept_mapping.of_query(query, vocabulary, self.concepts))
         sample = query.library.sample("gains", _BACKGROUND_VIDEOS, plan)

@@ -1,37 +1,26 @@
 """A query, as a method sees it while it prepares."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from vidence.common.errors import InvalidInput, NotReady
+from vidence.common.errors import NotReady
 from vidence.common.index.segment import Segment
-from vidence.common.lazy import lazy
-from vidence.common.query.kits import visual_parts
 from vidence.common.storage.arrays import Array
 from vidence.ranker.methods.snapshot import Sample, Snapshot
 
 
 @dataclass
-class Query:
+class PreparingQuery:
     text: str
-    embed_texts: Callable[[Sequence[str]], Array]
+    # The (parts, D) embeddings of the text's visual parts, and their (parts,) weights.
+    words: tuple[Array, Array]
     # One video for each example, the positive ones first. An outside file has the key 0.
     examples: Segment | None
     positive: Array  # (examples,) bool
-    marked: Array  # (examples,) bool
     library: Snapshot
     # For the user. A method adds to them.
     notes: list[str] = field(default_factory=list)
-
-    @lazy
-    def words(self) -> tuple[Array, Array]:
-        """The (parts, D) embeddings of the text's visual parts, and their (parts,) weights."""
-        parts = visual_parts(self.text)
-        if not parts:
-            raise InvalidInput("The query has no words for anything that can be seen.")
-        return self.embed_texts([text for text, _ in parts]), np.array([weight for _, weight in parts])
 
     def training_rows(self, sample: Sample) -> tuple[Array, Array]:
         """The rows to train on, counting the examples' and then the sample's, and which are positive."""

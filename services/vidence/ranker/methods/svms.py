@@ -13,16 +13,14 @@ from scipy import sparse, special
 from vidence.common.errors import InvalidInput
 from vidence.common.index.segment import Segment
 from vidence.common.query.vocabulary import Vocabulary
-from vidence.common.similarity import dot, unit
 from vidence.common.storage.arrays import Array
-from vidence.ranker import evidence
+from vidence.ranker.blocks import map_blocks
 from vidence.ranker.methods import concept_mapping, descriptors, svm_training
-from vidence.ranker.methods.blocks import map_blocks
 from vidence.ranker.methods.descriptors import Vectors
 from vidence.ranker.methods.intersection import Tables
-from vidence.ranker.methods.method import Cost, Method, Plan, Reasons
+from vidence.ranker.methods.method import Cost, Plan, ThesisMethod
 from vidence.ranker.methods.pairwise import rank_weights
-from vidence.ranker.methods.query import Query
+from vidence.ranker.methods.query import PreparingQuery
 
 # How many background videos share the negative weight, in the global model and in an example's own.
 SHARED_AMONG = 400
@@ -32,7 +30,6 @@ _MAX_EXEMPLARS = 100
 # So that the values of a block stay in the CPU's cache.
 _VIDEOS_AT_ONCE = 4_096
 _DENSE_VIDEOS_AT_ONCE = 256
-_CONCEPTS_SHOWN = 10
 
 # From vectors to (videos,) scores, on a scale that suits averaging.
 Decide = Callable[[Vectors], Array]
@@ -45,12 +42,12 @@ class TrainingSet:
     judged: Array
 
 
-class Trained(Method):
+class Trained(ThesisMethod):
     """Several descriptors, joined by "+", are fused late: each has a model, and their scores are averaged."""
 
     descriptor: str = "top-k"
     fusion: Literal["late", "early"] = "late"
-    # Query-dependent concepts: only this many, chosen by the query. Zero is the whole vocabulary.
+    # PreparingQuery-dependent concepts: only this many, chosen by the query. Zero is the whole vocabulary.
     concepts: Annotated[int, Field(ge=0)] = 0
     cost: Cost = 1
     background: Annotated[int, Field(ge=1, le=5_000)] = 5_000
@@ -61,19 +58,15 @@ class Trained(Method):
     @abstractmethod
     def decider(self, model: Plan) -> Decide: ...
 
-    @abstractmethod
-    def contributions(self, model: Plan, vectors: Vectors) -> Array:
-        """(non-zeros,) what each value of one video's vector adds to its score."""
-
     @property
     def _descriptors(self) -> list[str]:
         names = list(dict.fromkeys(self.descriptor.split("+")))
         return names if self.fusion == "late" else ["+".join(names)]
 
-    def prepare(self, query: Query, vocabulary: Vocabulary) -> Plan:
+    def prepare(self, query: PreparingQuery, vocabulary: Vocabulary) -> Plan:
         if query.text and not self.concepts:
             query.notes.append("This method uses the words only with the setting concepts=N.")
-        plan = {"concepts": concept_mapping.of_query(query, vocabulary, _CONCEPTS_SHOWN)}
+        plan = {"concepts": concept_mapping.of_query(query, vocabulary)}
         if self.concepts:
             choose = concept_mapping.of_words_or_note if query.text else concept_mapping.of_query
             plan["chosen"] = choose(query, vocabulary, self.concepts)
@@ -84,7 +77,9 @@ class Trained(Method):
             plan |= {f"{name}/{part}": values for part, values in model.items()}
         return plan
 
-    def _training_set(self, name: str, query: Query, plan: Plan, vocabulary: Vocabulary) -> TrainingSet:
+    def _training_set(
+        self, name: str, query: PreparingQuery, plan: Plan, vocabulary: Vocabulary
+    ) -> TrainingSet:
         assert query.examples
         dense = len(descriptors.DENSE.intersection(name.split("+")))
         size = min(self.background, _DENSE_BACKGROUND // dense) if dense else self.background
@@ -118,23 +113,6 @@ class Trained(Method):
             )
         return scores
 
-    def explain(self, plan: Plan, segment: Segment, video: int, vocabulary: Vocabulary) -> Reasons:
-        name = next((it for it in self._descriptors if it in descriptors.OF_CONCEPTS), None)
-        if name is None:
-            likeness = dot(
-                segment.rows("embeddings", video), unit(plan["examples"].sum(axis=0, dtype=float))[None]
-            )
-            return evidence.shared_concepts(segment, video, plan["concepts"], likeness[:, 0])
-        vectors = _chosen(name, plan, descriptors.describe(name, segment, np.array([video]), vocabulary))
-        added = np.bincount(vectors.indices, self.contributions(_model(name, plan), vectors), len(vocabulary))
-        counted = concept_mapping.best(added, _CONCEPTS_SHOWN)
-        by_microshot = added[segment.rows("frame_concepts", video)].sum(axis=1)
-        return Reasons(
-            by_microshot,
-            counted.tolist(),
-            evidence.shared_concepts(segment, video, counted, by_microshot).pairs,
-        )
-
 
 class Svm(Trained):
     """Eq. 3.5. Decision values are averaged as Platt's probabilities, which have one scale."""
@@ -150,11 +128,6 @@ class Svm(Trained):
         support = alphas.any(axis=1)
         vectors = descriptors.to_arrays(training.vectors[support])
         return {**vectors, "alphas": alphas[support], "biases": biases, "sigmoids": np.array(lines).T}
-
-    def contributions(self, model: Plan, vectors: Vectors) -> Array:
-        support = descriptors.from_arrays(model)[:, vectors.indices].toarray()
-        added: Array = model["alphas"][:, 0] @ np.minimum(support, vectors.data)
-        return added
 
     def _costs(self, training: TrainingSet) -> Array:
         return svm_training.costs_of(
@@ -209,10 +182,6 @@ class SvmRank(Trained):
 
     def decider(self, model: Plan) -> Decide:
         return lambda vectors: vectors @ model["weights"]
-
-    def contributions(self, model: Plan, vectors: Vectors) -> Array:
-        added: Array = vectors.data * model["weights"][vectors.indices]
-        return added
 
 
 def _chosen(name: str, plan: Plan, vectors: Vectors) -> Vectors:

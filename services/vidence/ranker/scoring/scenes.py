@@ -41,7 +41,8 @@ def scenes(microshots: Microshots) -> tuple[Array, Array]:
 
 
 def scene_scores(members: Array, weights: Array, microshot_scores: Array) -> Array:
-    """(N,) from the (N,) products of whole videos' microshots with a query."""
-    rows = np.arange(len(members))[:, None] + members
-    scores: Array = (microshot_scores[rows] * weights).sum(axis=1)
+    """(N, P) from the (N, P) products of whole videos' microshots with some queries."""
+    own, scores = np.arange(len(members)), np.zeros_like(microshot_scores)
+    for offsets, shares in zip(members.T, weights.astype(np.float32).T, strict=True):
+        scores += shares[:, None] * microshot_scores.take(own + offsets, axis=0)
     return scores

@@ -30,7 +30,7 @@ def test_a_chain_is_found_below_the_candidates_of_its_steps(stories, monkeypatch
 def test_a_step_may_be_an_example_or_a_saved_event_and_may_repeat(stories):
     stories.save_event("red", RED)
     assert stories.search(GREEN, then=Example("twice.mp4", 1))[0].name == "green-red.mp4"
-    assert stories.search(RED, then=["cyclists in a street", Step(event="red")])[0].name == "twice.mp4"
+    assert stories.search(RED, then=[Example("road.mp4"), Step(event="red")])[0].name == "twice.mp4"
 
 
 def test_the_answer_says_why_there_is_no_likely_chain(stories):

@@ -1,12 +1,10 @@
 """One video under a second look. Its tiles are fixed, so that what one look keeps serves any other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from vidence.common.storage.arrays import Array
-from vidence.gateway.matching.views import View
+from vidence.common.tracks.records import Record
+from vidence.gateway.search.excerpts import spliced
 from vidence.v1.video_pb2 import QUALITY_DEFAULT, QUALITY_THOROUGH
 
 # Default quality finds the scenes that fast quality missed. Thorough quality finds where they start and end.
@@ -23,11 +21,11 @@ class Tile:
 
 @dataclass
 class Tiling:
-    view: View
+    record: Record
     quality: int  # that the video was indexed at
     duration_seconds: float
     taken: set[Tile] = field(default_factory=set)
-    _parts: dict[Tile, View] = field(default_factory=dict)
+    _parts: dict[Tile, Record] = field(default_factory=dict)
 
     def untaken(self, quality: int, start_seconds: float, end_seconds: float) -> Iterator[Tile]:
         """Those that touch a span. The last tile takes in a short remainder."""
@@ -41,21 +39,21 @@ class Tiling:
             if (tile := Tile(quality, float(number * length), end)) not in self.taken:
                 yield tile
 
-    def most_promising(self, quality: int, log_odds: Array) -> Tile | None:
-        """The untaken tile with the best run, from the runs' (R,) log-odds."""
+    def first_untaken(self, quality: int, runs: Iterable[int]) -> Tile | None:
+        """The first untaken tile that touches one of these runs."""
         if quality <= self.quality:
             return None
-        bounds = self.view.run_bounds_seconds
-        tiles = (it for run in np.argsort(-log_odds) for it in self.untaken(quality, *bounds[run : run + 2]))
+        bounds = self.record.microshots.run_bounds_seconds
+        tiles = (it for run in runs for it in self.untaken(quality, *bounds[run : run + 2]))
         return next(tiles, None)
 
-    def add(self, tile: Tile, part: View) -> None:
-        self.view = self.view.spliced(part)
+    def add(self, tile: Tile, part: Record) -> None:
+        self.record = spliced(self.record, part)
         self._parts[tile] = part
         for other, finer in self._parts.items():
             overlaps = other.start_seconds < tile.end_seconds and tile.start_seconds < other.end_seconds
             if overlaps and other.quality > tile.quality:
-                self.view = self.view.spliced(finer)
+                self.record = spliced(self.record, finer)
 
     def looked_at_seconds(self) -> float:
         covered = reached = 0.0

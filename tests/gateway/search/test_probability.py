@@ -20,7 +20,7 @@ def test_only_the_videos_that_show_the_event_are_likely(stories):
 
 
 def test_a_probability_depends_on_neither_the_method_nor_the_filter(samples):
-    words = "a cartoon rabbit"
+    words = "a rabbit"
     expected = chances(samples.search(words))
     assert expected["bunny.mp4"] > 0.5 > expected["car.mp4"]
     assert chances(samples.search(words, method="mrf")) == expected

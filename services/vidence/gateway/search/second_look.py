@@ -3,26 +3,20 @@
 import contextvars
 import dataclasses
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-
-import numpy as np
-from sqlalchemy import select
 
 from vidence.common.errors import InvalidInput, Unavailable
 from vidence.common.query.likely import LIKELY
 from vidence.common.storage import blob_keys
+from vidence.common.tracks.records import Record
 from vidence.gateway.catalog import jobs
 from vidence.gateway.catalog.database import AnyRow
-from vidence.gateway.catalog.schema import videos
-from vidence.gateway.matching import pages, reading
-from vidence.gateway.matching.steps import Finding, Steps
-from vidence.gateway.matching.tiles import DETAIL, SURVEY, Tile, Tiling
-from vidence.gateway.matching.views import View
-from vidence.gateway.search import footage
-from vidence.gateway.search.query import Page
+from vidence.gateway.search import footage, pages, ranker_route
+from vidence.gateway.search.query import Page, SearchQuery
+from vidence.gateway.search.tiles import DETAIL, SURVEY, Tile, Tiling
 from vidence.internal.v1.media_pb2 import Source
-from vidence.internal.v1.ranker_pb2 import Candidate
+from vidence.internal.v1.ranker_pb2 import Assessment, Candidate, Rank
 
 _CANDIDATES = 30
 _REPORT_SECONDS = 0.5
@@ -32,41 +26,39 @@ _MARGIN_SECONDS = 0.5
 
 @dataclasses.dataclass(eq=False)
 class _Subject:
-    candidate: Candidate
     video: AnyRow
     source: Source
     tiling: Tiling
-    at_first: Finding
-    finding: Finding
+    assessment: Assessment = dataclasses.field(default_factory=Assessment)
     readable: bool = True
 
 
 class SecondLook:
-    def __init__(self, steps: Steps, size: int) -> None:
-        self._steps, self._size, self._library = steps, size, steps.first.library
+    def __init__(self, search: SearchQuery, size: int) -> None:
+        self._search, self._size, self._library = search, size, search.library
         # A video that is improbable so far may be the very one that a closer look redeems.
-        self._page = pages.page(dataclasses.replace(steps, min_probability=0), None, max(size, _CANDIDATES))
+        ranks_only = dataclasses.replace(search, min_probability=0, scores_only=True)
+        self._page = pages.page(ranks_only, None, max(size, _CANDIDATES))
         self._notes: list[str] = []
-        self._vocabulary = self._library.model().vocabulary
         self.exhausted = False
-        by_key = {it.video_key: it for it in self._page.candidates}
-        views = reading.views_of(self._library, by_key, steps.first.pool)
         with self._library.catalog.reading() as connection:
-            self._subjects = [
-                _Subject(
-                    by_key[video.key],
-                    video,
-                    jobs.source_of(connection, video.key, video.upload),
-                    Tiling(views[video.key], video.quality, video.duration_seconds),
-                    finding,
-                    finding,
-                )
-                for video in connection.execute(select(videos).where(videos.c.key.in_(views))).all()
-                if (finding := steps.finding(video.key, views[video.key]))
-            ]
-        self._slope = _slope(self._subjects)
+            rows = (jobs.find_video(connection, it.video_key) for it in self._page.candidates)
+            videos = [(it, jobs.source_of(connection, it.key, it.upload)) for it in rows if it and it.record]
+        records = self._library.runtime.records.load_all([it.record for it, _ in videos], search.pool)
+        self._subjects = [
+            _Subject(video, source, Tiling(record, video.quality, video.duration_seconds))
+            for (video, source), record in zip(videos, records, strict=True)
+            if isinstance(record, Record)
+        ]
+        self._assess(self._subjects)
         for subject in self._subjects:
             self._recall(subject)
+
+    def _assess(self, subjects: Sequence[_Subject]) -> None:
+        by_key = {it.video.key: it for it in subjects}
+        records = ((key, it.tiling.record) for key, it in by_key.items())
+        for found in ranker_route.assess(self._library, self._page.prepared.plan, records):
+            by_key[found.candidate.video_key].assessment = found
 
     def _recall(self, subject: _Subject) -> None:
         """What earlier looks kept must not wait in line behind tiles that have yet to be decoded."""
@@ -76,14 +68,14 @@ class SecondLook:
             if record is None:
                 return
             subject.tiling.taken.add(tile)
-            self._add(subject, tile, View.of(record, reading.vocabulary_of(self._library)))
+            self._add(subject, tile, record)
 
     def run(
         self, pool: Executor, at_once: int, deadline: float, is_active: Callable[[], bool]
     ) -> Iterator[None]:
         """Yields when there are results to send: at once, as they improve, and at the end."""
         yield
-        running: dict[Future[View], tuple[_Subject, Tile]] = {}
+        running: dict[Future[Record], tuple[_Subject, Tile]] = {}
         next_report, has_news = 0.0, False
         try:
             while is_active() and (seconds_left := deadline - time.monotonic()) > 0:
@@ -107,30 +99,28 @@ class SecondLook:
         yield
 
     def page(self) -> Page:
+        """The first look's scores stay with their places, so that they still fall down the list."""
         found = []
-        for subject in self._ranked():
-            candidate = Candidate()
-            candidate.CopyFrom(subject.candidate)
-            candidate.rank.score, candidate.probability = self._score(subject), subject.finding.probability
-            del candidate.evidence[:]
-            candidate.evidence.extend(subject.finding.moments)
-            found.append(candidate)
-        wanted = [it for it in found if it.probability >= self._steps.min_probability][: self._size]
+        for subject, place in zip(self._ranked(), self._page.candidates, strict=False):
+            found.append(Candidate(rank=Rank(score=place.rank.score)))
+            found[-1].MergeFrom(subject.assessment.candidate)
+        wanted = [it for it in found if it.probability >= self._search.min_probability][: self._size]
         # What the first look said of steps without a match may no longer hold.
-        stale = self._steps.in_order and any(it.probability >= LIKELY for it in found)
+        stale = self._search.then and any(it.probability >= LIKELY for it in found)
         notes = [*(() if stale else self._page.notes), *self._notes]
         return dataclasses.replace(self._page, candidates=wanted, has_more=False, notes=notes)
 
     def looked_at_seconds(self) -> float:
         return sum(it.tiling.looked_at_seconds() for it in self._subjects)
 
-    def _score(self, subject: _Subject) -> float:
-        """The method's own score, moved by what the new frames have added to the evidence."""
-        gain = subject.finding.strength - subject.at_first.strength
-        return subject.candidate.rank.score + self._slope * gain
-
     def _ranked(self) -> list[_Subject]:
-        return sorted(self._subjects, key=lambda it: (-self._score(it), it.candidate.rank.tie_break))
+        """A method with an order of its own keeps it, among the likely videos and among the others."""
+
+        def standing(subject: _Subject) -> float:
+            probability = subject.assessment.candidate.probability
+            return probability if self._page.prepared.by_probability else probability >= LIKELY
+
+        return sorted((it for it in self._subjects if it.assessment.best_runs), key=standing, reverse=True)
 
     def _next_task(self) -> tuple[_Subject, Tile] | None:
         ranked = [it for it in self._ranked() if it.readable]
@@ -148,25 +138,24 @@ class SecondLook:
 
     def _at_moments(self, subject: _Subject, quality: int) -> Tile | None:
         """Where the best moment, or each step's, starts and ends."""
-        moments = subject.finding.moments[: len(self._steps.queries)]
+        moments = subject.assessment.candidate.evidence[: len(self._search.steps)]
         edges = (at for it in moments for at in (it.start_seconds, it.end_seconds))
         near = (subject.tiling.untaken(quality, at - _MARGIN_SECONDS, at + _MARGIN_SECONDS) for at in edges)
         return next((tile for tiles in near for tile in tiles), None)
 
     def _anywhere(self, subject: _Subject, quality: int) -> Tile | None:
-        tiling = subject.tiling
-        return tiling.most_promising(quality, self._steps.probes.of_runs(tiling.view).max(axis=1))
+        return subject.tiling.first_untaken(quality, subject.assessment.best_runs)
 
-    def _decode(self, subject: _Subject, tile: Tile) -> View:
+    def _decode(self, subject: _Subject, tile: Tile) -> Record:
         library, content_hash = self._library, subject.video.content_hash
         folder = blob_keys.records_of(content_hash)
         record = footage.decoded(library, folder, subject.source, *dataclasses.astuple(tile))
         library.erase_if_deleted(content_hash)
-        if library.model().vocabulary != self._vocabulary:
+        if library.model().vocabulary != self._page.prepared.plan.vocabulary:
             raise Unavailable("The library has just been reindexed: look again.")
-        return View.of(record, reading.vocabulary_of(library))
+        return record
 
-    def _take_in(self, subject: _Subject, tile: Tile, decoded: Future[View]) -> None:
+    def _take_in(self, subject: _Subject, tile: Tile, decoded: Future[Record]) -> None:
         try:
             self._add(subject, tile, decoded.result())
         except InvalidInput as error:
@@ -174,13 +163,6 @@ class SecondLook:
                 self._notes.append(f"{subject.video.name} cannot be looked at again. {error}")
             subject.readable = False
 
-    def _add(self, subject: _Subject, tile: Tile, part: View) -> None:
+    def _add(self, subject: _Subject, tile: Tile, part: Record) -> None:
         subject.tiling.add(tile, part)
-        subject.finding = self._steps.finding(subject.video.key, subject.tiling.view) or subject.finding
-
-
-def _slope(subjects: list[_Subject]) -> float:
-    """How many units of the method's score one unit of evidence is worth, going by the spread of each."""
-    pairs = [(it.candidate.rank.score, it.at_first.strength) for it in subjects] or [(0, 0)]
-    scores, strengths = np.ptp(np.percentile(pairs, [10, 90], axis=0), axis=0)
-    return float(scores / strengths) if scores and strengths else 1.0
+        self._assess([subject])
