@@ -41,12 +41,12 @@ def test_an_embedding_does_not_depend_on_its_batch(model, pixels):
 
 
 def test_the_vocabulary_is_broad_and_has_no_repeats():
-    vocabulary = concepts.default_vocabulary()
+    vocabulary = concepts.built_in_concepts()
     assert len(set(vocabulary.names)) == len(vocabulary.names) >= 2000
 
 
 def test_the_shipped_embeddings_are_those_of_the_vocabulary(exact):
-    vocabulary = concepts.default_vocabulary()
+    vocabulary = concepts.built_in_concepts()
     assert (concepts.FOLDER / vocabulary.embeddings_name(exact)).exists(), "run 'make vocabulary'"
     embeddings = concepts.concept_embeddings(exact, vocabulary)
     for number in (0, 1000, -1):
@@ -54,7 +54,7 @@ def test_the_shipped_embeddings_are_those_of_the_vocabulary(exact):
 
 
 def test_concepts_name_what_is_seen(model, pixels):
-    vocabulary = concepts.default_vocabulary()
+    vocabulary = concepts.built_in_concepts()
     embeddings = model.embed_images(pixels).astype(np.float16)
     scores = Detection.built_in(model).of(embeddings).concept_scores
     np.testing.assert_allclose(scores.sum(axis=1), 1, rtol=1e-5)

@@ -9,30 +9,34 @@ import numpy as np
 from vidence.common.settings import load_settings
 from vidence.common.storage.arrays import Array, dump_arrays, map_arrays
 from vidence.common.storage.atomic import atomic_file
+from vidence.detector import siglip
 from vidence.detector.model import Model, built_folder
 
 FOLDER = Path(__file__).parent / "vocabulary"
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class BuiltInConcepts:
     names: list[str]
     descriptions: list[str]
-    fingerprint: str
+
+    def fingerprint(self, model_name: str) -> str:
+        checkpoint = siglip.CHECKPOINTS.get(model_name)
+        lines = "\n".join(map("\t".join, zip(self.names, self.descriptions, strict=True)))
+        return hashlib.sha256(
+            (lines + (checkpoint.fingerprint_salt if checkpoint else "")).encode()
+        ).hexdigest()[:12]
 
     def embeddings_name(self, model: Model) -> str:
-        return f"{model.name.replace('/', '--')}.{self.fingerprint}.safetensors"
+        return f"{model.name.replace('/', '--')}.{self.fingerprint(model.name)}.safetensors"
 
 
-def default_vocabulary() -> Vocabulary:
+def built_in_concepts() -> BuiltInConcepts:
     lines = [line for path in sorted(FOLDER.glob("*.tsv")) for line in path.read_text("utf-8").splitlines()]
-    names, descriptions = zip(*(line.split("\t") for line in lines), strict=True)
-    return Vocabulary(
-        list(names), list(descriptions), hashlib.sha256("\n".join(lines).encode()).hexdigest()[:12]
-    )
+    return BuiltInConcepts(*map(list, zip(*(line.split("\t") for line in lines), strict=True)))
 
 
-def concept_embeddings(model: Model, vocabulary: Vocabulary) -> Array:
+def concept_embeddings(model: Model, vocabulary: BuiltInConcepts) -> Array:
     """(C, D) float16. Making them takes minutes, so the package ships them, and others are cached."""
     shipped = FOLDER / vocabulary.embeddings_name(model)
     path = shipped if shipped.exists() else model.folder.parent / shipped.name
@@ -41,7 +45,7 @@ def concept_embeddings(model: Model, vocabulary: Vocabulary) -> Array:
     return map_arrays(path)["embeddings"]
 
 
-def _embed(model: Model, vocabulary: Vocabulary, path: Path) -> None:
+def _embed(model: Model, vocabulary: BuiltInConcepts, path: Path) -> None:
     embeddings = np.array([model.embed_text(text) for text in vocabulary.descriptions], np.float16)
     with atomic_file(path) as file:
         file.write(dump_arrays({"embeddings": embeddings}))
@@ -59,11 +63,12 @@ def softmax(logits: Array) -> Array:
 
 
 def _ship() -> None:
-    settings, vocabulary = load_settings(), default_vocabulary()
-    model = Model(built_folder(settings.model_cache, weight_bits=32), threads=settings.workers)
+    settings, vocabulary = load_settings(), built_in_concepts()
     for outdated in FOLDER.glob("*.safetensors"):
         outdated.unlink()
-    _embed(model, vocabulary, FOLDER / vocabulary.embeddings_name(model))
+    for checkpoint in siglip.CHECKPOINTS.values():
+        model = Model(built_folder(settings.model_cache, 32, checkpoint), threads=settings.workers)
+        _embed(model, vocabulary, FOLDER / vocabulary.embeddings_name(model))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from vidence.common.errors import InvalidInput
 from vidence.common.similarity import dot, unit
 from vidence.common.storage.arrays import Array, ArraySet
 from vidence.common.tracks.records import Detections, top_concepts
-from vidence.detector.concepts import concept_embeddings, default_vocabulary, softmax
+from vidence.detector.concepts import built_in_concepts, concept_embeddings, softmax
 from vidence.detector.model import Model
 from vidence.internal.v1.detector_pb2 import OwnConcept
 
@@ -42,10 +42,10 @@ class Detection:
         if model.labels:
             names = model.labels.names
             return cls(model, "", names, ConceptArrays(np.eye(len(names), dtype=np.float16)))
-        vocabulary = default_vocabulary()
+        vocabulary = built_in_concepts()
         return cls(
             model,
-            vocabulary.fingerprint,
+            vocabulary.fingerprint(model.name),
             vocabulary.names,
             ConceptArrays(concept_embeddings(model, vocabulary)),
         )

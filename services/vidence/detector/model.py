@@ -88,12 +88,15 @@ class Model:
                 self._text_running.release()
 
 
-def load_model(settings: Settings, own: Path | None = None) -> Model:
-    """The default model, or a user's from a folder that bears its name."""
+def load_model(settings: Settings, source: siglip.Checkpoint | Path = siglip.DEFAULT) -> Model:
+    """A built-in model, or a user's from a folder that bears its name."""
 
     def load(weight_bits: int, *, cuda: bool) -> Model:
-        folder = own or built_folder(settings.model_cache, weight_bits)
-        return Model(folder, threads=settings.workers, cuda=cuda, name=own.name if own else "")
+        if isinstance(source, Path):
+            return Model(source, threads=settings.workers, cuda=cuda, name=source.name)
+        return Model(
+            built_folder(settings.model_cache, weight_bits, source), threads=settings.workers, cuda=cuda
+        )
 
     if settings.device == "cuda" or (settings.device == "auto" and cuda_is_installed()):
         model = load(32, cuda=True)
@@ -107,21 +110,28 @@ def load_model(settings: Settings, own: Path | None = None) -> Model:
     return load(exact_weight_bits(), cuda=False)
 
 
-def built_folder(cache: Path, weight_bits: int) -> Path:
-    folder = cache / f"siglip-{siglip.REVISION[:12]}-{weight_bits}bit-v{siglip.GRAPH_VERSION}"
+def likeliest_checkpoint(cache: Path) -> siglip.Checkpoint:
+    """The one to load ahead of time. A machine with only the earlier model serves a library that has it."""
+    built = (it for it in siglip.CHECKPOINTS.values() if any(cache.glob(f"siglip-{it.revision[:12]}-*")))
+    return next(built, siglip.DEFAULT)
+
+
+def built_folder(cache: Path, weight_bits: int, checkpoint: siglip.Checkpoint = siglip.DEFAULT) -> Path:
+    folder = cache / f"siglip-{checkpoint.revision[:12]}-{weight_bits}bit-v{siglip.GRAPH_VERSION}"
     if not folder.exists():
         with FileLock(cache / "build.lock"):
             if not folder.exists():
-                _build(folder, weight_bits)
+                _build(checkpoint, folder, weight_bits)
     return folder
 
 
-def _build(folder: Path, weight_bits: int) -> None:
+def _build(checkpoint: siglip.Checkpoint, folder: Path, weight_bits: int) -> None:
     from vidence.detector.siglip.build import build  # slow to import, and needed only once
 
-    log.info("Preparing the model. This happens once, and downloads 0.8 GB.", extra={"notice": True})
+    notice = "Preparing the model. This happens once, and downloads %g GB."
+    log.info(notice, checkpoint.gigabytes, extra={"notice": True})
     partial = folder.with_name("partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
-    build(partial, weight_bits)
+    build(checkpoint, partial, weight_bits)
     partial.rename(folder)

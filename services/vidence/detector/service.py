@@ -18,10 +18,10 @@ from vidence.common.runtime.stage import report_progress, run_stage, yield_to_qu
 from vidence.common.storage import blob_keys
 from vidence.common.storage.arrays import Array, dump_arrays, view_arrays
 from vidence.common.tracks.records import KeyFrames, TextEmbedding
-from vidence.detector import own_concepts, own_models
+from vidence.detector import own_concepts, own_models, siglip
 from vidence.detector.detection import Detection
 from vidence.detector.loaded import Loaded
-from vidence.detector.model import Model
+from vidence.detector.model import Model, likeliest_checkpoint
 from vidence.internal.v1 import detector_pb2 as messages
 from vidence.internal.v1.bus_pb2 import Job
 from vidence.internal.v1.detector_pb2_grpc import (
@@ -55,6 +55,7 @@ class Detector(DetectorServiceServicer):
             vocabulary=detection.fingerprint,
             concepts=detection.names,
             own=detection.own,
+            is_superseded=model.name in siglip.CHECKPOINTS.keys() - {siglip.DEFAULT.name},
             is_classifier=model.labels is not None,
             concept_embeddings=dump_arrays(embeddings) if request.with_embeddings else b"",
             logit_scale=model.manifest.logit_scale,
@@ -85,7 +86,8 @@ class Detector(DetectorServiceServicer):
     def BuildVocabulary(
         self, request: messages.BuildVocabularyRequest, context: grpc.ServicerContext
     ) -> messages.BuildVocabularyResponse:
-        model = self.loaded.model(request.model)
+        built_in = siglip.CHECKPOINTS.get(request.built_in_model, siglip.DEFAULT)
+        model = self.loaded.model(request.model or built_in.name)
         if request.model:
             own_models.try_out(model)
         base = Detection.built_in(model)
@@ -172,6 +174,6 @@ def start(runtime: Runtime, server: grpc.Server) -> None:
     add_DetectorServiceServicer_to_server(detector, server)
     if not runtime.embedded:
         for tower in ("text", "image"):
-            detector.loaded.model("").session(tower)
+            detector.loaded.model(likeliest_checkpoint(runtime.settings.model_cache).name).session(tower)
     # One job more than cores, so that no core waits while a job reads or writes its blobs.
     run_stage(runtime, Queue.DETECT, Queue.ENCODE, detector.work, runtime.settings.workers + 1)

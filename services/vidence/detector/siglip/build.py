@@ -1,35 +1,33 @@
 """Downloads the weights, and writes a folder that the detector can run."""
 
-import logging
 import shutil
 import tempfile
 from pathlib import Path
 
-import huggingface_hub
 import numpy as np
 
-from vidence.common.errors import Unavailable
 from vidence.common.storage.arrays import map_arrays
 from vidence.detector.manifest import Manifest
-from vidence.detector.siglip import NAME, REVISION, calibration
+from vidence.detector.siglip import Checkpoint, calibration
+from vidence.detector.siglip.download import download
 from vidence.detector.siglip.graph import Graph
 from vidence.detector.siglip.linear import Arithmetic, Float32, Int8
 from vidence.detector.siglip.towers import IMAGE_SIZE, TEXT_TOKENS, image_tower, text_tower
 from vidence.detector.tokens import Tokens
 
 
-def build(folder: Path, weight_bits: int) -> None:
+def build(checkpoint: Checkpoint, folder: Path, weight_bits: int) -> None:
     """`weight_bits` is 32 for float32, or at most 8 for int8."""
-    weights = map_arrays(_download("model.safetensors"))
+    weights = map_arrays(download(checkpoint, "model.safetensors"))
     manifest = Manifest(
-        model=f"{NAME}@{REVISION[:12]}",
+        model=checkpoint.name,
         image_size=IMAGE_SIZE,
         text_tokens=TEXT_TOKENS,
-        padding_token=1,
+        padding_token=checkpoint.padding_token,
         logit_scale=float(np.exp(weights["logit_scale"][0])),
     )
     manifest.save(folder)
-    shutil.copyfile(_download("tokenizer.json"), folder / "tokenizer.json")
+    shutil.copyfile(download(checkpoint, checkpoint.tokenizer), folder / checkpoint.tokenizer)
     tokens = Tokens(folder, manifest)
     towers = [
         ("image.onnx", image_tower, ({"pixels": image[None]} for image in calibration.images())),
@@ -46,14 +44,3 @@ def build(folder: Path, weight_bits: int) -> None:
             arithmetic = Int8(channels, weight_bits)
         graph = Graph(folder / name)
         graph.save({"embeddings": tower(graph, weights, arithmetic)})
-
-
-def _download(file: str) -> Path:
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    try:
-        return Path(huggingface_hub.hf_hub_download(NAME, file, revision=REVISION))
-    except Exception as error:  # the hub client lets its HTTP library's own errors through
-        raise Unavailable(
-            f"The model {NAME} is not cached yet and could not be downloaded from huggingface.co "
-            f"({type(error).__name__}): check the network and the free disk space, then try again."
-        ) from error

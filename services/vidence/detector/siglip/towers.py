@@ -37,7 +37,9 @@ def text_tower(graph: Graph, weights: Mapping[str, Array], arithmetic: Arithmeti
     """From "tokens", (batch, 64) int64, to (batch, 768). With no mask, pooled at the last token."""
     tower = _Tower(graph, weights, "text_model", arithmetic)
     ids = graph.input("tokens", np.int64, ["batch", TEXT_TOKENS])
-    tokens = graph.op("Gather", tower.weight("embeddings.token_embedding.weight"), ids)
+    # The table is most of the tower. It stays on disk, and only a text's own rows are read.
+    table = tower.weight("embeddings.token_embedding.weight").astype(np.float16)
+    tokens = graph.op("Cast", graph.op("Gather", table, ids), to=1)
     last = graph.op("Squeeze", tower.encode(tokens, only_last=True), np.array([1]))
     return tower.unit(dense(graph, tower.norm(last, tower.affine("final_layer_norm")), tower.affine("head")))
 
@@ -74,7 +76,7 @@ class _Tower:
 
     def _balanced_norm(self, x: str, norm: str, name: str, weight: Array) -> tuple[str, tuple[Array, Array]]:
         """The balance folds into the layer norm, and so costs nothing."""
-        balance = self._arithmetic.balance(name, weight, may_shift=True)
+        balance = self._arithmetic.balance(name, weight)
         return self.norm(x, self.affine(norm).then(*balance)), balance
 
     def _attention(self, x: str, block: str, *, only_last: bool) -> str:
@@ -84,7 +86,7 @@ class _Tower:
             self.affine(f"{block}.self_attn.{part}_proj") for part in ("q", "k", "v", "out")
         )
         # Attention averages the values, so the balance of its output folds into them.
-        out_balance = self._arithmetic.balance(f"{block}.out", out.weight, may_shift=True)
+        out_balance = self._arithmetic.balance(f"{block}.out", out.weight)
         layers = [query.then(np.array(0), np.array(_HEAD_WIDTH**0.5)), key, value.then(*out_balance)]
         joined = np.concatenate([layer.weight for layer in layers])
         normed, balance = self._balanced_norm(x, f"{block}.layer_norm1", f"{block}.qkv", joined)
@@ -104,12 +106,7 @@ class _Tower:
         hidden = self._graph.op(
             "FastGelu", self._arithmetic.multiply(self._graph, f"{block}.fc1", normed, up.after(*balance))
         )
-        shift, scale = self._arithmetic.balance(f"{block}.fc2", down.weight, may_shift=False)
-        if (scale != 1).any():
-            hidden = self._graph.op("Mul", hidden, 1 / scale)
-        return self._arithmetic.multiply(
-            self._graph, f"{block}.fc2", hidden, down.after(shift, scale), by_token=True
-        )
+        return self._arithmetic.multiply_hidden(self._graph, f"{block}.fc2", hidden, down)
 
     def attention_pool(self, tokens: str) -> str:
         """Pool (batch, tokens, 768) with one learned probe.

@@ -45,8 +45,9 @@ class ModelConfiguration:
         self._decoder = library.runtime.peers.replicas("decoder", DecoderServiceStub)
         self._head = head = library.catalog.head()
         folders = head.folders or []
-        # The name of a user's model, or nothing for the default one.
+        # The name of a user's model, or nothing for a built-in one.
         self.model: str = head.model if blob_keys.model(head.model) in folders else ""
+        self.built_in_model: str = head.model  # empty for the default one
         self.concepts: dict[str, OwnConcept] = {}
         with suppress(Damaged, NotReady):  # a reindex is the way out of a vocabulary that is lost
             own = library.model().own if folders else ()
@@ -79,7 +80,7 @@ class ModelConfiguration:
 
     def reindex(self, quality: int = 0) -> None:
         library, own = self._library, list(self.concepts.values())
-        request = BuildVocabularyRequest(model=self.model, own=own)
+        request = BuildVocabularyRequest(model=self.model, built_in_model=self.built_in_model, own=own)
         if any(concept.images for concept in own):
             self._add_background(request)
         vocabulary = library.detector.call(lambda stub: stub.BuildVocabulary, request).vocabulary
@@ -96,7 +97,7 @@ class ModelConfiguration:
 
     def _add_background(self, request: BuildVocabularyRequest) -> None:
         """Add a sample of the library to the request. Another model has no records yet, and needs frames."""
-        if (self.model or self._library.describe("").model) == self._head.model:
+        if (self.model or self.built_in_model or self._library.describe("").model) == self._head.model:
             request.background_records.extend(
                 RecordKeys(layers=it.record) for it, _ in self._sample(_BACKGROUND_RECORDS)
             )

@@ -36,7 +36,7 @@ class MaintenanceService(MaintenanceServiceServicer):
         if is_new:
             configuration = ModelConfiguration(self._library)
             if request.model == b"default":
-                configuration.model = ""
+                configuration.model = configuration.built_in_model = ""
             elif request.model:
                 validation.check_path("model", request.model)
                 configuration.model = model_folders.store(self._library, request.model)
