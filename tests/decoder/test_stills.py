@@ -31,9 +31,9 @@ def test_an_image_is_turned_as_its_exif_says(tmp_path, extension, orientation, s
 
 def test_what_is_transparent_is_white_and_deep_grey_keeps_its_level(tmp_path):
     Image.new("RGBA", (9, 9), (0, 0, 0, 0)).save(tmp_path / "clear.png")
-    Image.fromarray(np.full((9, 9), 100 * 256, np.uint16)).save(tmp_path / "deep.png")
+    Image.fromarray(np.full((9, 9), 200 * 256, np.uint16)).save(tmp_path / "deep.png")
     assert (decoded(tmp_path / "clear.png").pixels == 255).all()
-    assert (decoded(tmp_path / "deep.png").pixels == 100).all()
+    assert (decoded(tmp_path / "deep.png").pixels == 200).all()
 
 
 def test_an_image_is_refused_if_cut_short_too_large_or_given_for_indexing(tmp_path, monkeypatch):

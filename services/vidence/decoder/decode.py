@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import IO
 
@@ -15,6 +16,7 @@ from vidence.common.timestamps import timestamp
 from vidence.common.tracks.records import MICROSHOT_SECONDS, KeyFrames
 from vidence.decoder import stills
 from vidence.decoder.container import open_video, recorded_at
+from vidence.decoder.framing import framed
 from vidence.decoder.heartbeat import heartbeat
 from vidence.decoder.microshots import Candidate, Cutter
 from vidence.decoder.parts import Part
@@ -62,7 +64,7 @@ def _responses(
     first = next(frames)
     pictures = Pictures(first.frame, stream.sample_aspect_ratio)
     candidates = (
-        Candidate(pictures.of(shown.frame, side, side), shown.start_seconds, start, end)
+        Candidate(framed(partial(pictures.of, shown.frame), side), shown.start_seconds, start, end)
         for shown, start, end in part.sample(chain([first], frames), budget.candidates_per_second)
     )
     cutter = Cutter(budget)

@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, ImageOps
 from vidence.common import limits
 from vidence.common.errors import InvalidInput
 from vidence.common.storage.arrays import Array
+from vidence.decoder.framing import framed
 
 # GIF is missing because it is read as a video.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "TIFF")
@@ -31,7 +32,7 @@ def is_still(file: IO[bytes]) -> bool:
 
 
 def read_still(file: IO[bytes], side: int) -> tuple[Array, tuple[int, int]]:
-    """(side, side, 3) uint8 RGB, upright and stretched to fit, and the width and height as displayed."""
+    """(side, side, 3) uint8 RGB, upright and framed, and the width and height as displayed."""
     try:
         image = Image.open(file, formats=_FORMATS)
         width, height = image.size
@@ -43,7 +44,11 @@ def read_still(file: IO[bytes], side: int) -> tuple[Array, tuple[int, int]]:
         if image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS_ORIENTATIONS:
             width, height = height, width
         ImageOps.exif_transpose(image, in_place=True)
-        return np.asarray(_opaque_rgb(image).resize((side, side), Image.Resampling.BICUBIC)), (width, height)
+        opaque = _opaque_rgb(image)
+        return framed(lambda *size: np.asarray(opaque.resize(size, Image.Resampling.BICUBIC)), side), (
+            width,
+            height,
+        )
     except _UNREADABLE as error:
         raise InvalidInput("The image is damaged or cut short.") from error
 
