@@ -202,3 +202,13 @@ def test_a_prefix_in_s3_is_indexed_in_place_and_followed(serving, s3_url, folder
     for outside in ("s3://videos", f"{prefix}x", f"{prefix}/../other"):
         with pytest.raises(Denied):
             client.index(outside)
+
+
+def test_a_hit_whose_file_has_gone_since_the_last_scan_is_marked_as_missing(client, vidence, folder):
+    shutil.copy(folder / "pattern-000.mp4", folder / "spare.mp4")
+    client.index(folder)
+    for name in ("pattern-000.mp4", "pattern-001.mp4"):
+        (folder / name).unlink()
+    found = {os.path.basename(hit.path): hit.state for hit in client.search("colours")}
+    assert found == {"spare.mp4": "searchable", "pattern-001.mp4": "missing"}
+    assert "pattern-001.mp4 [missing]" in vidence("search", "colours").stdout

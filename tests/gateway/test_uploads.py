@@ -10,6 +10,7 @@ from tests import media
 from tests.waiting import until
 from vidence.client import Filter
 from vidence.common.errors import Conflict, Exhausted, NotReady
+from vidence.gateway.search import example_files
 from vidence.v1.library_pb2 import UploadHeader, UploadVideoRequest
 
 
@@ -178,3 +179,16 @@ def test_a_file_past_the_limit_is_refused_unread(serving):
 
     with pytest.raises(Exhausted, match="limit is 68,719,476,736"):
         serving().client().upload(Endless())
+
+
+@pytest.mark.parametrize("over", ["grpc", "http"])
+def test_an_example_past_the_limit_is_refused_before_any_of_it_is_stored(serving, monkeypatch, over):
+    served = serving(max_upload_bytes=2**21)
+    monkeypatch.setattr(example_files, "tempfile", None)
+    if over == "http":
+        headers = {"content-type": "application/octet-stream"}
+        response = served.http.post("/api/v1/UploadExample", content=bytes(2**21 + 1), headers=headers)
+        assert "limit of 2,097,152" in response.text
+    else:
+        with pytest.raises(Exhausted, match="limit of 2,097,152"):
+            served.client().search(like=bytes(2**21 + 1))

@@ -157,3 +157,19 @@ def test_the_owner_adds_a_folder_of_the_machine_with_no_copy(troubled, serving, 
     expect(page.locator(".row .folder")).to_contain_text("home/vid")
     assert not list(library.glob("blobs/uploads/*"))
     page.goto("about:blank")
+
+
+def test_removal_warns_of_events_and_one_that_cannot_run_says_so(page, served, tmp_path):
+    client = served.client()
+    for path, name in zip(media.write_patterns(tmp_path, 2), ("kept", "lost"), strict=True):
+        client.index(path.rename(tmp_path / f"{name}\u202e4pm.mp4"))
+        client.save_event(name, like=tmp_path / f"{name}\u202e4pm.mp4")
+    page.goto("/library")
+    for name in ("kept", "lost"):
+        page.get_by_role("button", name=f"Remove {name}\\u202e4pm.mp4").click()
+        expect(page.get_by_role("dialog")).to_contain_text(f"takes examples away from “{name}”")
+        page.get_by_role("checkbox", name="Keep the frames").set_checked(name == "kept")
+        page.get_by_role("button", name="Remove", exact=True).click()
+        expect(page.locator(".row", has_text=name)).to_have_count(0)
+    page.goto("/events")
+    expect(page.locator(".event-list li", has_text="It cannot run").locator("h2")).to_have_text(["lost"])

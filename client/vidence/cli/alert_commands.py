@@ -9,7 +9,7 @@ import typer
 
 from vidence.cli.options import AsJson, Place
 from vidence.cli.output import describe_moment, label, percent, print_json, say, warn
-from vidence.client import Match
+from vidence.client import Client, Match
 
 Names = Annotated[list[str] | None, typer.Argument(help="Saved events. Default: all.", show_default=False)]
 Least = Annotated[float | None, typer.Option(metavar="P", help="From 0.2 to 1. Default: 0.5.")]
@@ -27,7 +27,7 @@ def follow(
 ) -> None:
     """Print each new video that matches a saved event, until stopped."""
     with place.connect() as client:
-        if not (names or client.events()):
+        if not (_check_events(client, names) or names):
             warn("No event is saved yet, so nothing will match until one is: see 'vidence events save'.")
         for match in client.follow(*names or (), cursor=cursor, min_probability=min_probability):
             _print(match, as_json)
@@ -43,11 +43,21 @@ def matches(
 ) -> None:
     """List the latest matches, the newest first."""
     with place.connect() as client:
+        _check_events(client, names)
         found = list(itertools.islice(client.matches(*names or (), min_probability=min_probability), limit))
     if not found:
         warn("No match yet. An event is matched against the videos that are added after it is saved.")
     for match in found:
         _print(match, as_json)
+
+
+def _check_events(client: Client, names: list[str] | None) -> bool:
+    """Warn of those that cannot run, and say whether any event is saved."""
+    events = client.events()
+    for event in events:
+        if event.problem and event.name in (names or [event.name]):
+            warn(f"Warning: the event '{event.name}' cannot run. {event.problem}")
+    return bool(events)
 
 
 def _print(match: Match, as_json: bool) -> None:

@@ -85,7 +85,15 @@ def list_events(place: Place, as_json: AsJson = False) -> None:
             print_json(event)
     else:
         print_table(
-            [(it.name, _examples(it), textwrap.shorten(it.text, 60, placeholder="…")) for it in events]
+            [
+                (
+                    it.name,
+                    _examples(it),
+                    textwrap.shorten(it.text, 60, placeholder="…"),
+                    f"Cannot run: {it.problem}" if it.problem else "",
+                )
+                for it in events
+            ]
         )
 
 
@@ -97,6 +105,7 @@ def show(place: Place, name: Name, as_json: AsJson = False) -> None:
         print_json(event)
         return
     rows = [("name", event.name), ("method", event.method or "auto")]
+    rows += [("cannot run", event.problem)] if event.problem else []
     rows += [("words", line) for line in event.text.splitlines() if line]
     rows += [("without", words) for words in event.without]
     for verdict, judgments in (("like", event.like), ("unlike", event.unlike)):

@@ -2,13 +2,14 @@
 
 import dataclasses
 import sys
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from vidence.cli.options import AsJson, Place, none_passes, parse_tags
 from vidence.cli.output import clock, count, describe_moment, label, print_json, print_table, say, warn
-from vidence.client import Filter, Video
+from vidence.client import Filter, Video, WeakenedEvent
 from vidence.common.errors import InvalidInput
 
 
@@ -87,10 +88,24 @@ def remove(
     place: Place,
     where: Filter,
     videos: Annotated[list[str] | None, typer.Argument(help="Ids, file names or paths.")] = None,
+    keep_examples: Annotated[
+        bool, typer.Option("--keep-examples", help="Leave saved events the frames that they have judged.")
+    ] = False,
 ) -> None:
     """Erase the named videos, or all that pass the filters, from the library. Your files are not touched."""
     with place.connect() as client:
-        say(f"Removed {count(client.remove(*videos or (), where=where), 'video')} from the library.")
+        removed = client.remove(*videos or (), where=where, keep_examples=keep_examples)
+    say(f"Removed {count(removed, 'video')} from the library.")
+    _tell_of(removed.weakened_events)
+
+
+def _tell_of(weakened: Sequence[WeakenedEvent]) -> None:
+    for event in weakened:
+        owner = "".join(f" of {name}={value}" for name, value in event.confined_to.items())
+        outcome = ", and matches nothing until it gets words or an example" * event.is_empty
+        warn(
+            f"Warning: the event '{event.name}'{owner} lost {count(event.lost_examples, 'example')}{outcome}."
+        )
 
 
 def erase_customer(
@@ -109,6 +124,7 @@ def erase_customer(
         count(erased.example_files, "example file"),
     )
     say("Erased {}, {} and {}.".format(*counts))
+    _tell_of(erased.weakened_events)
 
 
 def status(place: Place, where: Filter, as_json: AsJson = False) -> None:

@@ -17,9 +17,11 @@ from vidence.client.values import (
     Hit,
     Hits,
     Moment,
+    Removed,
     Status,
     TrackState,
     Video,
+    WeakenedEvent,
 )
 from vidence.common.errors import VidenceError
 
@@ -45,9 +47,11 @@ __all__ = [
     "Match",
     "Moment",
     "Reindexing",
+    "Removed",
     "Status",
     "Step",
     "TrackState",
     "VidenceError",
     "Video",
+    "WeakenedEvent",
 ]

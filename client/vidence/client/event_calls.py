@@ -38,6 +38,7 @@ class Event:
     unlike: tuple[Judgment, ...]
     updated_at: datetime
     without: tuple[str, ...]
+    problem: str | None  # why it cannot run
 
     @classmethod
     def of(cls, event: api.Event) -> Self:
@@ -50,6 +51,7 @@ class Event:
             unlike,
             event.updated_at.ToDatetime(UTC),
             tuple(event.without),
+            event.problem or None,
         )
 
 

@@ -1,6 +1,7 @@
 """Examples as a caller gives them, and as the wire takes them."""
 
 import functools
+import itertools
 import os
 import re
 from collections.abc import Iterable
@@ -89,9 +90,14 @@ def uploaded_file(connection: Connection, source: AnyPath) -> search_pb2.Example
 
 def _uploaded(connection: Connection, file: IO[bytes], name: str) -> search_pb2.Example:
     chunks = (search_pb2.UploadExampleRequest(chunk=it) for it in iter(lambda: file.read(_CHUNK_BYTES), b""))
+    first = search_pb2.UploadExampleRequest(size_bytes=file.seek(0, os.SEEK_END))
+    file.seek(0)
     try:
         return search_pb2.Example(
-            file_id=connection.send(connection.search.UploadExample, chunks).file_id, name=name
+            file_id=connection.send(
+                connection.search.UploadExample, itertools.chain([first], chunks)
+            ).file_id,
+            name=name,
         )
     except InvalidInput as error:
         raise InvalidInput(f"{name}: {error}") from None

@@ -4,7 +4,18 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from vidence.client.connection import Connected
 from vidence.client.references import reference, selection
-from vidence.client.values import AnyPath, Change, Erased, Filter, Moment, Status, Video, from_message
+from vidence.client.values import (
+    AnyPath,
+    Change,
+    Erased,
+    Filter,
+    Moment,
+    Removed,
+    Status,
+    Video,
+    WeakenedEvent,
+    from_message,
+)
 from vidence.client.watching import watch
 from vidence.common import limits
 from vidence.v1 import library_pb2 as api
@@ -48,15 +59,24 @@ class LibraryCalls(Connected):
         request = api.TagVideosRequest(selection=selection(videos, where), set_tags=tags, remove_tags=names)
         return self._connection.call(self._connection.library.TagVideos, request).count
 
-    def remove(self, *videos: AnyPath, where: Filter = Filter()) -> int:
-        """Erase videos from the library, and return how many. Indexed files are never touched."""
-        request = api.DeleteVideosRequest(selection=selection(videos, where))
-        return self._connection.call(self._connection.library.DeleteVideos, request).count
+    def remove(self, *videos: AnyPath, where: Filter = Filter(), keep_examples: bool = False) -> Removed:
+        """Erase videos from the library, and return how many. Indexed files are never touched.
+
+        Saved events lose their examples in these videos, unless `keep_examples` leaves them those frames.
+        """
+        request = api.DeleteVideosRequest(selection=selection(videos, where), keep_examples=keep_examples)
+        response = self._connection.call(
+            self._connection.library.DeleteVideos, request, patient=keep_examples
+        )
+        removed = Removed(response.count)
+        removed.weakened_events = WeakenedEvent.of_each(response.weakened_events)
+        return removed
 
     def erase_customer(self, tag_name: str, tag_value: str) -> Erased:
         """Erase the videos, saved events and example files of the customer whose tokens have this tag."""
         request = api.EraseCustomerRequest(tag_name=tag_name, tag_value=tag_value)
-        return from_message(Erased, self._connection.call(self._connection.library.EraseCustomer, request))
+        erased = self._connection.call(self._connection.library.EraseCustomer, request, patient=True)
+        return from_message(Erased, erased, weakened_events=WeakenedEvent.of_each(erased.weakened_events))
 
     def status(self, where: Filter = Filter()) -> Status:
         request = api.GetStatusRequest(filter=where.to_message())

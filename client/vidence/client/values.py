@@ -212,12 +212,33 @@ class Status:
 
 
 @dataclass(frozen=True)
+class WeakenedEvent:
+    """A saved event that had removed videos as examples."""
+
+    name: str
+    confined_to: dict[str, str]  # whose it is
+    lost_examples: int
+    is_empty: bool  # it matches nothing until it gets words or a positive example
+
+    @classmethod
+    def of_each(cls, events: Iterable[library_pb2.WeakenedEvent]) -> tuple[Self, ...]:
+        return tuple(from_message(cls, it, confined_to=dict(it.confined_to)) for it in events)
+
+
+class Removed(int):
+    """The number of videos that were removed."""
+
+    weakened_events: tuple[WeakenedEvent, ...] = ()
+
+
+@dataclass(frozen=True)
 class Erased:
     """How many of each a customer had."""
 
     videos: int
     events: int
     example_files: int
+    weakened_events: tuple[WeakenedEvent, ...] = ()  # those of others
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 class Event(_message.Message):
     """A judgment is an example: a whole video, or its marked moments in the order in which they were
     made. It refers to footage, so it outlasts a change of model. It goes when its library video is
-    deleted or replaced.
+    replaced, or deleted without `keep_examples`.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -36,9 +36,12 @@ class Event(_message.Message):
     UNLIKE_FIELD_NUMBER: _builtins.int
     UPDATED_AT_FIELD_NUMBER: _builtins.int
     WITHOUT_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     text: _builtins.str
     method: _builtins.str
+    problem: _builtins.str
+    """Set by the server: why it cannot run. Once it can, it is matched against the videos that it missed."""
     @_builtins.property
     def like(self) -> _containers.RepeatedCompositeFieldContainer[_search_pb2.Example]: ...
     @_builtins.property
@@ -61,10 +64,11 @@ class Event(_message.Message):
         unlike: _abc.Iterable[_search_pb2.Example] | None = ...,
         updated_at: _timestamp_pb2.Timestamp | None = ...,
         without: _abc.Iterable[_builtins.str] | None = ...,
+        problem: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["updated_at", b"updated_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["like", b"like", "method", b"method", "name", b"name", "text", b"text", "unlike", b"unlike", "updated_at", b"updated_at", "without", b"without"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["like", b"like", "method", b"method", "name", b"name", "problem", b"problem", "text", b"text", "unlike", b"unlike", "updated_at", b"updated_at", "without", b"without"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

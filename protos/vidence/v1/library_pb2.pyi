@@ -575,6 +575,11 @@ class DeleteVideosRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SELECTION_FIELD_NUMBER: _builtins.int
+    KEEP_EXAMPLES_FIELD_NUMBER: _builtins.int
+    keep_examples: _builtins.bool
+    """Saved events keep the key frames that they have judged in these videos, as outside examples. If any
+    cannot be read, the call fails with FAILED_PRECONDITION and removes nothing.
+    """
     @_builtins.property
     def selection(self) -> Global___Selection:
         """Must name videos or set a filter."""
@@ -583,10 +588,11 @@ class DeleteVideosRequest(_message.Message):
         self,
         *,
         selection: Global___Selection | None = ...,
+        keep_examples: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["selection", b"selection"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["selection", b"selection"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_examples", b"keep_examples", "selection", b"selection"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -597,19 +603,79 @@ class DeleteVideosResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     COUNT_FIELD_NUMBER: _builtins.int
+    WEAKENED_EVENTS_FIELD_NUMBER: _builtins.int
     count: _builtins.int
+    @_builtins.property
+    def weakened_events(self) -> _containers.RepeatedCompositeFieldContainer[Global___WeakenedEvent]:
+        """By name. A confined caller is told only of its own."""
+
     def __init__(
         self,
         *,
         count: _builtins.int = ...,
+        weakened_events: _abc.Iterable[Global___WeakenedEvent] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "weakened_events", b"weakened_events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteVideosResponse: _TypeAlias = DeleteVideosResponse  # noqa: Y015
+
+@_typing.final
+class WeakenedEvent(_message.Message):
+    """A saved event that had removed videos as examples."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ConfinedToEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAME_FIELD_NUMBER: _builtins.int
+    CONFINED_TO_FIELD_NUMBER: _builtins.int
+    LOST_EXAMPLES_FIELD_NUMBER: _builtins.int
+    IS_EMPTY_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    lost_examples: _builtins.int
+    is_empty: _builtins.bool
+    """It has no words or positive examples left, and matches nothing until it gets some."""
+    @_builtins.property
+    def confined_to(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Whose it is."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        confined_to: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        lost_examples: _builtins.int = ...,
+        is_empty: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confined_to", b"confined_to", "is_empty", b"is_empty", "lost_examples", b"lost_examples", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WeakenedEvent: _TypeAlias = WeakenedEvent  # noqa: Y015
 
 @_typing.final
 class EraseCustomerRequest(_message.Message):
@@ -643,19 +709,25 @@ class EraseCustomerResponse(_message.Message):
     VIDEOS_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
     EXAMPLE_FILES_FIELD_NUMBER: _builtins.int
+    WEAKENED_EVENTS_FIELD_NUMBER: _builtins.int
     videos: _builtins.int
     events: _builtins.int
     example_files: _builtins.int
+    @_builtins.property
+    def weakened_events(self) -> _containers.RepeatedCompositeFieldContainer[Global___WeakenedEvent]:
+        """Those of others that had the customer's videos as examples."""
+
     def __init__(
         self,
         *,
         videos: _builtins.int = ...,
         events: _builtins.int = ...,
         example_files: _builtins.int = ...,
+        weakened_events: _abc.Iterable[Global___WeakenedEvent] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "example_files", b"example_files", "videos", b"videos"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "example_files", b"example_files", "videos", b"videos", "weakened_events", b"weakened_events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

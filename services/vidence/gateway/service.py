@@ -7,6 +7,7 @@ import grpc
 from vidence.common.runtime.context import Runtime
 from vidence.gateway.context import Library
 from vidence.gateway.events.alert_service import AlertService
+from vidence.gateway.events.keeping import keep_examples
 from vidence.gateway.events.service import EventService
 from vidence.gateway.ingest.dispatcher import Ingest
 from vidence.gateway.library.feed_service import FeedService
@@ -35,7 +36,7 @@ def start(runtime: Runtime, grpc_server: grpc.Server) -> None:
     server = cast(grpc.Server, methods)
     library = Library(runtime)
     ingest = Ingest(library)
-    add_LibraryServiceServicer_to_server(LibraryService(library, ingest), server)
+    add_LibraryServiceServicer_to_server(LibraryService(library, ingest, keep_examples), server)
     search = SearchService(library)
     add_SearchServiceServicer_to_server(search, server)
     add_QuizServiceServicer_to_server(QuizService(library, search), server)

@@ -10,7 +10,7 @@ from vidence.client import Client
 from vidence.common.errors import InvalidInput, NotFound, OutOfRange
 from vidence.common.runtime import rpc
 from vidence.gateway.catalog import matches
-from vidence.gateway.search import footage
+from vidence.gateway.search import example_frames
 from vidence.v1.alerts_pb2 import FollowMatchesRequest
 from vidence.v1.alerts_pb2_grpc import AlertServiceStub
 
@@ -91,9 +91,11 @@ def test_a_standing_event_outlasts_a_change_of_concepts_however_long_its_example
 ):
     client.save_event("mine", like=f"{circles[0]}@1.5")
     client.add_concepts(["a kite"])
-    evenly_kept, allowed_seconds = footage._evenly_kept, []
+    evenly_kept, allowed_seconds = example_frames._evenly_kept, []
     monkeypatch.setattr(
-        footage, "_evenly_kept", lambda it: (allowed_seconds.append(rpc.seconds_left()), evenly_kept(it))[1]
+        example_frames,
+        "_evenly_kept",
+        lambda it: (allowed_seconds.append(rpc.seconds_left()), evenly_kept(it))[1],
     )
     client.index(circles[1])
     assert names(client.matches()) == ["circle-1.mp4"]

@@ -33,6 +33,14 @@ def example_record(folder: str, *makers: str) -> str:
     return f"{folder}/{_file_name('example', *makers)}"
 
 
+def frames_of(folder: str) -> str:
+    return f"{folder}/frames"
+
+
+def example_frames(folder: str, part: str) -> str:
+    return f"{frames_of(folder)}/{_file_name(part)}"
+
+
 def _file_name(*parts: str) -> str:
     return re.sub(r"[^A-Za-z0-9.-]+", "_", ".".join(parts))
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy import Connection, select
 
 from vidence.common.errors import InvalidInput
-from vidence.gateway.catalog import customers, edits, events, lookup, schema, uploads
+from vidence.gateway.catalog import customers, dependents, edits, events, lookup, schema, uploads
 from vidence.v1.library_pb2 import EraseCustomerResponse
 
 
@@ -22,7 +22,10 @@ def erase_customer(connection: Connection, customer: Mapping[str, str]) -> Erase
         garbage.update().where(garbage.c.holder == owner).values(not_before=0)
     ).rowcount
     keys = lookup.keys_where(connection, lookup.tagged(customer))
+    weakened = dependents.weakened_by_removing(connection, keys)
     for key in keys:
         edits.delete_video(connection, key)
     uploads.forget_receipts(connection, customer)
-    return EraseCustomerResponse(videos=len(keys), events=len(own_events), example_files=files)
+    return EraseCustomerResponse(
+        videos=len(keys), events=len(own_events), example_files=files, weakened_events=weakened
+    )

@@ -18,7 +18,10 @@ _CURRENT_JUDGMENTS = (
 def version(connection: Connection) -> tuple[object, ...]:
     """A summary that changes whenever any event does."""
     changed = events.c.updated_at
-    summary = select(func.count(), func.max(changed), func.sum(changed), _CURRENT_JUDGMENTS.scalar_subquery())
+    problems = func.sum(func.length(events.c.problem))
+    summary = select(
+        func.count(), func.max(changed), func.sum(changed), problems, _CURRENT_JUDGMENTS.scalar_subquery()
+    )
     return tuple(connection.execute(summary.select_from(events)).one())
 
 
@@ -36,3 +39,25 @@ def keep(connection: Connection, event: AnyRow, stamp: str, arrays: bytes) -> No
     if connection.scalar(select(events.c.updated_at).where(events.c.key == event.key)) == event.updated_at:
         connection.execute(probes.delete().where(probes.c.event_key == event.key))
         connection.execute(probes.insert(), {"event_key": event.key, "stamp": stamp, "arrays": arrays})
+
+
+def note_problem(connection: Connection, event: AnyRow, problem: str) -> None:
+    unchanged = (events.c.key == event.key) & (events.c.updated_at == event.updated_at)
+    connection.execute(events.update().where(unchanged).values(problem=problem))
+
+
+def fall_behind(connection: Connection, keys: Sequence[int], cursor: int) -> None:
+    """Note that these events have missed the changes after a cursor, unless they are further behind."""
+    if keys:
+        level = events.c.key.in_(keys) & events.c.behind_cursor.is_(None)
+        connection.execute(events.update().where(level).values(behind_cursor=cursor))
+
+
+def behind(connection: Connection) -> Sequence[int]:
+    return connection.scalars(select(events.c.key).where(events.c.behind_cursor.is_not(None))).all()
+
+
+def catch_up(connection: Connection, event: AnyRow, cursor: int | None) -> None:
+    """Advance an event that is behind. With no cursor it is level with the others again."""
+    unmoved = (events.c.key == event.key) & (events.c.behind_cursor == event.behind_cursor)
+    connection.execute(events.update().where(unmoved).values(behind_cursor=cursor))

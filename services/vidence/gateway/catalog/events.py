@@ -92,7 +92,13 @@ def key_of(connection: Connection, name: str) -> int:
 
 def put(connection: Connection, name: str, text: str, without: Sequence[str], method: str) -> int:
     """Return the event's key, which an event that is replaced keeps."""
-    values = {"text": text, "without": list(without), "method": method, "updated_at": time.time()}
+    values = {
+        "text": text,
+        "without": list(without),
+        "method": method,
+        "updated_at": time.time(),
+        "problem": "",
+    }
     if find(connection, name):
         connection.execute(events.update().where(events.c.key == key_of(connection, name)).values(values))
     else:

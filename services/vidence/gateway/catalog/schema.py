@@ -211,6 +211,9 @@ events = Table(
     Column("updated_at", Double, nullable=False),
     # It is matched against the videos that become searchable after this change.
     Column("since_cursor", BigInteger, nullable=False, server_default="0"),
+    Column("problem", Text, nullable=False, server_default=""),  # why it last could not be read
+    # If it has missed videos for that reason: the change after which it is to be matched again.
+    Column("behind_cursor", BigInteger),
     Index("ix_events_owner_name", "owner", "name", unique=True),
     sqlite_autoincrement=True,
 )

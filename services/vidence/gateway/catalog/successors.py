@@ -10,7 +10,7 @@ from enum import IntEnum
 from sqlalchemy import Connection, Table, func, select
 
 from vidence.common.sources import verdicts
-from vidence.gateway.catalog import edits, garbage, jobs, schema
+from vidence.gateway.catalog import edits, events, garbage, jobs, schema
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import files, judgments, labels, matches, videos
@@ -43,6 +43,7 @@ def commit(connection: Connection, result: Job, likeness: Likeness) -> int | Non
         jobs.commit(connection, _altered(result, error=verdicts.CUT_SHORT))
         garbage.release_records(connection, result.content_hash, result.record.layers.values())
         return None
+    events.drop_probes(connection, key)  # so that its events keep their frames from the new file
     if likeness is Likeness.SAME:
         jobs.commit(connection, result, CHANGE_KIND_REINDEXED)  # which raises no alert
     elif likeness is Likeness.OVERLAPPING:

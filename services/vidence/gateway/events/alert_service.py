@@ -24,7 +24,7 @@ _DEFAULT_PAGE_SIZE = 50
 class AlertService(AlertServiceServicer):
     def __init__(self, library: Library) -> None:
         self._library, self._catalog, self._runtime = library, library.catalog, library.runtime
-        self._matcher = Matcher(library).subscriber
+        self._matcher = Matcher(library)
         if self._runtime.embedded:
             self._runtime.bus.listen(Topic.CHANGED, lambda _: self._matcher.start())
         else:

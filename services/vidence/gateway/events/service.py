@@ -77,12 +77,14 @@ class EventService(EventServiceServicer):
         return api.EditEventResponse(event=self._change(request.name, revise, context))
 
     def GetEvent(self, request: api.GetEventRequest, context: grpc.ServicerContext) -> api.GetEventResponse:
+        standing.check(self._library, request.name)
         with self._catalog.reading() as connection:
             return api.GetEventResponse(event=_read(connection, events.get(connection, request.name)))
 
     def ListEvents(
         self, request: api.ListEventsRequest, context: grpc.ServicerContext
     ) -> api.ListEventsResponse:
+        standing.check(self._library)
         with self._catalog.reading() as connection:
             return api.ListEventsResponse(
                 events=[_read(connection, it) for it in events.all_events(connection)]
@@ -168,6 +170,7 @@ def _read(connection: Connection, event: AnyRow) -> api.Event:
         text=event.text,
         without=event.without,
         method=event.method,
+        problem=event.problem,
         like=[it.to_example() for it in judgments if it.relevant],
         unlike=[it.to_example() for it in judgments if not it.relevant],
         updated_at=timestamp(datetime.fromtimestamp(event.updated_at, UTC)),

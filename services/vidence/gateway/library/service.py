@@ -1,16 +1,17 @@
 """LibraryService on gRPC."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import grpc
 
 from vidence.common import limits
-from vidence.common.errors import InvalidInput
+from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.runtime.access import caller
 from vidence.common.tracks.records import Record
 from vidence.gateway import validation
-from vidence.gateway.catalog import changes, edits, erasure, finding, jobs, lookup
+from vidence.gateway.catalog import changes, dependents, edits, erasure, finding, jobs, lookup
+from vidence.gateway.catalog.database import Connection
 from vidence.gateway.context import Library
 from vidence.gateway.ingest import upload
 from vidence.gateway.ingest.dispatcher import Ingest
@@ -24,9 +25,13 @@ from vidence.v1.video_pb2 import Moment
 
 _DEFAULT_PAGE_SIZE = 100
 
+# Copies what events have judged in some videos, and returns what makes the events refer to the copies.
+KeepExamples = Callable[[Library, list[int]], Callable[[Connection], None]]
+
 
 class LibraryService(LibraryServiceServicer):
-    def __init__(self, library: Library, ingest: Ingest) -> None:
+    def __init__(self, library: Library, ingest: Ingest, keep_examples: KeepExamples) -> None:
+        self._keep_examples = keep_examples
         self._library = library
         self._catalog = library.catalog
         self._ingest = ingest
@@ -141,14 +146,30 @@ class LibraryService(LibraryServiceServicer):
         self, request: api.DeleteVideosRequest, context: grpc.ServicerContext
     ) -> api.DeleteVideosResponse:
         validation.check_selection(request.selection, may_be_everything=False)
-        with self._catalog.writing() as connection:
-            keys = lookup.keys_where(
+
+        def chosen(connection: Connection) -> list[int]:
+            return lookup.keys_where(
                 connection, lookup.selected(connection, request.selection, for_removal=True)
             )
+
+        detach_examples = None
+        if request.keep_examples:
+            with self._catalog.reading() as connection:
+                keys = chosen(connection)
+            detach_examples = self._keep_examples(self._library, keys)
+        with self._catalog.writing() as connection:
+            keys = chosen(connection)
+            if detach_examples:
+                detach_examples(connection)
+            weakened = dependents.weakened_by_removing(connection, keys)
+            if weakened and request.keep_examples:
+                raise NotReady(
+                    f"Nothing was removed, because '{weakened[0].name}' has just changed: try again."
+                )
             for key in keys:
                 edits.delete_video(connection, key)
         self._library.finish_erasing()
-        return api.DeleteVideosResponse(count=len(keys))
+        return api.DeleteVideosResponse(count=len(keys), weakened_events=weakened)
 
     def EraseCustomer(
         self, request: api.EraseCustomerRequest, context: grpc.ServicerContext

@@ -59,7 +59,10 @@ class Doctor:
         with self._library.catalog.reading() as connection:
             rows = events.outside_examples(connection)
         for event, name, folder in rows:
-            if self._lacks(blob_keys.upload(folder)):
+            # Of a video that was removed from the library, only the judged frames are kept.
+            if self._lacks(blob_keys.upload(folder)) and not any(
+                self._library.runtime.blobs.keys(blob_keys.frames_of(folder))
+            ):
                 yield Finding(
                     problem=f"The example {name} of the event '{event}' is gone: give its file again."
                 )

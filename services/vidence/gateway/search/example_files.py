@@ -19,17 +19,20 @@ from vidence.gateway.context import Library
 _RECORD_BYTES = 2**20
 
 
-def store(library: Library, chunks: Iterable[bytes]) -> str:
+def store(library: Library, chunks: Iterable[bytes], announced_bytes: int = 0) -> str:
     """Return the file's id. The same bytes get the same id, and so are decoded only once."""
     digest, max_bytes = hashlib.sha256(), library.runtime.settings.max_upload_bytes
     # A token that may not add videos must not be able to fill the disk with examples instead.
     is_reader = caller.get().access == Access.READ
     if is_reader:
         max_bytes = min(max_bytes, limits.READER_EXAMPLE_BYTES)
+    too_large = Exhausted(f"The example is larger than the limit of {max_bytes:,} bytes.")
+    if announced_bytes > max_bytes:
+        raise too_large
     with tempfile.TemporaryFile(dir=library.runtime.settings.library) as spool:
         for chunk in chunks:
             if spool.tell() + len(chunk) > max_bytes:
-                raise Exhausted(f"The example is larger than the limit of {max_bytes:,} bytes.")
+                raise too_large
             digest.update(chunk)
             spool.write(chunk)
         if not (size_bytes := spool.tell()):
@@ -41,7 +44,7 @@ def store(library: Library, chunks: Iterable[bytes]) -> str:
         spool.seek(0)
         with library.runtime.blobs.writer(blob_keys.upload(folder(file_id))) as file:
             shutil.copyfileobj(spool, file)
-        library.runtime.blobs.put(f"{folder(file_id)}/whole", b"")
+        mark_whole(library, folder(file_id))
     if is_reader:
         _charge(library, file_id, size_bytes + _RECORD_BYTES)
     return file_id
@@ -53,11 +56,15 @@ def _charge(library: Library, file_id: str, size_bytes: int) -> None:
     library.collect_garbage()
 
 
-def folder(file_id: str) -> str:
+def folder(file_id: str, owner: str | None = None) -> str:
     """Each confinement has folders of its own, so an id is of no use to another customer."""
     if not re.fullmatch(r"[0-9a-f]{64}", file_id):
         raise InvalidInput("An example's file_id is not one that UploadExample gave out.")
-    return f"examples/{hashlib.sha256(json.dumps([events.owner(), file_id]).encode()).hexdigest()}"
+    return f"examples/{hashlib.sha256(json.dumps([owner or events.owner(), file_id]).encode()).hexdigest()}"
+
+
+def mark_whole(library: Library, folder: str) -> None:
+    library.runtime.blobs.put(f"{folder}/whole", b"")
 
 
 def check_kept(library: Library, file_id: str) -> None:

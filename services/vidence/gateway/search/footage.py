@@ -1,42 +1,41 @@
 """Reads examples: from the library's records, or through the decoder, the detector and the encoder."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from vidence.common.errors import Damaged, InvalidInput, NotFound, NotReady
 from vidence.common.storage import blob_keys
-from vidence.common.storage.arrays import Array, dump_arrays, view_arrays
-from vidence.common.tracks.records import MICROSHOT_SECONDS, KeyFrames, Record, Timeline
+from vidence.common.storage.arrays import dump_arrays, view_arrays
+from vidence.common.tracks.records import MICROSHOT_SECONDS, KeyFrames, Record
 from vidence.gateway.catalog import jobs
+from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.events import Judgment
 from vidence.gateway.context import Library
-from vidence.gateway.search import excerpts
+from vidence.gateway.search import example_frames, excerpts
 from vidence.gateway.search.query import Footage
-from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse, Span
-from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceStub
 from vidence.internal.v1.detector_pb2 import DetectRequest
 from vidence.internal.v1.encoder_pb2 import EncodeRequest
 from vidence.internal.v1.encoder_pb2_grpc import EncoderServiceStub
 from vidence.internal.v1.media_pb2 import Source
 from vidence.v1.video_pb2 import QUALITY_DEFAULT
 
-# Of an outside video, however long. This bounds the time, the memory and the size of every message.
-_MAX_KEY_FRAMES = 512
 _FRAMES_PER_CALL = 32
 # Of all examples together, which then fit in one message to the ranker.
 MAX_MICROSHOTS = 24_000
 
 
-def read_all(library: Library, judgments: Sequence[Judgment]) -> list[Footage]:
-    return [_read(library, judgment, MAX_MICROSHOTS // len(judgments)) for judgment in judgments]
+def read_all(library: Library, judgments: Sequence[Judgment], *, keep: bool = False) -> list[Footage]:
+    """`keep` is for a saved event, whose marks must outlast the files that are indexed in place."""
+    return [_read(library, judgment, MAX_MICROSHOTS // len(judgments), keep) for judgment in judgments]
 
 
-def _read(library: Library, judgment: Judgment, max_microshots: int) -> Footage:
+def _read(library: Library, judgment: Judgment, max_microshots: int, keep: bool) -> Footage:
     try:
         if judgment.video_key:
-            record = _of_library_video(library, judgment, judgment.video_key)
+            record = _of_library_video(library, judgment, judgment.video_key, keep)
         else:
             source = Source(blob=blob_keys.upload(judgment.folder))
             record = decoded(
@@ -49,17 +48,20 @@ def _read(library: Library, judgment: Judgment, max_microshots: int) -> Footage:
             )
     except InvalidInput as error:
         raise InvalidInput(f"The example {judgment.label} cannot be used. {error}") from None
+    except Damaged:
+        if judgment.video_key:
+            raise
+        raise NotFound(f"The file of the example {judgment.label} is not kept: give it again.") from None
     record = excerpts.thinned(record, max_microshots)
     times = judgment.start_seconds, judgment.end_seconds
     return Footage(judgment.label, judgment.source, judgment.video_key or 0, *times, record)
 
 
-def _of_library_video(library: Library, judgment: Judgment, key: int) -> Record:
+def _of_library_video(library: Library, judgment: Judgment, key: int, keep: bool) -> Record:
     with library.catalog.reading() as connection:
         video = jobs.find_video(connection, key)
-        if video is None:
-            raise NotFound(f"The example {judgment.label} has just been deleted.")
-        source = jobs.source_of(connection, video.key, video.upload)
+    if video is None:
+        raise NotFound(f"The example {judgment.label} has just been deleted.")
     if not video.record:
         raise NotReady(f"The example {judgment.label} is not searchable. {video.error}".rstrip())
     record = library.runtime.records.load(video.record)
@@ -72,10 +74,19 @@ def _of_library_video(library: Library, judgment: Judgment, key: int) -> Record:
     gaps = np.abs(record.microshots.spans_seconds.mean(axis=1) - (start + end) / 2)
     if end - start < 1.1 * MICROSHOT_SECONDS and gaps.min() < 0.1:
         return excerpts.one_microshot(record, int(gaps.argmin()))
-    folder = blob_keys.records_of(video.content_hash)
-    part = decoded(library, folder, source, video.quality, judgment.start_seconds, judgment.end_seconds)
+    part = part_of(library, video, judgment.start_seconds, judgment.end_seconds)
+    found = decoded(library, part.folder, part.source, part.quality, part.start_seconds, part.end_seconds)
+    if keep and not video.upload and not example_frames.is_kept(library, part):
+        with suppress(InvalidInput, OSError):  # the file is away already, or the disk is full
+            example_frames.keep(library, part, part.folder)
     library.erase_if_deleted(video.content_hash)
-    return part
+    return found
+
+
+def part_of(library: Library, video: AnyRow, start: float | None, end: float | None) -> example_frames.Part:
+    with library.catalog.reading() as connection:
+        source = jobs.source_of(connection, video.key, video.upload)
+    return example_frames.Part(blob_keys.records_of(video.content_hash), source, video.quality, start, end)
 
 
 def _key(library: Library, folder: str, quality: int, start: float | None, end: float | None) -> str:
@@ -102,13 +113,7 @@ def decoded(
         return record
     model = library.model()
     key = _key(library, folder, quality, start, end)
-    request = DecodeRequest(source=source, quality=quality, image_size=model.image_size)  # type: ignore[arg-type]
-    if start is not None and end is not None:
-        request.span.CopyFrom(Span(start_seconds=start, end_seconds=end))
-    elif start is not None:
-        request.mark_seconds = start
-    decoder = library.runtime.peers.replicas("decoder", DecoderServiceStub)
-    timeline, pixels = decoder.consume(lambda stub: stub.Decode, request, _evenly_kept)
+    timeline, pixels = example_frames.read(library, example_frames.Part(folder, source, quality, start, end))
     detections = [
         library.detector.call(
             lambda stub: stub.Detect,
@@ -123,18 +128,3 @@ def decoded(
     data = dump_arrays({name: np.frombuffer(it, np.uint8) for name, it in layers.items()})
     library.keep_within(library.marks, key, data)
     return Record.from_layers(layers)
-
-
-def _evenly_kept(responses: Iterator[DecodeResponse]) -> tuple[Timeline, Array]:
-    """The number of key frames is known only at the end, so every other one goes whenever they overflow."""
-    frames: list[Array] = []
-    stride, seen = 1, 0
-    for response in responses:
-        for frame in KeyFrames.from_bytes(response.key_frames).pixels if response.key_frames else ():
-            if seen % stride == 0:
-                frames.append(frame.copy())
-            if len(frames) > _MAX_KEY_FRAMES:
-                frames, stride = frames[::2], 2 * stride
-            seen += 1
-    timeline = Timeline.from_bytes(response.decoded.timeline)
-    return excerpts.every(stride, timeline), np.stack(frames)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import itertools
 import math
 import uuid
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,7 @@ from vidence.common.runtime.access import Access, caller
 from vidence.gateway import validation
 from vidence.gateway.catalog import edits, events, lookup
 from vidence.gateway.context import Library
-from vidence.gateway.search import example_files, pages, steps
+from vidence.gateway.search import example_files, pages, presence, steps
 from vidence.gateway.search.query import Footage, Page, SearchQuery
 from vidence.internal.v1.ranker_pb2 import Candidate, PageToken
 from vidence.v1 import search_pb2 as api
@@ -49,6 +50,7 @@ class SearchService(SearchServiceServicer):
         with self._library.catalog.reading() as connection:
             # The candidates may be cached from an earlier page, and tags may have changed since.
             found = lookup.read_visible(connection, [candidate.video_key for candidate in page.candidates])
+        presence.mark_missing(found.values())
         names = self._library.model().concepts
         hits = [
             _hit(candidate, found[candidate.video_key], names, search.like)
@@ -122,8 +124,9 @@ class SearchService(SearchServiceServicer):
     def UploadExample(
         self, request_iterator: Iterator[api.UploadExampleRequest], context: grpc.ServicerContext
     ) -> api.UploadExampleResponse:
-        chunks = (request.chunk for request in request_iterator)
-        return api.UploadExampleResponse(file_id=example_files.store(self._library, chunks))
+        first = next(request_iterator, api.UploadExampleRequest())
+        chunks = (request.chunk for request in itertools.chain([first], request_iterator))
+        return api.UploadExampleResponse(file_id=example_files.store(self._library, chunks, first.size_bytes))
 
     def ListMethods(
         self, request: api.ListMethodsRequest, context: grpc.ServicerContext

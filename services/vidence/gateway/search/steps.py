@@ -53,8 +53,8 @@ class Wish:
         reading = negation.read(self.text)
         return reading.wanted, list(dict.fromkeys([*reading.unwanted, *self.without]))
 
-    def read(self, library: Library) -> Step:
-        found = list(zip(self.judgments, footage.read_all(library, self.judgments), strict=True))
+    def read(self, library: Library, *, keep: bool = False) -> Step:
+        found = list(zip(self.judgments, footage.read_all(library, self.judgments, keep=keep), strict=True))
         like, unlike = ([it for judgment, it in found if judgment.relevant is side] for side in (True, False))
         return Step(*self.words(), like, unlike)
 

@@ -53,6 +53,13 @@ async def _argument(http: Request, method: PublicMethod) -> object:
     if method.takes_stream:
         first = http.query_params.get("request")
         opening = [] if first is None else [_parse(first, method)]
+        length = http.headers.get("content-length", "")
+        if (
+            not opening
+            and length.isdecimal()
+            and "size_bytes" in method.request_type.DESCRIPTOR.fields_by_name
+        ):
+            opening = [_parse(json.dumps({"size_bytes": length}), method)]
         return _upload(http, method, opening, asyncio.get_running_loop())
     if http.method == "POST":
         return _parse(await _body(http) or b"{}", method)

@@ -42,13 +42,21 @@ export async function send(url, { headers, ...options } = {}) {
   return response;
 }
 
+/** A file's name must not be able to reverse what follows it, and so pass for another. */
+function withPlainNames(_, value) {
+  if (!value?.video_id || !value.paths) return value;
+  const plain = (text) =>
+    text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (it) => `\\u${it.charCodeAt(0).toString(16)}`);
+  return { ...value, name: plain(value.name), paths: value.paths.map(plain) };
+}
+
 function post(method, request, signal, moreHeaders) {
   const headers = { "content-type": "application/json", ...moreHeaders };
   return send(`/api/v1/${method}`, { method: "POST", headers, body: JSON.stringify(request), signal });
 }
 
 export async function call(method, request = {}, signal = undefined) {
-  return (await post(method, request, signal)).json();
+  return JSON.parse(await (await post(method, request, signal)).text(), withPlainNames);
 }
 
 /** Hands each message of a streaming method to `receive`, until the stream ends. */
@@ -61,7 +69,7 @@ export async function stream(method, request, { receive = () => {}, signal, head
     const lines = (rest + part.value).split("\n");
     rest = lines.pop();
     for (const line of lines) {
-      const message = JSON.parse(line);
+      const message = JSON.parse(line, withPlainNames);
       if (message.error) throw failure(200, line);
       receive(message);
     }

@@ -76,6 +76,7 @@ function eventCard(event, hasOpenRound, reload) {
       h("h2", {}, name),
       session.may_write && iconButton("edit", `Edit ${name}`, () => editEvent(event, reload)),
     ),
+    event.problem && h("p.problem", {}, `It cannot run. ${event.problem}`),
     text !== name && h("p.words", {}, text),
     without.length > 0 && h("p.words", {}, `Without ${without.join(", ")}`),
     hasOpenRound &&

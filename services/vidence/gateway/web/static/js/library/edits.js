@@ -2,6 +2,8 @@
 
 import { call, stream } from "../api.js";
 import { ask, checkbox, field } from "../dialogs.js";
+import { h } from "../dom.js";
+import { videosOf } from "../events/edit.js";
 import { count, parseTags } from "../format.js";
 
 const VIDEOS_PER_CALL = 1000;
@@ -49,13 +51,22 @@ export async function retry(videos) {
   for (const selection of selections(videos)) await stream("RetryVideos", { selection });
 }
 
-export function remove(videos) {
+export async function remove(videos) {
+  const ids = new Set(videos.map((video) => video.video_id));
+  const { events } = await call("ListEvents");
+  const weakened = events.filter((event) => videosOf(event).some((id) => ids.has(id)));
+  const names = weakened.map(({ name }) => `“${name}”`).join(", ");
+  const fields = weakened.length > 0 && [
+    h("p.problem", {}, `This takes examples away from ${names}, unless you keep them.`),
+    checkbox("Keep the frames that the events have judged", { name: "keep" }),
+  ];
   const uploaded = videos.some((video) => !video.paths.length);
   const text = `All that Vidence stored is erased${uploaded ? ", including the uploaded copy" : ""}. Your own files are not touched.`;
-  ask({ title: `Remove ${named(videos)}?`, text, confirm: "Remove", dangerous: true }, async () => {
+  const title = `Remove ${named(videos)}?`;
+  ask({ title, text, fields, confirm: "Remove", dangerous: true }, async ({ keep }) => {
     let removed = 0;
     for (const selection of selections(videos))
-      removed += Number((await call("DeleteVideos", { selection })).count);
+      removed += Number((await call("DeleteVideos", { selection, keep_examples: Boolean(keep) })).count);
     return `Removed ${count(removed, "video")}.`;
   });
 }
