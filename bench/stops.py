@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.cluster.stopping import Times, cluster_under_load, while_stopped
 
-CALLS = 12
+CALLS = 6
 
 
 def main() -> None:
