@@ -215,7 +215,7 @@ def test_a_long_outside_video_is_thinned_and_still_covers_its_length(shared, tmp
     scenes = [(media.pattern(seed), 2) for seed in range(4)] + [
         (media.real_picture(media.BUNNY, (192, 144)), 30)
     ]
-    monkeypatch.setattr("vidence.gateway.search.footage._MAX_KEY_FRAMES", 3)
+    monkeypatch.setattr("vidence.gateway.search.example_frames._MAX_KEY_FRAMES", 3)
     assert shared.search(like=media.write_video(tmp_path / "long.mp4", scenes, fps=5))[0].name == "bunny.mp4"
 
 

@@ -15,7 +15,7 @@ from vidence.common.index import compaction, shard, successor
 from vidence.common.tracks.records import Microshots, Record
 from vidence.gateway.catalog import lookup, reindexing
 from vidence.gateway.events import standing
-from vidence.gateway.search import footage
+from vidence.gateway.search import example_frames
 
 
 def flip_a_bit(path):
@@ -156,13 +156,13 @@ def test_removing_a_video_erases_its_share_of_events_and_its_earlier_records(ser
 
 def test_a_video_that_is_removed_while_it_is_an_example_leaves_nothing(client, library, shapes, monkeypatch):
     client.index(shapes / "red.mp4")
-    evenly_kept = footage._evenly_kept
+    evenly_kept = example_frames._evenly_kept
 
     def remove_meanwhile(responses):
         client.remove("red.mp4")
         return evenly_kept(responses)
 
-    monkeypatch.setattr(footage, "_evenly_kept", remove_meanwhile)
+    monkeypatch.setattr(example_frames, "_evenly_kept", remove_meanwhile)
     client.save_event("mine", "a circle", like="red.mp4@0.1-1.9")
     assert not list((library / "blobs" / "records").iterdir())
 
