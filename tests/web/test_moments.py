@@ -38,17 +38,17 @@ def test_a_step_is_added_and_looked_at_closer(page):
 
 
 def test_all_moments_are_listed_and_can_be_cut_out(page):
-    search(page, "a blue square")
+    search(page, "a red circle")
     page.get_by_role("link", name="All moments").click()
     page.get_by_role("link", name="Only this video").first.click()
     expect(page.get_by_role("link", name="Only this video")).to_have_count(0)
     # The cut at 6 s is placed between two looks, and so may fall just before it.
-    expect(page.locator(".moment-list .time")).to_have_text([re.compile("^0:00–0:0[56]$"), "0:07–0:20"])
+    expect(page.locator(".moment-list .time")).to_have_text([re.compile("^0:0[56]–0:0[67]$")])
     page.get_by_label("Download shapes.mp4").first.click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download", exact=True).click()
     with av.open(str(download.value.path())) as clip:
-        assert clip.duration / av.time_base == pytest.approx(6, abs=0.4)
+        assert clip.duration / av.time_base == pytest.approx(4, abs=0.4)  # a brief moment gets room
 
 
 def test_an_alert_appears_as_its_video_arrives(page, served, tmp_path):

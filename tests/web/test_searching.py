@@ -19,6 +19,10 @@ def seek(page, seconds):
     video.evaluate("(video, seconds) => { video.pause(); video.currentTime = seconds; }", seconds)
 
 
+def with_time_to_finish(route):
+    route.continue_(post_data=route.request.post_data_json | {"budget_seconds": 200})
+
+
 def test_the_clip_on_offer_is_the_match_and_cancel_downloads_nothing(page):
     search(page, "a red circle")
     page.get_by_label("Play shapes.mp4").click()
@@ -40,14 +44,52 @@ def test_the_clip_on_offer_is_the_match_and_cancel_downloads_nothing(page):
 
 
 def test_seen_here_follows_the_cuts(page, served):
+    def with_numbered_concepts(route):
+        described = route.fetch().json()
+        for number, microshot in enumerate(described["microshots"]):
+            microshot["concepts"] = [f"scene {number}"]
+        route.fulfill(json=described)
+
+    page.route("**/GetVideo", with_numbered_concepts)
     page.goto(f"/?play={video_id(served, 'shapes.mp4')}@0")
-    microshots = served.call("GetVideo", video="shapes.mp4", with_microshots=True)["microshots"]
-    [circle] = [it["concepts"] for it in microshots if 5.5 < it["start_seconds"] < 6.5]
     seen = page.locator("aside section", has_text="Seen here").locator("li")
     seek(page, 6.5)
-    expect(seen).to_have_text(circle)
+    expect(seen).to_have_text("scene 1")
     seek(page, 7.5)
-    expect(seen).not_to_have_text(circle)
+    expect(seen).not_to_have_text("scene 1")
+
+
+def test_what_is_left_out_is_searched_for_saved_and_edited(page, served):
+    page.goto("/")
+    page.get_by_label("Without").fill("a red circle, a car")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("without “a red circle” or “a car”")).to_be_visible()
+    expect(names(page)).to_have_count(4)
+    assert set(names(page).all_inner_texts()[2:]) & {"shapes.mp4", "car.mp4"}
+    page.get_by_role("button", name="Save as event").click()
+    page.keyboard.type("plain\n")
+    expect(page.get_by_label("Saved event")).to_contain_text("Without a red circle, a car")
+    page.get_by_role("button", name="Edit").click()
+    page.get_by_role("dialog").get_by_label("Without").fill("a rabbit")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("without “a rabbit”")).to_be_visible()
+    client = served.client()
+    assert not client.edit_event("plain", text="a street", without="").without
+
+
+def test_the_finds_of_a_closer_look_outlast_a_mark_and_a_reload(page, served, tmp_path):
+    road = media.real_picture(media.BIKES, (192, 144))
+    # Fast quality samples once a second, and so misses the circle.
+    scenes = [(road, 7.6), (media.shape("yellow"), 0.8), (road, 4)]
+    served.client().index(media.write_video(tmp_path / "glimpse.mp4", scenes, fps=10), quality="fast")
+    page.goto("/?q=a+yellow+circle&min=12&max=13")
+    expect(page.locator(".verdict")).to_contain_text("Guess")
+    page.route("**/LookCloser", with_time_to_finish, times=1)
+    page.get_by_role("button", name="Look closer").click()
+    expect(page.get_by_text("Looked closer at")).to_be_visible(timeout=200_000)
+    for address in (page.url, f"{page.url}&unlike={video_id(served, 'car.mp4')}@1"):
+        page.goto(address)
+        expect(page.locator(".card .time")).to_contain_text("0:07")
 
 
 def test_y_marks_the_card_under_the_pointer_and_new_words_start_afresh(page):

@@ -89,7 +89,7 @@ def part_of(library: Library, video: AnyRow, start: float | None, end: float | N
     return example_frames.Part(blob_keys.records_of(video.content_hash), source, video.quality, start, end)
 
 
-def _key(library: Library, folder: str, quality: int, start: float | None, end: float | None) -> str:
+def key_of(library: Library, folder: str, quality: int, start: float | None, end: float | None) -> str:
     model = library.model()
     return blob_keys.example_record(folder, model.model, model.vocabulary, f"{quality} {start} {end}")
 
@@ -99,7 +99,7 @@ def kept(
 ) -> Record | None:
     """What `decoded` has made of this part before."""
     try:
-        layers = view_arrays(library.runtime.blobs.get(_key(library, folder, quality, start, end)))
+        layers = view_arrays(library.runtime.blobs.get(key_of(library, folder, quality, start, end)))
         return Record.from_layers({name: it.tobytes() for name, it in layers.items()})
     except Damaged:
         return None
@@ -112,7 +112,7 @@ def decoded(
     if record := kept(library, folder, quality, start, end):
         return record
     model = library.model()
-    key = _key(library, folder, quality, start, end)
+    key = key_of(library, folder, quality, start, end)
     timeline, pixels = example_frames.read(library, example_frames.Part(folder, source, quality, start, end))
     detections = [
         library.detector.call(

@@ -50,9 +50,9 @@ class SecondLook:
             for (video, source), record in zip(videos, records, strict=True)
             if isinstance(record, Record)
         ]
-        self._assess(self._subjects)
         for subject in self._subjects:
             self._recall(subject)
+        self._assess(self._subjects)
 
     def _assess(self, subjects: Sequence[_Subject]) -> None:
         by_key = {it.video.key: it for it in subjects}
@@ -63,12 +63,13 @@ class SecondLook:
     def _recall(self, subject: _Subject) -> None:
         """What earlier looks kept must not wait in line behind tiles that have yet to be decoded."""
         folder = blob_keys.records_of(subject.video.content_hash)
-        while tile := self._at_moments(subject, SURVEY) or self._at_moments(subject, DETAIL):
-            record = footage.kept(self._library, folder, *dataclasses.astuple(tile))
-            if record is None:
-                return
-            subject.tiling.taken.add(tile)
-            self._add(subject, tile, record)
+        tiling, stored = subject.tiling, set(self._library.runtime.blobs.keys(folder))
+        for quality in (SURVEY, DETAIL):
+            for tile in tiling.untaken(quality, 0, tiling.duration_seconds):
+                part = self._library, folder, tile.quality, tile.start_seconds, tile.end_seconds
+                if footage.key_of(*part) in stored and (record := footage.kept(*part)):
+                    tiling.taken.add(tile)
+                    tiling.add(tile, record)
 
     def run(
         self, pool: Executor, at_once: int, deadline: float, is_active: Callable[[], bool]
@@ -157,12 +158,9 @@ class SecondLook:
 
     def _take_in(self, subject: _Subject, tile: Tile, decoded: Future[Record]) -> None:
         try:
-            self._add(subject, tile, decoded.result())
+            subject.tiling.add(tile, decoded.result())
+            self._assess([subject])
         except InvalidInput as error:
             if subject.readable:
                 self._notes.append(f"{subject.video.name} cannot be looked at again. {error}")
             subject.readable = False
-
-    def _add(self, subject: _Subject, tile: Tile, part: Record) -> None:
-        subject.tiling.add(tile, part)
-        self._assess([subject])

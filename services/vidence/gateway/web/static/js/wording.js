@@ -19,8 +19,6 @@ const REWRITES = [
   [/^filter\.max_duration_seconds\b/, "The longest length"],
   [/^filter\.recorded_(after|before)\b/, "The day of recording"],
   [/^start_seconds\b/, "The start"],
-  [/^within_seconds\b/, "The longest gap"],
-  [/^min_probability\b/, "The least probability"],
   [/^matching\b/, "The text in the box"],
   [/add some with 'vidence index FOLDER'/, "add some on the Library page"],
   [/mark some with --unlike/, "mark some with No"],

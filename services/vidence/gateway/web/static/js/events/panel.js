@@ -47,7 +47,7 @@ export class EventPanel {
         h(
           "div",
           {},
-          h("p.words", {}, text || "Examples only, with no words"),
+          h("p.words", {}, text || "No words"),
           h("p.quiet", {}, about.filter(Boolean).join(" · ")),
         ),
         session.may_write && button("", {}, edit, icon("edit"), "Edit"),

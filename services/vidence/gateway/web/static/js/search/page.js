@@ -21,8 +21,8 @@ import { Results } from "./results.js";
 // A refined search keeps this many of the results on screen, so that the page does not jump.
 const MOST_KEPT = 240;
 const LOOK_SECONDS = 20;
-// Enough for the server to go over what an earlier look has kept.
-const RECALL_SECONDS = 2;
+// The server starts from all that earlier looks have kept, and with this budget adds nothing to it.
+const RECALL_SECONDS = 1e-6;
 
 export function show(element, signal) {
   const page = new SearchPage(element, signal);

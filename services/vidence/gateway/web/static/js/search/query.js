@@ -57,7 +57,7 @@ export class Query {
   }
 
   get isEmpty() {
-    return !["q", "like", "file", "event"].some((name) => this.get(name));
+    return !["q", "without", "like", "file", "event"].some((name) => this.get(name));
   }
 
   /** Each as [name, value], in the order in which they were given. */
