@@ -1,6 +1,7 @@
 import asyncio
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -83,7 +84,7 @@ def test_a_second_look_finds_what_indexing_missed_and_keeps_its_work_to_itself(c
     assert client.search(RED) == before
     glimpse.unlink()
     *_, again = client.look_closer(RED, budget_seconds=200)
-    assert (again, again.notes) == (last, ())
+    assert (again, again.notes) == ([replace(last[0], state="missing"), *last[1:]], ())
 
 
 def test_a_second_look_says_which_source_has_gone_and_goes_on(client, glimpse):
