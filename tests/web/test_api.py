@@ -62,7 +62,7 @@ def test_a_follower_that_leaves_gives_up_its_place(serving, sample_library):
 
 
 def test_a_download_that_is_broken_off_gives_up_its_place(serving, monkeypatch):
-    monkeypatch.setattr(backups, "back_up", lambda _: itertools.repeat(bytes(1000)))
+    monkeypatch.setattr(backups, "back_up", lambda *_: itertools.repeat(bytes(1000)))
     gc.disable()  # which would free the place too, but only some time later
     try:
         served = serving(max_concurrent_requests=1)
