@@ -12,8 +12,8 @@ from vidence.v1.library_pb2 import EraseCustomerResponse
 def erase_customer(connection: Connection, customer: Mapping[str, str]) -> EraseCustomerResponse:
     """Its blobs become due as garbage. Its events take their matches, labels and rounds with them."""
     if customers.among(connection, customer) != customer:
-        known = ", ".join(sorted(customers.tag_names(connection))) or "there are none"
-        raise InvalidInput(f"A customer's tag has a name that tokens have been confined to: {known}.")
+        known = ", ".join(sorted(customers.tag_names(connection))) or "no tag"
+        raise InvalidInput(f"That tag is no customer's. So far, tokens have been confined to: {known}.")
     owner, garbage = events.owner_of(customer), schema.garbage
     own_events = connection.scalars(select(schema.events.c.key).where(schema.events.c.owner == owner)).all()
     for key in own_events:
