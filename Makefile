@@ -2,19 +2,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PINS := -r requirements.txt -e .
 
-.PHONY: help install run up down test servers lint format protos lock vocabulary wheel bench parity
+.PHONY: help install run up down test servers lint format protos lock check-pins check-install vocabulary wheel bench parity
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Vidence needs Python 3.11 or later: pass PYTHON=python3.11 to make.")'
+	@$(PYTHON) deploy/platforms.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 
+# onnxruntime-gpu has the same files as onnxruntime, which must not be installed over it.
 $(INSTALLED): requirements.txt pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode -r requirements.txt -e .
+	@$(BIN)/uv pip freeze --quiet --python .venv | sed -n 's/^onnxruntime-gpu[= ].*/onnxruntime/p' > .venv/excluded.txt
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --excludes .venv/excluded.txt $(PINS)
 	@$(BIN)/python -m compileall -q protos common services client
 	@touch $@
 
@@ -59,6 +62,12 @@ protos: $(INSTALLED) ## Generate Python from the protos
 lock: | $(BIN)/uv ## Pin the dependencies of pyproject.toml in requirements.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --group dev --output-file requirements.txt
+
+check-pins: $(INSTALLED) ## Resolve the pins, as wheels only, for each supported platform and Python
+	$(BIN)/python -m deploy.check_pins
+
+check-install: $(INSTALLED) ## Install a wheel and the last commit elsewhere, and index and search with each
+	$(BIN)/python -m deploy.check_install
 
 vocabulary: $(INSTALLED) ## Embed the concept vocabulary again, after editing it
 	$(BIN)/python -m vidence.detector.concepts

@@ -44,7 +44,7 @@ def up(shards: int, replicas: int) -> None:
     if not running or len(running) < len(state["processes"]):
         down()
         shutil.rmtree(FOLDER, ignore_errors=True)
-        print("Starting. The first start also downloads the model, which is 0.8 GB.", file=sys.stderr)
+        print("Starting. The first start also downloads the model.", file=sys.stderr)
         settings = {"VIDENCE_LIBRARY": wanted["library"]}
         cluster = Cluster(FOLDER, settings, shards=shards, replicas=dict.fromkeys(SHARDED, replicas))
         cluster.start()

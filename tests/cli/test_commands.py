@@ -1,7 +1,6 @@
 import json
 import signal
 
-import ir_measures
 import pytest
 
 from deploy.processes import free_port
@@ -102,6 +101,7 @@ def test_eval_agrees_with_trec_eval_on_the_run_that_it_writes(vidence, sample_li
     )
     qrels.write_text("rabbit 0 bunny.mp4 1\nstreet 0 bunny.mp4 1\nstreet 0 gone.mp4 1\nstreet 0 car.mp4 0\n")
     printed = {row["topic"]: row["AP"] for row in vidence.json("eval", topics, qrels, "--run", run)}
+    ir_measures = pytest.importorskip("ir_measures", reason="trec_eval has no wheel for Linux on Arm")
     judged, ranked = ir_measures.read_trec_qrels(str(qrels)), ir_measures.read_trec_run(str(run))
     expected = {
         it.query_id: it.value for it in ir_measures.pytrec_eval.iter_calc([ir_measures.AP], judged, ranked)

@@ -20,8 +20,9 @@ from vidence.common.errors import (
 )
 from vidence.common.runtime.access import PUBLIC_CALLS, Access
 from vidence.common.runtime.channels import bearer
-from vidence.common.runtime.gate import Gate, is_loopback
+from vidence.common.runtime.gate import Gate
 from vidence.common.settings import Settings
+from vidence.common.urls import is_loopback
 from vidence.internal.v1.feed_pb2 import PullRequest
 from vidence.internal.v1.feed_pb2_grpc import FeedServiceStub
 from vidence.v1.library_pb2 import RegisterFilesRequest

@@ -13,6 +13,7 @@ from vidence.cli import (
     concept_commands,
     eval_command,
     event_commands,
+    fetch_command,
     index_commands,
     library_commands,
     maintenance_commands,
@@ -55,6 +56,7 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "restore": maintenance_commands.restore,
         "erase-customer": library_commands.erase_customer,
         "doctor": maintenance_commands.doctor,
+        "fetch-models": fetch_command.fetch_models,
     },
 }
 _GROUPS = {

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from vidence.client.client import Client
 from vidence.client.documents import Documents, Ranking
 from vidence.client.tasks import Topic
@@ -11,7 +13,8 @@ from vidence.common.escapes import plain
 from vidence.common.sources.qrels import Judgments
 
 # The cut-offs of Bhattacharya, Yu and Chang (2014), section 5.2.
-MEASURES = ("AP", *(f"P@{k}" for k in (5, 10, 15, 20, 30, 40, 60, 80, 100)))
+_CUTOFFS = (5, 10, 15, 20, 30, 40, 60, 80, 100)
+MEASURES = ("AP", *(f"P@{k}" for k in _CUTOFFS))
 
 
 def hits_for(client: Client, topic: Topic, method: str = "") -> list[Hit]:
@@ -47,16 +50,22 @@ def measure(
     rankings: Mapping[str, Ranking], judgments: Judgments, *, judged_only: bool
 ) -> dict[str, dict[str, float]]:
     """Each measure by topic, for the topics that have judgments."""
-    import ir_measures  # slow to import
+    return {
+        topic: _measure_topic(ranking, judgments[topic], judged_only=judged_only)
+        for topic, ranking in rankings.items()
+        if topic in judgments
+    }
 
-    # Its own parser of names fails on Python 3.14.
-    measures = (ir_measures.AP if name == "AP" else ir_measures.P @ int(name[2:]) for name in MEASURES)
-    names = {it(judged_only=judged_only): name for it, name in zip(measures, MEASURES, strict=True)}
-    judged = {topic: judgments[topic] for topic in rankings if topic in judgments}
-    scores = {topic: dict.fromkeys(MEASURES, 0.0) for topic in judged}
-    for result in ir_measures.pytrec_eval.iter_calc(list(names), judged, dict(rankings)):
-        scores[result.query_id][names[result.measure]] = result.value
-    return scores
+
+def _measure_topic(ranking: Ranking, grades: Mapping[str, int], *, judged_only: bool) -> dict[str, float]:
+    """As in trec_eval, scores are float32, a tie goes to the later name, and a grade under 0 is none."""
+    order = sorted(ranking, key=lambda name: (np.float32(ranking[name]), name), reverse=True)
+    ranked = [grades.get(name, -1) for name in order]
+    counted = [grade for grade in ranked if grade >= 0 or not judged_only]
+    ranks = [rank for rank, grade in enumerate(counted, 1) if grade > 0]
+    relevant = sum(grade > 0 for grade in grades.values())
+    average = sum(found / rank for found, rank in enumerate(ranks, 1)) / max(1, relevant)
+    return {"AP": average} | {f"P@{k}": sum(rank <= k for rank in ranks) / k for k in _CUTOFFS}
 
 
 def unranked_relevant(rankings: Mapping[str, Ranking], judgments: Judgments) -> set[str]:

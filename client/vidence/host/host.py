@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import os
 import secrets
 import tempfile
 import time
@@ -23,6 +24,8 @@ SERVICES = ("decoder", "detector", "encoder", "gateway", "ranker", "microshot")
 SHARDED = ("ranker", "microshot")
 
 _GRACE_SECONDS = 10
+# A socket's whole path may have 103 bytes on macOS, and 107 on Linux.
+_MAX_TMPDIR_BYTES = 70
 
 # Opens a service's server to the network, before it starts.
 Expose = Callable[[str, grpc.Server, Runtime], None]
@@ -47,9 +50,7 @@ class Host:
                 settings = settings.model_copy(
                     update={"service_token": (*settings.service_token, secrets.token_hex())}
                 )
-                self.sockets = _sockets(
-                    resources.enter_context(tempfile.TemporaryDirectory(prefix="vidence-")), settings
-                )
+                self.sockets = _sockets(resources.enter_context(_socket_folder()), settings)
                 peers = Peers(lambda service: [[socket] for socket in self.sockets[service]], settings)
             else:
                 peers = Peers(settings.addresses, settings)
@@ -99,6 +100,11 @@ class Host:
                 thread.join(max(0, deadline - time.monotonic()))
             for stopped in [server.stop(max(1, deadline - time.monotonic())) for server in self._servers]:
                 stopped.wait()
+
+
+def _socket_folder() -> tempfile.TemporaryDirectory[str]:
+    fits = len(os.fsencode(tempfile.gettempdir())) <= _MAX_TMPDIR_BYTES
+    return tempfile.TemporaryDirectory(prefix="vidence-", dir=None if fits else "/tmp")
 
 
 def _sockets(folder: str, settings: Settings) -> dict[str, list[str]]:

@@ -1,4 +1,7 @@
-"""Serves Prometheus metrics. Off loopback, a scrape needs a token that is not confined to one customer."""
+"""Serves Prometheus metrics. Off loopback, a scrape needs a token that is not confined to one customer.
+
+/ready needs no token. It is for probes that cannot speak gRPC over TLS, such as those of Kubernetes.
+"""
 
 import socket
 import threading
@@ -12,7 +15,8 @@ from prometheus_client import MetricsHandler
 from vidence.common.errors import NotReady, Unauthenticated
 from vidence.common.runtime.access import Access
 from vidence.common.runtime.context import Runtime
-from vidence.common.runtime.gate import Gate, is_loopback
+from vidence.common.runtime.gate import Gate
+from vidence.common.urls import is_loopback
 
 
 def _may_scrape(gate: Gate, authorization: str) -> bool:
@@ -31,7 +35,11 @@ def metrics_server(address: str, runtime: Runtime) -> Iterator[str]:
         timeout = 10
 
         def do_GET(self) -> None:
-            if is_loopback(address) or _may_scrape(runtime.gate, self.headers.get("Authorization", "")):
+            if self.path == "/ready":
+                is_ready = runtime.is_ready() and not runtime.stopping.is_set()
+                self.send_response(HTTPStatus.OK if is_ready else HTTPStatus.SERVICE_UNAVAILABLE)
+                self.end_headers()
+            elif is_loopback(address) or _may_scrape(runtime.gate, self.headers.get("Authorization", "")):
                 super().do_GET()
             else:
                 self.send_error(HTTPStatus.UNAUTHORIZED)

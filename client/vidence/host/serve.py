@@ -12,8 +12,8 @@ from grpc_reflection.v1alpha import reflection
 from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.runtime.access import PUBLIC_CALLS
 from vidence.common.runtime.context import Runtime
-from vidence.common.runtime.gate import is_loopback
 from vidence.common.settings import Settings
+from vidence.common.urls import is_loopback
 from vidence.host.host import SERVICES, SHARDED, Host
 from vidence.host.metrics_server import metrics_server
 

@@ -1,5 +1,6 @@
 """Finds the credentials in a server's URL, where a secret may hold any character as it is."""
 
+import ipaddress
 import re
 from urllib.parse import quote, unquote_to_bytes
 
@@ -41,3 +42,12 @@ def split_nats_servers(urls: str) -> tuple[list[str], str]:
     parts = [split_credentials(url) for url in re.split(r",\s*(?=nats://|tls://)", urls)]
     servers = [server.strip() for bare, _ in parts for server in bare.split(",")]
     return servers, next((credentials for _, credentials in parts if credentials), "")
+
+
+def is_loopback(address: str) -> bool:
+    """For a HOST:PORT."""
+    host = address.rpartition(":")[0].strip("[]")
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

@@ -116,8 +116,12 @@ def likeliest_checkpoint(cache: Path) -> siglip.Checkpoint:
     return next(built, siglip.DEFAULT)
 
 
+def folder_name(checkpoint: siglip.Checkpoint, weight_bits: int) -> str:
+    return f"siglip-{checkpoint.revision[:12]}-{weight_bits}bit-v{siglip.GRAPH_VERSION}"
+
+
 def built_folder(cache: Path, weight_bits: int, checkpoint: siglip.Checkpoint = siglip.DEFAULT) -> Path:
-    folder = cache / f"siglip-{checkpoint.revision[:12]}-{weight_bits}bit-v{siglip.GRAPH_VERSION}"
+    folder = cache / folder_name(checkpoint, weight_bits)
     if not folder.exists():
         with FileLock(cache / "build.lock"):
             if not folder.exists():

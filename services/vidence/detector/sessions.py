@@ -1,5 +1,8 @@
 """ONNX Runtime sessions, and what this machine can run them on."""
 
+import sys
+import threading
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,9 @@ from vidence.common.errors import NotReady
 
 _CUDA = "CUDAExecutionProvider"
 _CPU = "CPUExecutionProvider"
+
+# Two redirections that overlap would each restore what the other had set.
+_redirecting = threading.Lock()
 
 
 def cuda_is_installed() -> bool:
@@ -23,16 +29,18 @@ def open_session(path: Path, *, threads: int, cuda: bool = False) -> Any:
     options.log_severity_level = 4
     # Idle threads would otherwise spin on the cores that the decoder needs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    if cuda and cuda_is_installed():
-        onnxruntime.preload_dlls()
-    providers = [_CUDA, _CPU] if cuda and cuda_is_installed() else [_CPU]
-    session = onnxruntime.InferenceSession(str(path), options, providers=providers)
-    # ONNX Runtime only warns when it falls back to the CPU.
-    if cuda and _CUDA not in session.get_providers():
-        raise NotReady(
-            "CUDA cannot be used: install onnxruntime-gpu and its driver, or set VIDENCE_DEVICE=cpu."
-        )
-    return session
+    if not cuda:
+        return onnxruntime.InferenceSession(str(path), options, providers=[_CPU])
+    if cuda_is_installed():
+        # ONNX Runtime prints its complaints to standard output, which is for the command's results.
+        with _redirecting, redirect_stdout(sys.stderr):
+            onnxruntime.preload_dlls()
+            session = onnxruntime.InferenceSession(str(path), options, providers=[_CUDA, _CPU])
+        # It raises nothing when it falls back to the CPU.
+        if _CUDA in session.get_providers():
+            session.disable_fallback()
+            return session
+    raise NotReady("CUDA cannot be used: install onnxruntime-gpu and its driver, or set VIDENCE_DEVICE=cpu.")
 
 
 def exact_weight_bits() -> int:

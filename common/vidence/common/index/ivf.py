@@ -15,6 +15,7 @@ import simsimd
 
 from vidence.common.errors import Damaged
 from vidence.common.storage.arrays import Array, ArraySet
+from vidence.common.storage.atomic import flush_to_disk
 
 # Raise this when the file changes, so that indexes are built again.
 VERSION = 2
@@ -120,7 +121,7 @@ class IvfIndex:
                 for place in np.flatnonzero(deleted):
                     overwrite(codes[place], 0)
                     overwrite(ids[place : place + 1], -1)
-            os.fsync(file.fileno())
+            flush_to_disk(file.fileno())
 
 
 def contents(index: Any, number: int) -> tuple[Array, Array]:

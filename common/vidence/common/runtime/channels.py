@@ -6,6 +6,7 @@ from pathlib import Path
 import grpc
 
 from vidence.common import limits
+from vidence.common.urls import is_loopback
 
 _SERVICE_CONFIG: dict[str, object] = {"loadBalancingConfig": [{"round_robin": {}}]}
 
@@ -40,6 +41,8 @@ def open_channel(
         ("grpc.keepalive_timeout_ms", silence_ms),
         ("grpc.http2.ping_timeout_ms", silence_ms),
         ("grpc.min_reconnect_backoff_ms", silence_ms),  # despite its name, the time allowed for connecting
+        # gRPC would otherwise ask the proxy in https_proxy for that proxy's own loopback.
+        ("grpc.enable_http_proxy", int(not is_loopback(address))),
     ]
     if not tls:
         return grpc.insecure_channel(address, options)

@@ -1,7 +1,6 @@
 """Lets a call in, or refuses it at once: for its token, or because the server is full."""
 
 import hmac
-import ipaddress
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,15 +8,7 @@ from contextlib import contextmanager
 from vidence.common.errors import Denied, Exhausted, InvalidInput, Unauthenticated
 from vidence.common.runtime.access import ENDLESS_CALLS, PUBLIC_CALLS, Access, Caller
 from vidence.common.settings import Settings
-
-
-def is_loopback(address: str) -> bool:
-    """For a HOST:PORT."""
-    host = address.rpartition(":")[0].strip("[]")
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+from vidence.common.urls import is_loopback
 
 
 class Gate:

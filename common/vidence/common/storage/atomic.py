@@ -1,11 +1,21 @@
 """Files that appear whole or not at all."""
 
+import fcntl
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
+
+
+def flush_to_disk(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's own cache."""
+    if full_flush := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):  # some file systems have only fsync
+            fcntl.fcntl(descriptor, full_flush)
+            return
+    os.fsync(descriptor)  # noqa: TID251
 
 
 @contextmanager
@@ -19,7 +29,7 @@ def atomic_file(path: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
             yield file
             if durable:
                 file.flush()
-                os.fsync(file.fileno())
+                flush_to_disk(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -27,6 +37,6 @@ def atomic_file(path: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
         for entry in [path, *new_folders]:
             descriptor = os.open(entry.parent, os.O_RDONLY)
             try:
-                os.fsync(descriptor)
+                flush_to_disk(descriptor)
             finally:
                 os.close(descriptor)

@@ -9,6 +9,7 @@ from typing import Any
 
 from vidence.common.errors import Damaged
 from vidence.common.storage.arrays import Array, array_header
+from vidence.common.storage.atomic import flush_to_disk
 
 _MARK = b"CRC:"
 # CRC-32 is a remainder of polynomials over GF(2). In its bit order, the highest bit is the constant term.
@@ -51,7 +52,7 @@ def blank(descriptor: int, spans: Iterable[tuple[int, int]]) -> None:
     if (trailer := os.pread(descriptor, 8, end)).startswith(_MARK):
         checksum = int.from_bytes(trailer[4:]) ^ _past_zeros(change, end - position)
         os.pwrite(descriptor, checksum.to_bytes(4), end + 4)
-    os.fsync(descriptor)
+    flush_to_disk(descriptor)
 
 
 def _past_zeros(remainder: int, count: int) -> int:

@@ -26,6 +26,7 @@ from vidence.common.errors import Damaged, InvalidInput, NotReady, Unavailable
 from vidence.common.storage import reserve
 from vidence.gateway.catalog import postgresql
 from vidence.gateway.catalog.schema import library
+from vidence.gateway.catalog.sqlite_requirements import check_sqlite_is_safe
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _MIGRATION_LOCK = 0x76696465
@@ -174,6 +175,7 @@ class Catalog:
 
 
 def _sqlite(folder: Path) -> Engine:
+    check_sqlite_is_safe(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -184,7 +186,8 @@ def _sqlite(folder: Path) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         connection.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
+            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+            "PRAGMA secure_delete = ON"
         )
 
     return engine

@@ -16,9 +16,9 @@ from starlette.responses import JSONResponse, Response
 
 from vidence.common.errors import Denied, InvalidInput
 from vidence.common.runtime.access import Access
-from vidence.common.runtime.gate import is_loopback
 from vidence.common.settings import Settings
 from vidence.common.sources.walk import is_media, printable
+from vidence.common.urls import is_loopback
 from vidence.gateway import validation
 from vidence.gateway.web.sessions import Visitor
 

@@ -4,7 +4,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from vidence.common.errors import Denied
-from vidence.common.runtime.gate import Gate, is_loopback
+from vidence.common.runtime.gate import Gate
+from vidence.common.urls import is_loopback
 from vidence.gateway.web.failures import failure_response
 
 _HEADERS = {
