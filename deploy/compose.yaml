@@ -2,15 +2,13 @@
 name: vidence
 
 x-service: &service
-  image: vidence
-  build: { context: .., dockerfile: deploy/Dockerfile }
+  image: vidence:local
+  pull_policy: never
   restart: unless-stopped
   stop_grace_period: 20s
   volumes: ["data:/data"]
   depends_on: [nats, redis, postgres]
   environment:
-    VIDENCE_LISTEN: 0.0.0.0:50051
-    VIDENCE_HTTP_LISTEN: 0.0.0.0:8484
     VIDENCE_CATALOG_URL: postgresql://postgres:${SECRET:?}@postgres/postgres
     VIDENCE_NATS_URL: nats://${SECRET:?}@nats:4222
     VIDENCE_REDIS_URL: redis://:${SECRET:?}@redis:6379
@@ -26,6 +24,9 @@ x-service: &service
 services:
   gateway:
     <<: *service
+    # The others run the image that this one builds.
+    build: { context: .., dockerfile: deploy/Dockerfile }
+    pull_policy: build
     command: [serve, gateway]
     ports: ["127.0.0.1:50051:50051", "127.0.0.1:8484:8484"]
   decoder: { <<: *service, command: [serve, decoder] }
@@ -35,15 +36,20 @@ services:
   microshot: { <<: *service, command: [serve, microshot] }
   nats:
     image: nats:2
-    command: [--jetstream, --auth, "${SECRET:?}"]
+    restart: unless-stopped
+    command: [--jetstream, --store_dir, /data, --auth, "${SECRET:?}"]
+    volumes: ["bus:/data"]
   redis:
     image: redis:7
+    restart: unless-stopped
     command: [--requirepass, "${SECRET:?}", --save, "", --maxmemory, 512mb, --maxmemory-policy, allkeys-lru]
   postgres:
     image: postgres:17
+    restart: unless-stopped
     environment: { POSTGRES_PASSWORD: "${SECRET:?}" }
     volumes: ["catalog:/var/lib/postgresql/data"]
 
 volumes:
   data:
   catalog:
+  bus:
