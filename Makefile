@@ -4,10 +4,10 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PINS := -r requirements.txt -e .
 
-.PHONY: help install run up down test servers lint format protos lock check-pins check-install vocabulary wheel bench parity
+.PHONY: help install run up down test servers lint format protos lock check-pins check-install check-partition vocabulary wheel bench parity
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 $(BIN)/uv:
 	@$(PYTHON) deploy/platforms.py
@@ -68,6 +68,9 @@ check-pins: $(INSTALLED) ## Resolve the pins, as wheels only, for each supported
 
 check-install: $(INSTALLED) ## Install a wheel and the last commit elsewhere, and index and search with each
 	$(BIN)/python -m deploy.check_install
+
+check-partition: $(INSTALLED) ## As root on Linux, cut a host off a cluster of three network namespaces
+	OMP_NUM_THREADS=1 deploy/check-partition
 
 vocabulary: $(INSTALLED) ## Embed the concept vocabulary again, after editing it
 	$(BIN)/python -m vidence.detector.concepts

@@ -138,9 +138,13 @@ def s3_url(s3_server):
 
 @pytest.fixture(scope="session")
 def certificate(tmp_path_factory):
-    """One PEM file with a self-signed certificate for 127.0.0.1, and its key."""
-    path = tmp_path_factory.mktemp("tls") / "server.pem"
-    request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    return write_certificate(tmp_path_factory.mktemp("tls") / "server.pem", ["127.0.0.1"])
+
+
+def write_certificate(path, addresses):
+    """One PEM file with a self-signed certificate for those IP addresses, and its key."""
+    names = ",".join(f"IP:{address}" for address in addresses)
+    request = f"req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName={names}"
     made = subprocess.run(
         [program_or_skip("openssl"), *request.split(), "-keyout", "-"], capture_output=True, check=True
     )
