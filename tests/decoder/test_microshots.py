@@ -13,6 +13,7 @@ from vidence.decoder.decode import decode
 from vidence.decoder.interestingness import THRESHOLD, entropy, frame_interestingness
 from vidence.decoder.microshots import sample
 from vidence.decoder.playback import Shown
+from vidence.decoder.selection import BUDGETS, choose
 from vidence.decoder.signatures import Signature
 from vidence.internal.v1.decoder_pb2 import DecodeRequest
 from vidence.internal.v1.media_pb2 import File, Source
@@ -52,6 +53,18 @@ def test_a_brief_distinct_scene_is_never_skipped(tmp_path, quality, start):
     )
     assert len(timeline.key_seconds) == 2
     assert np.any((start <= timeline.key_seconds + 1e-3) & (timeline.key_seconds < start + 0.4))
+
+
+@pytest.mark.parametrize(("seconds", "kept"), [(1, 1), (3, 2)])
+def test_a_dull_and_nearly_distinct_scene_is_kept_if_it_lasts(seconds, kept):
+    budget = BUDGETS[QUALITY_DEFAULT]
+    times = np.arange(60.0)
+    is_other = (times >= 30) & (times < 30 + seconds)
+    # The usual scene is restless, so that the other one does not stand out from it.
+    distances = np.where(is_other[:, None] != is_other, 0.95 * budget.distinct, 0.2) * (1 - np.eye(60))
+    ones = np.ones(60)
+    chosen = choose(distances, np.zeros((60, 60)), ones, 0 * ones, ones, budget)
+    assert len(chosen) == kept
 
 
 def test_the_sharpest_moment_of_a_shot_stands_for_it(tmp_path):

@@ -42,6 +42,8 @@ _DISTINCT_FLOOR = 0.2
 _MOVING = 0.1
 _DRIFT_PER_SECOND = 1.5
 _DRIFT_SECONDS = 8
+# A scene that lasts this long needs only this share of the distance, however dull it is.
+_LASTING_SECONDS, _LASTING_SHARE = 2, 0.85
 _DULL_WEIGHT = 0.2
 _CLIP_AND_LONG_SECONDS = (15, 60)
 _SAME_SHOT = 0.4
@@ -79,10 +81,18 @@ def choose(
         if gains.max() < price:
             nearest = distances[:, chosen].min(axis=1)
             unlike = nearest > np.clip(_STANDS_OUT * np.median(nearest), _DISTINCT_FLOOR, budget.distinct)
+            unlike |= _lasting(nearest > _LASTING_SHARE * budget.distinct, seconds_shown)
             if not unlike.any():
                 return _sharpest(chosen, distances, mismatch, detail)
             gains = np.where(unlike, gains, -1)
         chosen.append(_middle_best(gains))
+
+
+def _lasting(flags: Array, seconds_shown: Array) -> Array:
+    """Those of the (frames,) flags that are part of a long enough stretch of them."""
+    stretches = np.cumsum(~flags)
+    lasting: Array = flags & (np.bincount(stretches, seconds_shown * flags)[stretches] >= _LASTING_SECONDS)
+    return lasting
 
 
 def _sharpest(chosen: list[int], distances: Array, mismatch: Array, detail: Array) -> list[int]:
