@@ -34,7 +34,9 @@ class Tokens:
         """(text_tokens,) int64. A longer text is cut."""
         ids = self._encode(text)
         if not any(character.isalnum() for character in self._decode(ids)):
-            raise InvalidInput("The query has no words that the model can read: say in English what is seen.")
+            raise InvalidInput(
+                "The query has no words that the model can read: say what is seen, if need be in English."
+            )
         length = self._manifest.text_tokens
         ids = [*ids[:-1][: length - 1], ids[-1]]  # the last token marks the end
         return np.array(ids + [self._manifest.padding_token] * (length - len(ids)), np.int64)
