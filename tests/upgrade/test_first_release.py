@@ -52,6 +52,17 @@ def test_everything_is_there_and_no_video_is_decoded_again(library, tmp_path, mo
     assert decoded == []
 
 
+def test_it_keeps_its_model_and_says_once_how_to_move(library):
+    unpack_library(library)
+    with Client(library) as client:
+        [note] = client.search("a circle").notes
+        assert "vidence reindex --model default" in note
+    with Client(library) as client:
+        assert not client.search("a circle").notes
+        client.add_concepts(["a hexagon"])
+        assert client.status().model.startswith("google/siglip-base")
+
+
 def test_its_checksums_are_still_verified(library):
     unpack_library(library)
     with Client(library) as client:
