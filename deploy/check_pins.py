@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from deploy import platforms
@@ -29,9 +30,11 @@ def resolve(system: str, machine: str, python: int) -> subprocess.CompletedProce
 
 def main() -> None:
     unsatisfied = 0
-    for (system, machine), pythons in platforms.PYTHONS.items():
-        for python in pythons:
-            result = resolve(system, machine, python)
+    targets = [(*platform, python) for platform, pythons in platforms.PYTHONS.items() for python in pythons]
+    # The time goes into waiting for the index.
+    with ThreadPoolExecutor(8) as pool:
+        results = pool.map(lambda target: resolve(*target), targets)
+        for (system, machine, python), result in zip(targets, results, strict=True):
             print(f"{system} on {machine}, Python 3.{python}: {result.stderr if result.returncode else 'ok'}")
             if "Failed to fetch" in result.stderr:
                 print("The package index does not answer, so the rest were NOT checked.", file=sys.stderr)
