@@ -15,7 +15,7 @@ import transformers
 from PIL import Image
 
 from vidence.common.storage.arrays import Array
-from vidence.detector.siglip import NAME, REVISION
+from vidence.detector.siglip import DEFAULT
 
 _BATCH = 8
 
@@ -36,7 +36,9 @@ def frames(path: Path) -> Iterator[Array]:
 
 class ImageTower:
     def __init__(self) -> None:
-        self._model = transformers.SiglipVisionModel.from_pretrained(NAME, revision=REVISION)
+        self._model = transformers.SiglipVisionModel.from_pretrained(
+            DEFAULT.repository, revision=DEFAULT.revision
+        )
 
     @torch.inference_mode()
     def embed(self, pixels: Array) -> Array:
@@ -56,13 +58,17 @@ class ImageTower:
 
 class TextTower:
     def __init__(self) -> None:
-        self._model = transformers.SiglipTextModel.from_pretrained(NAME, revision=REVISION)
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(NAME, revision=REVISION)
+        self._model = transformers.SiglipTextModel.from_pretrained(
+            DEFAULT.repository, revision=DEFAULT.revision
+        )
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(
+            DEFAULT.repository, revision=DEFAULT.revision
+        )
 
     @torch.inference_mode()
     def embed(self, text: str) -> Array:
         tokens = self._tokenizer(
-            [text], padding="max_length", max_length=64, truncation=True, return_tensors="pt"
+            [text.lower()], padding="max_length", max_length=64, truncation=True, return_tensors="pt"
         )
         return torch.nn.functional.normalize(self._model(tokens.input_ids).pooler_output)[0].numpy()
 

@@ -45,15 +45,12 @@ def search_seconds(*command: str | Path) -> float:
 
 
 def moments_in_event(client: Client, task: Task) -> int:
-    """The videos in which the middle of the first moment lies in the event."""
+    """The videos in which the peak of the first moment lies in the event."""
     hits = {
         (topic.id, hit.name): hit for topic in task.topics for hit in client.search(topic.text, limit=None)
     }
     firsts = [(known, hits[known["topic"], known["video"]].moments[0]) for known in task.moments]
-    return sum(
-        known["start"] <= (first.start_seconds + first.end_seconds) / 2 <= known["end"]
-        for known, first in firsts
-    )
+    return sum(known["start"] <= first.peak_seconds <= known["end"] for known, first in firsts)
 
 
 def main() -> None:

@@ -32,6 +32,7 @@ from vidence.common.storage.arrays import Array
 from vidence.common.storage.blobs import FolderBlobs
 from vidence.common.storage.cache import MemoryCache
 from vidence.common.tracks.records import Detections, Record, Timeline
+from vidence.detector import siglip
 from vidence.detector.concepts import built_in_concepts, concept_embeddings
 from vidence.detector.model import load_model
 from vidence.encoder.encode import encode
@@ -107,7 +108,7 @@ def records_of(embeddings: Array, random: np.random.Generator) -> Iterator[Recor
 
 def store(library: Path, records: Iterator[Record]) -> list[dict]:
     """Return each video's columns in the catalog."""
-    rows, vocabulary = [], built_in_concepts().fingerprint
+    rows, vocabulary = [], built_in_concepts().fingerprint(siglip.DEFAULT.name)
     for number, record in enumerate(records):
         content_hash, keys = hashlib.sha256(video_id(number).encode()).hexdigest(), {}
         for layer, data in record.to_layers().items():

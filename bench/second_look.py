@@ -8,21 +8,17 @@ import time
 from pathlib import Path
 
 from bench.data import Task, tasks_in
-from vidence.client import Client, Hit, Hits
+from bench.moments import of_first_moment
+from vidence.client import Client, Hits
 from vidence.client.evaluation import ranking_of
-
-
-def overlap(hit: Hit, event: dict) -> float:
-    """The intersection over union of the best moment and the true one."""
-    best = hit.moments[0]
-    starts, ends = (best.start_seconds, event["start"]), (best.end_seconds, event["end"])
-    return max(0, min(ends) - max(starts)) / (max(ends) - min(starts))
 
 
 def report(title: str, task: Task, results: dict[str, Hits]) -> float:
     mean_ap = task.mean_ap({topic: ranking_of(hits) for topic, hits in results.items()})
     overlaps = [
-        next((overlap(hit, event) for hit in results[event["topic"]] if hit.name == event["video"]), 0)
+        next(
+            (of_first_moment(hit, event) for hit in results[event["topic"]] if hit.name == event["video"]), 0
+        )
         for event in task.moments
     ]
     print(f"{title}: mAP {mean_ap:.1f}, mean IoU {statistics.fmean(overlaps):.2f}")

@@ -1,4 +1,4 @@
-"""Chooses the weights of `auto` by cross-validation over topics, and prints the mAP on the held-out ones."""
+"""Chooses `auto`'s weights for examples by cross-validation over topics, and prints the held-out mAP."""
 
 import argparse
 import itertools
@@ -11,10 +11,7 @@ from bench.data import Task, tasks_in
 from vidence.client import Client, evaluation
 
 FOLDS = 5
-GRIDS = {
-    "words": {"centring": [0, 0.15, 0.3], "words_mean_share": [0, 0.25, 0.5]},
-    "examples": {"shrinkage": [1, 2, 5], "mean_share": [0.5, 1], "spreading": [0.4, 0.7]},
-}
+GRID = {"shrinkage": [0.7, 1.3, 3], "mean_share": [0.5, 1], "spreading": [0.4, 0.7]}
 
 
 def average_precisions(client: Client, task: Task, method: str) -> dict[str, float]:
@@ -47,19 +44,17 @@ def cross_validate(methods: list[str], results: dict[str, list[dict[str, float]]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=GRIDS)
     parser.add_argument("pairs", type=Path, nargs="+", metavar="DATA LIBRARY", help="an indexed data folder")
     arguments = parser.parse_args()
-    grid = GRIDS[arguments.kind]
     methods = [
-        "auto:" + ",".join(f"{name}={value}" for name, value in zip(grid, values, strict=True))
-        for values in itertools.product(*grid.values())
+        "auto:" + ",".join(f"{name}={value}" for name, value in zip(GRID, values, strict=True))
+        for values in itertools.product(*GRID.values())
     ]
     results = {}
     for data, library in zip(arguments.pairs[::2], arguments.pairs[1::2], strict=True):
         with Client(library) as client:
             for task in tasks_in(data):
-                if task.has_examples == (arguments.kind == "examples"):
+                if task.has_examples:
                     results[task.name] = [average_precisions(client, task, method) for method in methods]
     cross_validate(methods, results)
 
