@@ -51,7 +51,7 @@ def test_make_up_serves_an_embedded_library_to_the_command_grpcurl_and_nats(
 
         async def hear_of_upload():
             url = next(word for word in printed.split() if word.startswith("nats://"))
-            token = json.loads((tmp_path / "run/nats.conf").read_text())["authorization"]["token"]
+            token = json.loads((tmp_path / "run/cluster/nats.conf").read_text())["authorization"]["token"]
             assert token not in printed
             bus = await nats.connect(url, token=token)
             subscriptions = [await bus.subscribe(f"vidence.events.{it}") for it in ("searchable", "matched")]
