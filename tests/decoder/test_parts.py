@@ -19,7 +19,8 @@ CODECS = {
 
 
 def scene(number):
-    return media.pattern(number, (96, 80))
+    # Some earlier patterns happen to have plain sides or equal halves, which framing would cut off.
+    return media.pattern(30 + number, (96, 80))
 
 
 @pytest.fixture(scope="module", params=CODECS)
