@@ -78,7 +78,7 @@ def test_an_empty_answer_names_its_likely_cause(vidence, tmp_path):
     assert f"no library at {tmp_path / 'typo'}" in vidence("list", "--library", tmp_path / "typo").stderr
     assert "no library" not in vidence("list", "--library", tmp_path / "typo").stderr
     assert "no library" in vidence("list", "--library", tmp_path).stderr
-    assert "no recording date" in vidence("list", "--after", "2020-01-01").stderr
+    assert "No video passes the filters" in vidence("list", "--after", "yesterday").stderr
 
 
 def test_a_model_that_cannot_be_downloaded_gets_one_sentence(vidence, sample_folder, tmp_path):

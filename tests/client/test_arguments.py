@@ -40,7 +40,7 @@ def test_several_may_be_given_as_one_collection(client, tmp_path):
         (lambda it: it.remove(Filter(state="failed")), "Each of videos must be"),
         (lambda it: it.videos({"tags": {}}), "where must be a Filter, not dict"),
         (lambda it: it.status(Filter(tags={"a": None})), r"where.tags\['a'\] must be text, not None"),
-        (lambda it: it.status(Filter(recorded_after="2020")), "where.recorded_after must be a datetime"),
+        (lambda it: it.status(Filter(recorded_after=2020)), "where.recorded_after must be a datetime"),
         (lambda it: it.status(Filter(recorded_after=datetime.min)), "after is out of range"),  # noqa: DTZ901
         (lambda it: it.search(["a dog", "a cat"]), "text must be text, not list"),
         (lambda it: it.search("\ud800"), "text is not valid Unicode"),

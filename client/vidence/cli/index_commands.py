@@ -135,6 +135,7 @@ def _print(report: IndexReport, opening: str) -> None:
         opening,
         report.unchanged and f"{report.unchanged:,} already indexed",
         report.failed and f"{len(report.failed):,} failed",
+        report.redated and f"{count(report.redated, 'date')} mended",
         report.missing and f"{report.missing:,} now missing",
         report.passed_over and f"{count(report.passed_over, 'other file')} passed over",
     ]

@@ -1,4 +1,4 @@
-"""`list`, `show`, `tag`, `remove`, `status` and `changes`."""
+"""`list`, `show`, `tag`, `date`, `remove`, `status` and `changes`."""
 
 import dataclasses
 import sys
@@ -8,9 +8,28 @@ from typing import Annotated
 import typer
 
 from vidence.cli.options import AsJson, Place, none_passes, parse_tags
-from vidence.cli.output import clock, count, describe_moment, label, print_json, print_table, say, warn
+from vidence.cli.output import (
+    clock,
+    count,
+    describe_moment,
+    label,
+    local_time,
+    print_json,
+    print_table,
+    say,
+    warn,
+)
 from vidence.client import Filter, Video, WeakenedEvent
 from vidence.common.errors import InvalidInput
+from vidence.common.timestamps import notes_on_undated, parse_seconds
+
+_DATE_SOURCES = {
+    "name": "from the file's name",
+    "sidecar": "from a sidecar file",
+    "container": "from the file's creation time",
+    "camera": "from the date of filming in the file",
+    "user": "set by a user",
+}
 
 
 def list_videos(place: Place, where: Filter, as_json: AsJson = False) -> None:
@@ -29,9 +48,12 @@ def list_videos(place: Place, where: Filter, as_json: AsJson = False) -> None:
                     if note
                 )
                 say(f"{video.video_id:16}  {video.state:10}  {length:>7}  {label(video)}{notes}")
+        undated = client.status(where).undated if where.recorded_after or where.recorded_before else 0
+    for note in notes_on_undated(undated):
+        warn(note)
     if not listed and not as_json:
         empty = "The library is empty: add videos with 'vidence index FOLDER'."
-        warn(empty if where == Filter() else none_passes(where))
+        warn(empty if where == Filter() else none_passes())
 
 
 def show(
@@ -55,13 +77,50 @@ def show(
         *(("error", error) for error in (found.error, *found.track_errors)),
         ("warning", found.warning),
         ("tags", _tags(found)),
-        ("recorded", found.recorded_at and f"{found.recorded_at.astimezone():%Y-%m-%d %H:%M %Z}"),
+        ("recorded", _recorded(found)),
         ("duration", found.duration_seconds and clock(found.duration_seconds, tenths=True)),
         ("size", found.width and f"{found.width}×{found.height}"),
         ("quality", found.quality),
-        *(("" if number else "microshots", describe_moment(moment)) for number, moment in enumerate(moments)),
+        *(
+            ("" if number else "microshots", describe_moment(moment, found))
+            for number, moment in enumerate(moments)
+        ),
     ]
     print_table([(name, str(value)) for name, value in facts if value])
+
+
+def _recorded(video: Video) -> str:
+    if not (video.recorded_at and video.date_source):
+        return ""
+    zone = "" if video.day_only else f" {video.recorded_at.astimezone():%Z}"
+    return f"{local_time(video.recorded_at, video)}{zone} ({_DATE_SOURCES[video.date_source]})"
+
+
+def date(
+    place: Place,
+    where: Filter,
+    videos: Annotated[list[str] | None, typer.Argument(help="Ids, file names or paths.")] = None,
+    to: Annotated[
+        str | None, typer.Option("--set", metavar="DATE", help="A day, or the time at which they begin.")
+    ] = None,
+    shift: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Move their dates, as by 1h30m or -365d.")
+    ] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Go back to the dates that were found.")] = False,
+) -> None:
+    """Correct when the named videos, or all that pass the filters, were recorded."""
+    if (to is not None) + (shift is not None) + reset != 1:
+        raise InvalidInput(
+            "Give one of --set, --shift and --reset, as in 'vidence date a.mp4 --set 2020-03-14'."
+        )
+    seconds = None
+    if shift is not None:
+        if (seconds := parse_seconds(shift.lstrip("+-"))) is None:
+            raise InvalidInput(f"'{shift}' is not a length of time: write it as 1h30m or -365d.")
+        seconds *= -1 if shift.startswith("-") else 1
+    with place.connect() as client:
+        dated = client.set_date(*videos or (), recorded_at=to, shift_seconds=seconds, where=where)
+    say(f"Dated {count(dated, 'video')}.")
 
 
 def tag(
@@ -131,6 +190,8 @@ def status(place: Place, where: Filter, as_json: AsJson = False) -> None:
     """Count the videos in each state."""
     with place.connect() as client:
         totals = client.status(where)
+    for note in notes_on_undated(totals.undated):
+        warn(note)
     if as_json:
         print_json(totals)
         return

@@ -47,6 +47,7 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "status": library_commands.status,
         "changes": library_commands.changes,
         "tag": library_commands.tag,
+        "date": library_commands.date,
         "remove": library_commands.remove,
     },
     "Serve and maintain": {

@@ -4,7 +4,6 @@ import functools
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +12,7 @@ import typer
 from vidence.cli.output import warn
 from vidence.client import Client, Filter
 from vidence.client.references import wire_text
-from vidence.client.values import Quality, State
+from vidence.client.values import Quality, State, as_date
 from vidence.common.errors import InvalidInput
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
@@ -67,13 +66,6 @@ def parse_tags(pairs: Iterable[str] | None) -> dict[str, str]:
     return tags
 
 
-def _parse_date(text: str | None) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text) if text is not None else None
-    except ValueError:
-        raise InvalidInput(f"'{text}' is not a date: write it as 2024-12-31 or 2024-12-31T18:30.") from None
-
-
 def filters(
     tag: Annotated[list[str] | None, _option_for_filter(metavar="NAME=VALUE", help="Has this tag.")] = None,
     under: Annotated[str | None, _option_for_filter(metavar="PATH", help="Lies under this folder.")] = None,
@@ -85,9 +77,13 @@ def filters(
         float | None, _option_for_filter(metavar="SECONDS", min=0, help="Is at most this long.")
     ] = None,
     after: Annotated[
-        str | None, _option_for_filter(metavar="DATE", help="Was recorded then or later.")
+        str | None,
+        _option_for_filter(
+            metavar="DATE", help="Was recorded then or later: 2024-12-31T18:30, yesterday, 7d."
+        ),
     ] = None,
     before: Annotated[str | None, _option_for_filter(metavar="DATE", help="Was recorded earlier.")] = None,
+    undated: Annotated[bool, _option_for_filter("--undated", help="Has no recording date.")] = False,
 ) -> Filter:
     return Filter(
         tags=parse_tags(tag),
@@ -95,12 +91,11 @@ def filters(
         state=state,
         min_duration_seconds=min_duration,
         max_duration_seconds=max_duration,
-        recorded_after=_parse_date(after),
-        recorded_before=_parse_date(before),
+        recorded_after=as_date(after),
+        recorded_before=as_date(before),
+        undated=undated,
     )
 
 
-def none_passes(where: Filter, noun: str = "video") -> str:
-    by_date = where.recorded_after or where.recorded_before
-    hint = " A file with no recording date in it passes neither --after nor --before." if by_date else ""
-    return f"No {noun} passes the filters.{hint}"
+def none_passes(noun: str = "video") -> str:
+    return f"No {noun} passes the filters."

@@ -68,6 +68,13 @@ def verdict(hit: Hit) -> str:
     return f"{'likely' if hit.likely else 'guess'} {percent(hit.probability or 0)}"
 
 
-def describe_moment(moment: Moment | FoundMoment) -> str:
+def local_time(when: datetime, video: Video) -> str:
+    return f"{when.astimezone():%Y-%m-%d}" if video.day_only else f"{when.astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def describe_moment(moment: Moment | FoundMoment, video: Video | None = None) -> str:
+    """A found moment is its own video."""
     span = f"{clock(moment.start_seconds, tenths=True)}–{clock(moment.end_seconds, tenths=True)}"
-    return f"{span}  {', '.join(moment.concepts)}".rstrip()
+    video = moment if isinstance(moment, FoundMoment) else video
+    when = f"  [{local_time(moment.clock_time, video)}]" if moment.clock_time and video else ""
+    return f"{span}{when}  {', '.join(moment.concepts)}".rstrip()

@@ -77,7 +77,7 @@ def search(
     if not hits and min_probability:
         warn(f"No video matches with a probability of {min_probability:g} or more.")
     elif not hits:
-        warn("No video has a moment for each step." if then else none_passes(where, "searchable video"))
+        warn("No video has a moment for each step." if then else none_passes("searchable video"))
     elif hits.no_likely_match:
         warn("No likely match. These are only the nearest guesses.")
     match "json" if as_json else form:
@@ -105,7 +105,7 @@ def _print_text(hits: Hits, in_order: bool) -> None:
         say(f"{rank:>2}. {label_of_hit(hit)}  ({verdict(hit)}, score {hit.score:.3g}, id {hit.video_id})")
         for number, moment in enumerate(hit.moments):
             like = f"  (like {moment.example})" if moment.example else ""
-            say(f"      {'then ' * (in_order and number > 0)}{describe_moment(moment)}{like}")
+            say(f"      {'then ' * (in_order and number > 0)}{describe_moment(moment, hit)}{like}")
         reasons = [
             ", ".join(hit.concepts),
             ", ".join(_pairs(hit)),
@@ -123,14 +123,16 @@ def _print_csv(hits: Hits) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(
         "rank score video_id name path duration_seconds recorded_at start_seconds end_seconds "
-        "concepts pairs example probability".split()
+        "concepts pairs example probability clock_time".split()
     )
     for rank, hit in enumerate(hits, 1):
         span = (hit.moments[0].start_seconds, hit.moments[0].end_seconds) if hit.moments else (None, None)
         video = (hit.video_id, hit.name, hit.path, hit.duration_seconds)
         reasons = ("; ".join(hit.concepts), "; ".join(_pairs(hit)), hit.example)
         recorded_at = hit.recorded_at and hit.recorded_at.isoformat()
-        writer.writerow(map(_cell, (rank, hit.score, *video, recorded_at, *span, *reasons, hit.probability)))
+        clock_time = next((it.clock_time.isoformat() for it in hit.moments[:1] if it.clock_time), None)
+        row = (rank, hit.score, *video, recorded_at, *span, *reasons, hit.probability, clock_time)
+        writer.writerow(map(_cell, row))
 
 
 def _cell(value: object) -> object:

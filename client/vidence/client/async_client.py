@@ -85,6 +85,7 @@ class AsyncClient:
     get = _awaitable(Client.get)
     microshots = _awaitable(Client.microshots)
     tag = _awaitable(Client.tag)
+    set_date = _awaitable(Client.set_date)
     retry = _awaitable(Client.retry)
     remove = _awaitable(Client.remove)
     erase_customer = _awaitable(Client.erase_customer)

@@ -73,6 +73,7 @@ class IndexCalls(Connected):
                 tracker.report.unchanged += batch.unchanged
                 tracker.report.passed_over += batch.passed_over
                 tracker.report.missing += batch.missing
+                tracker.report.redated += batch.redated
                 tracker.report.problems += batch.problems
                 tracker.add(batch.videos, batch.cursor)
         except Denied:

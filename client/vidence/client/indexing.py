@@ -20,6 +20,7 @@ class IndexReport:
     unchanged: int = 0  # files whose content was searchable already
     passed_over: int = 0  # files that are not videos
     missing: int = 0  # videos whose last file has gone since the time before
+    redated: int = 0  # videos that were indexed already, and have gained a date or a better one
     problems: list[str] = field(default_factory=list)  # folders that could not be read, and refused uploads
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from vidence.client.connection import Connected
 from vidence.client.references import reference, selection
 from vidence.client.values import (
+    AnyDate,
     AnyPath,
     Change,
     Erased,
@@ -14,10 +15,13 @@ from vidence.client.values import (
     Status,
     Video,
     WeakenedEvent,
+    as_date,
     from_message,
 )
 from vidence.client.watching import watch
 from vidence.common import limits
+from vidence.common.errors import InvalidInput
+from vidence.common.timestamps import recording_date
 from vidence.v1 import library_pb2 as api
 
 
@@ -58,6 +62,25 @@ class LibraryCalls(Connected):
         names = [remove] if isinstance(remove, str) else remove
         request = api.TagVideosRequest(selection=selection(videos, where), set_tags=tags, remove_tags=names)
         return self._connection.call(self._connection.library.TagVideos, request).count
+
+    def set_date(
+        self,
+        *videos: AnyPath,
+        recorded_at: AnyDate | None = None,
+        shift_seconds: float | None = None,
+        where: Filter = Filter(),
+    ) -> int:
+        """Correct when videos begin, or move their dates by so many seconds. Return how many.
+
+        With neither, they go back to the dates that were found for them.
+        """
+        if recorded_at is not None and shift_seconds is not None:
+            raise InvalidInput("Give either a date or a shift, not both.")
+        date = recording_date(as_date(recorded_at))
+        request = api.DateVideosRequest(selection=selection(videos, where), date=date)
+        if shift_seconds is not None:
+            request.shift_seconds = shift_seconds
+        return self._connection.call(self._connection.library.DateVideos, request).count
 
     def remove(self, *videos: AnyPath, where: Filter = Filter(), keep_examples: bool = False) -> Removed:
         """Erase videos from the library, and return how many. Indexed files are never touched.

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -28,6 +29,7 @@ class FoundMoment(Video):
     end_seconds: float
     probability: float
     concepts: tuple[str, ...]
+    clock_time: datetime | None  # when it starts, if the video has a date
 
     @classmethod
     def of_moment(cls, video: video_pb2.Video, found: video_pb2.Moment, **more: Any) -> Self:
@@ -38,6 +40,7 @@ class FoundMoment(Video):
             end_seconds=moment.end_seconds,
             probability=found.probability,
             concepts=moment.concepts,
+            clock_time=moment.clock_time,
             **more,
         )
 
@@ -45,6 +48,7 @@ class FoundMoment(Video):
 class FoundMoments(list[FoundMoment]):
     missing_shards: frozenset[int] = frozenset()
     notes: tuple[str, ...] = ()
+    undated: int = 0
 
 
 class CloserHits(Hits):
@@ -73,6 +77,7 @@ class MomentCalls(Connected):
             page = self._connection.call(self._connection.moments.FindMoments, request)
             found.extend(FoundMoment.of_moment(it.video, it.moment) for it in page.moments)
             found.missing_shards |= set(page.missing_shards)
+            found.undated = page.undated
             found.notes, request.search.page_token = tuple(page.notes), page.next_page_token
             if not page.next_page_token or (limit and len(found) >= limit):
                 del found[limit or len(found) :]

@@ -8,8 +8,10 @@ from typing import IO
 from vidence.client.connection import Connection
 from vidence.client.indexing import IndexReport, Tracker
 from vidence.common.errors import Exhausted, InvalidInput
+from vidence.common.sources import sidecars
 from vidence.common.sources.settling import settled
 from vidence.common.sources.walk import Stamp, Walk, printable, stamp_of
+from vidence.common.timestamps import recording_date
 from vidence.v1.library_pb2 import GetStatusRequest, UploadHeader, UploadVideoRequest, UploadVideoResponse
 
 _CHUNK_BYTES = 2**20
@@ -56,7 +58,8 @@ def _check_size(connection: Connection, size_bytes: int) -> None:
 
 
 def send_path(connection: Connection, path: bytes, header: UploadHeader) -> UploadVideoResponse:
-    named = UploadHeader(name=printable(os.path.basename(path)))
+    beside = recording_date(sidecars.first_date(sidecars.possible_paths(path)))
+    named = UploadHeader(name=printable(os.path.basename(path)), sidecar_date=beside)
     named.MergeFrom(header)
     try:
         with open(path, "rb") as file:

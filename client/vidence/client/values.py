@@ -4,7 +4,7 @@ import dataclasses
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, Literal, Self, TypeVar
 
 from google.protobuf.message import Message
@@ -12,11 +12,13 @@ from google.protobuf.message import Message
 from vidence.common.errors import InvalidInput
 from vidence.common.query.likely import LIKELY
 from vidence.common.sources.walk import canonical
-from vidence.common.timestamps import timestamp
+from vidence.common.timestamps import parse_date, timestamp
 from vidence.v1 import library_pb2, search_pb2, video_pb2
 
 Quality = Literal["fast", "default", "thorough"]
 State = Literal["pending", "searchable", "failed", "missing"]
+DateSource = Literal["name", "sidecar", "container", "camera", "user"]
+AnyDate = datetime | date | str
 AnyPath = str | os.PathLike[str]
 
 Value = TypeVar("Value")
@@ -44,17 +46,26 @@ def from_message(kind: type[Value], message: Message, /, **converted: object) ->
     return kind(**{name: converted[name] if name in converted else getattr(message, name) for name in names})
 
 
+def as_date(given: AnyDate | None) -> date | None:
+    return parse_date(given) if isinstance(given, str) else given
+
+
 @dataclass(frozen=True, kw_only=True)
 class Filter:
-    """Selects the videos that meet every condition given. A date with no time zone is local."""
+    """Selects the videos that meet every condition given. A date with no time zone is local.
+
+    A date may also be text, such as "2024-12-31T18:30", "yesterday" or "7d". A video passes if any part of it
+    lies within the dates, and a search looks only at that part.
+    """
 
     tags: Mapping[str, str] = field(default_factory=dict)
     under: AnyPath | None = None
     state: State | None = None
     min_duration_seconds: float | None = None
     max_duration_seconds: float | None = None
-    recorded_after: datetime | None = None  # inclusive
-    recorded_before: datetime | None = None  # exclusive
+    recorded_after: AnyDate | None = None  # inclusive
+    recorded_before: AnyDate | None = None  # exclusive
+    undated: bool = False
 
     def to_message(self) -> video_pb2.Filter:
         return video_pb2.Filter(
@@ -63,8 +74,9 @@ class Filter:
             state=enum_number(video_pb2.State, self.state) if self.state else video_pb2.STATE_UNSPECIFIED,
             min_duration_seconds=self.min_duration_seconds,
             max_duration_seconds=self.max_duration_seconds,
-            recorded_after=timestamp(self.recorded_after),
-            recorded_before=timestamp(self.recorded_before),
+            recorded_after=timestamp(as_date(self.recorded_after)),
+            recorded_before=timestamp(as_date(self.recorded_before)),
+            undated=self.undated,
         )
 
 
@@ -97,6 +109,8 @@ class Video:
     content_hash: str
     generation: int
     tracks: dict[str, TrackState]
+    date_source: DateSource | None
+    day_only: bool
 
     @classmethod
     def of(cls, video: video_pb2.Video) -> Self:
@@ -107,6 +121,7 @@ class Video:
             paths=tuple(video.paths),
             tags=dict(sorted(video.tags.items())),
             recorded_at=video.recorded_at.ToDatetime(UTC) if video.HasField("recorded_at") else None,
+            date_source=enum_word(video_pb2.DateSource, video.date_source),
             state=enum_word(video_pb2.State, video.state),
             quality=enum_word(video_pb2.Quality, video.quality),
             tracks={
@@ -135,6 +150,7 @@ class Moment:
     example: str | None  # the positive example that it is most like
     probability: float | None
     peak_seconds: float | None = None  # in a hit, where the event is seen best
+    clock_time: datetime | None = None  # when it starts, if the video has a date
 
     @classmethod
     def of(cls, moment: video_pb2.Moment) -> Self:
@@ -146,6 +162,7 @@ class Moment:
             moment.example or None,
             moment.probability if moment.HasField("probability") else None,
             round(moment.peak_seconds, 3) if moment.HasField("probability") else None,
+            moment.clock_time.ToDatetime(UTC) if moment.HasField("clock_time") else None,
         )
 
 
@@ -191,11 +208,13 @@ class Hits(list[Hit]):
         self.notes: tuple[str, ...] = ()  # what a person should know about these results
         self.concepts: tuple[str, ...] = ()  # what the query was mapped to
         self.no_likely_match = True  # the hits, if any, are only the nearest guesses
+        self.undated = 0  # videos that the filter's dates left out because they have none
 
     def add_page(self, page: search_pb2.SearchResponse) -> None:
         self.extend(map(Hit.of_hit, page.hits))
         self.missing_shards.update(page.missing_shards)
         self.notes, self.concepts = tuple(page.notes), tuple(page.concepts)
+        self.undated = page.undated
         self.no_likely_match &= page.no_likely_match
 
 
@@ -209,6 +228,7 @@ class Status:
     microshots: int
     model: str
     cursor: int
+    undated: int = 0  # videos that the filter's dates left out because they have none
 
 
 @dataclass(frozen=True)

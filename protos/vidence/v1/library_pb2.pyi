@@ -32,7 +32,7 @@ class _ChangeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ChangeKind
     """From this change on, every search can find the video."""
     CHANGE_KIND_FAILED: _ChangeKind.ValueType  # 3
     CHANGE_KIND_UPDATED: _ChangeKind.ValueType  # 4
-    """Its tags or paths changed, or a track other than its picture failed."""
+    """Its tags, paths or date changed, or a track other than its picture failed."""
     CHANGE_KIND_DELETED: _ChangeKind.ValueType  # 5
     """To a confined caller, also a video that was handed to someone else."""
     CHANGE_KIND_REINDEXED: _ChangeKind.ValueType  # 6
@@ -48,7 +48,7 @@ CHANGE_KIND_SEARCHABLE: ChangeKind.ValueType  # 2
 """From this change on, every search can find the video."""
 CHANGE_KIND_FAILED: ChangeKind.ValueType  # 3
 CHANGE_KIND_UPDATED: ChangeKind.ValueType  # 4
-"""Its tags or paths changed, or a track other than its picture failed."""
+"""Its tags, paths or date changed, or a track other than its picture failed."""
 CHANGE_KIND_DELETED: ChangeKind.ValueType  # 5
 """To a confined caller, also a video that was handed to someone else."""
 CHANGE_KIND_REINDEXED: ChangeKind.ValueType  # 6
@@ -151,6 +151,7 @@ class RegisterFilesResponse(_message.Message):
     PROBLEMS_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
     MISSING_FIELD_NUMBER: _builtins.int
+    REDATED_FIELD_NUMBER: _builtins.int
     unchanged: _builtins.int
     """Files whose content is searchable already."""
     passed_over: _builtins.int
@@ -159,6 +160,8 @@ class RegisterFilesResponse(_message.Message):
     """Watch from here to see what becomes of `videos`."""
     missing: _builtins.int
     """Videos whose last file has gone since the walk before. They stay searchable."""
+    redated: _builtins.int
+    """Videos that were indexed already, and have gained a date or a better one."""
     @_builtins.property
     def videos(self) -> _containers.RepeatedCompositeFieldContainer[_video_pb2.Video]:
         """Videos that are now queued, or that failed at once."""
@@ -176,10 +179,11 @@ class RegisterFilesResponse(_message.Message):
         problems: _abc.Iterable[_builtins.str] | None = ...,
         cursor: _builtins.int = ...,
         missing: _builtins.int = ...,
+        redated: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "missing", b"missing", "passed_over", b"passed_over", "problems", b"problems", "unchanged", b"unchanged", "videos", b"videos"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "missing", b"missing", "passed_over", b"passed_over", "problems", b"problems", "redated", b"redated", "unchanged", b"unchanged", "videos", b"videos"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -244,6 +248,7 @@ class UploadHeader(_message.Message):
     QUALITY_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     CONTENT_HASH_FIELD_NUMBER: _builtins.int
+    SIDECAR_DATE_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     """The caller's own id. New content under a known id replaces the old, which stays searchable until
     the new one is. If empty, the id is derived from the content.
@@ -260,6 +265,10 @@ class UploadHeader(_message.Message):
     """
     @_builtins.property
     def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def sidecar_date(self) -> _video_pb2.RecordingDate:
+        """From a sidecar that only the caller can read. A date in the file itself counts before it."""
+
     def __init__(
         self,
         *,
@@ -270,10 +279,11 @@ class UploadHeader(_message.Message):
         quality: _video_pb2.Quality.ValueType = ...,
         idempotency_key: _builtins.str = ...,
         content_hash: _builtins.str = ...,
+        sidecar_date: _video_pb2.RecordingDate | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sidecar_date", b"sidecar_date"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "idempotency_key", b"idempotency_key", "name", b"name", "quality", b"quality", "size_bytes", b"size_bytes", "tags", b"tags", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "idempotency_key", b"idempotency_key", "name", b"name", "quality", b"quality", "sidecar_date", b"sidecar_date", "size_bytes", b"size_bytes", "tags", b"tags", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -434,10 +444,13 @@ class ListVideosResponse(_message.Message):
     VIDEOS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
+    UNDATED_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
     cursor: _builtins.int
     """Watch from here to miss no change to this page."""
+    undated: _builtins.int
+    """How many videos the filter's dates left out because they have none."""
     @_builtins.property
     def videos(self) -> _containers.RepeatedCompositeFieldContainer[_video_pb2.Video]: ...
     def __init__(
@@ -446,10 +459,11 @@ class ListVideosResponse(_message.Message):
         videos: _abc.Iterable[_video_pb2.Video] | None = ...,
         next_page_token: _builtins.str = ...,
         cursor: _builtins.int = ...,
+        undated: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "next_page_token", b"next_page_token", "videos", b"videos"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "next_page_token", b"next_page_token", "undated", b"undated", "videos", b"videos"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -523,6 +537,57 @@ class TagVideosResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TagVideosResponse: _TypeAlias = TagVideosResponse  # noqa: Y015
+
+@_typing.final
+class DateVideosRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SELECTION_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    SHIFT_SECONDS_FIELD_NUMBER: _builtins.int
+    shift_seconds: _builtins.float
+    """Moves each video's date, as for a camera whose clock was wrong. One with no date is left alone."""
+    @_builtins.property
+    def selection(self) -> Global___Selection:
+        """Must name videos or set a filter."""
+
+    @_builtins.property
+    def date(self) -> _video_pb2.RecordingDate: ...
+    def __init__(
+        self,
+        *,
+        selection: Global___Selection | None = ...,
+        date: _video_pb2.RecordingDate | None = ...,
+        shift_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["correction", b"correction", "date", b"date", "selection", b"selection", "shift_seconds", b"shift_seconds"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["correction", b"correction", "date", b"date", "selection", b"selection", "shift_seconds", b"shift_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_correction: _TypeAlias = _typing.Literal["date", "shift_seconds"]  # noqa: Y015
+    _WhichOneofArgType_correction: _TypeAlias = _typing.Literal["correction", b"correction"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_correction) -> _WhichOneofReturnType_correction | None: ...
+
+Global___DateVideosRequest: _TypeAlias = DateVideosRequest  # noqa: Y015
+
+@_typing.final
+class DateVideosResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNT_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    def __init__(
+        self,
+        *,
+        count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DateVideosResponse: _TypeAlias = DateVideosResponse  # noqa: Y015
 
 @_typing.final
 class RetryVideosRequest(_message.Message):
@@ -765,6 +830,7 @@ class GetStatusResponse(_message.Message):
     MICROSHOTS_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
+    UNDATED_FIELD_NUMBER: _builtins.int
     MAX_UPLOAD_BYTES_FIELD_NUMBER: _builtins.int
     pending: _builtins.int
     searchable: _builtins.int
@@ -776,6 +842,8 @@ class GetStatusResponse(_message.Message):
     """The model and revision that the library is indexed with. Empty until the first video is added."""
     cursor: _builtins.int
     """The number of the latest change."""
+    undated: _builtins.int
+    """How many videos the filter's dates left out because they have none."""
     max_upload_bytes: _builtins.int
     """The largest upload that this server takes."""
     def __init__(
@@ -789,11 +857,12 @@ class GetStatusResponse(_message.Message):
         microshots: _builtins.int = ...,
         model: _builtins.str = ...,
         cursor: _builtins.int = ...,
+        undated: _builtins.int = ...,
         max_upload_bytes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "duration_seconds", b"duration_seconds", "failed", b"failed", "max_upload_bytes", b"max_upload_bytes", "microshots", b"microshots", "missing", b"missing", "model", b"model", "pending", b"pending", "searchable", b"searchable"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "duration_seconds", b"duration_seconds", "failed", b"failed", "max_upload_bytes", b"max_upload_bytes", "microshots", b"microshots", "missing", b"missing", "model", b"model", "pending", b"pending", "searchable", b"searchable", "undated", b"undated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

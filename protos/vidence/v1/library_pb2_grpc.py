@@ -63,6 +63,11 @@ class LibraryServiceStub:
                 request_serializer=vidence_dot_v1_dot_library__pb2.TagVideosRequest.SerializeToString,
                 response_deserializer=vidence_dot_v1_dot_library__pb2.TagVideosResponse.FromString,
                 _registered_method=True)
+        self.DateVideos = channel.unary_unary(
+                '/vidence.v1.LibraryService/DateVideos',
+                request_serializer=vidence_dot_v1_dot_library__pb2.DateVideosRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_library__pb2.DateVideosResponse.FromString,
+                _registered_method=True)
         self.RetryVideos = channel.unary_stream(
                 '/vidence.v1.LibraryService/RetryVideos',
                 request_serializer=vidence_dot_v1_dot_library__pb2.RetryVideosRequest.SerializeToString,
@@ -133,6 +138,13 @@ class LibraryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DateVideos(self, request, context):
+        """Corrects when videos were recorded. No scan undoes that, and no file is changed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def RetryVideos(self, request, context):
         """Queues failed videos again, and resumes pending ones.
         """
@@ -196,6 +208,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.TagVideos,
                     request_deserializer=vidence_dot_v1_dot_library__pb2.TagVideosRequest.FromString,
                     response_serializer=vidence_dot_v1_dot_library__pb2.TagVideosResponse.SerializeToString,
+            ),
+            'DateVideos': grpc.unary_unary_rpc_method_handler(
+                    servicer.DateVideos,
+                    request_deserializer=vidence_dot_v1_dot_library__pb2.DateVideosRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_library__pb2.DateVideosResponse.SerializeToString,
             ),
             'RetryVideos': grpc.unary_stream_rpc_method_handler(
                     servicer.RetryVideos,
@@ -362,6 +379,33 @@ class LibraryService:
             '/vidence.v1.LibraryService/TagVideos',
             vidence_dot_v1_dot_library__pb2.TagVideosRequest.SerializeToString,
             vidence_dot_v1_dot_library__pb2.TagVideosResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DateVideos(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.LibraryService/DateVideos',
+            vidence_dot_v1_dot_library__pb2.DateVideosRequest.SerializeToString,
+            vidence_dot_v1_dot_library__pb2.DateVideosResponse.FromString,
             options,
             channel_credentials,
             insecure,

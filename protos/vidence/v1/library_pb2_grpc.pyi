@@ -50,6 +50,8 @@ class LibraryServiceStub:
     ListVideos: _grpc.UnaryUnaryMultiCallable[_library_pb2.ListVideosRequest, _library_pb2.ListVideosResponse]
     """Lists videos in the order in which they were added."""
     TagVideos: _grpc.UnaryUnaryMultiCallable[_library_pb2.TagVideosRequest, _library_pb2.TagVideosResponse]
+    DateVideos: _grpc.UnaryUnaryMultiCallable[_library_pb2.DateVideosRequest, _library_pb2.DateVideosResponse]
+    """Corrects when videos were recorded. No scan undoes that, and no file is changed."""
     RetryVideos: _grpc.UnaryStreamMultiCallable[_library_pb2.RetryVideosRequest, _library_pb2.RetryVideosResponse]
     """Queues failed videos again, and resumes pending ones."""
     DeleteVideos: _grpc.UnaryUnaryMultiCallable[_library_pb2.DeleteVideosRequest, _library_pb2.DeleteVideosResponse]
@@ -86,6 +88,8 @@ class LibraryServiceAsyncStub(LibraryServiceStub):
     ListVideos: _aio.UnaryUnaryMultiCallable[_library_pb2.ListVideosRequest, _library_pb2.ListVideosResponse]  # type: ignore[assignment]
     """Lists videos in the order in which they were added."""
     TagVideos: _aio.UnaryUnaryMultiCallable[_library_pb2.TagVideosRequest, _library_pb2.TagVideosResponse]  # type: ignore[assignment]
+    DateVideos: _aio.UnaryUnaryMultiCallable[_library_pb2.DateVideosRequest, _library_pb2.DateVideosResponse]  # type: ignore[assignment]
+    """Corrects when videos were recorded. No scan undoes that, and no file is changed."""
     RetryVideos: _aio.UnaryStreamMultiCallable[_library_pb2.RetryVideosRequest, _library_pb2.RetryVideosResponse]  # type: ignore[assignment]
     """Queues failed videos again, and resumes pending ones."""
     DeleteVideos: _aio.UnaryUnaryMultiCallable[_library_pb2.DeleteVideosRequest, _library_pb2.DeleteVideosResponse]  # type: ignore[assignment]
@@ -149,6 +153,14 @@ class LibraryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _library_pb2.TagVideosRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_library_pb2.TagVideosResponse, _abc.Awaitable[_library_pb2.TagVideosResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def DateVideos(
+        self,
+        request: _library_pb2.DateVideosRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_library_pb2.DateVideosResponse, _abc.Awaitable[_library_pb2.DateVideosResponse]]:
+        """Corrects when videos were recorded. No scan undoes that, and no file is changed."""
 
     @_abc_1.abstractmethod
     def RetryVideos(

@@ -26,7 +26,7 @@ from vidence.v1 import search_pb2 as vidence_dot_v1_dot_search__pb2
 from vidence.v1 import video_pb2 as vidence_dot_v1_dot_video__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18vidence/v1/moments.proto\x12\nvidence.v1\x1a\x17vidence/v1/search.proto\x1a\x16vidence/v1/video.proto\"N\n\x12\x46indMomentsRequest\x12)\n\x06search\x18\x01 \x01(\x0b\x32\x19.vidence.v1.SearchRequest\x12\r\n\x05video\x18\x02 \x01(\t\"\x7f\n\x13\x46indMomentsResponse\x12(\n\x07moments\x18\x01 \x03(\x0b\x32\x17.vidence.v1.FoundMoment\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x16\n\x0emissing_shards\x18\x03 \x03(\x05\x12\r\n\x05notes\x18\x04 \x03(\t\"S\n\x0b\x46oundMoment\x12 \n\x05video\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Video\x12\"\n\x06moment\x18\x02 \x01(\x0b\x32\x12.vidence.v1.Moment\"n\n\x11LookCloserRequest\x12)\n\x06search\x18\x01 \x01(\x0b\x32\x19.vidence.v1.SearchRequest\x12\x1b\n\x0e\x62udget_seconds\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x11\n\x0f_budget_seconds\"o\n\x12LookCloserResponse\x12+\n\x07results\x18\x01 \x01(\x0b\x32\x1a.vidence.v1.SearchResponse\x12\x19\n\x11looked_at_seconds\x18\x02 \x01(\x01\x12\x11\n\texhausted\x18\x03 \x01(\x08\x32\xae\x01\n\rMomentService\x12N\n\x0b\x46indMoments\x12\x1e.vidence.v1.FindMomentsRequest\x1a\x1f.vidence.v1.FindMomentsResponse\x12M\n\nLookCloser\x12\x1d.vidence.v1.LookCloserRequest\x1a\x1e.vidence.v1.LookCloserResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18vidence/v1/moments.proto\x12\nvidence.v1\x1a\x17vidence/v1/search.proto\x1a\x16vidence/v1/video.proto\"N\n\x12\x46indMomentsRequest\x12)\n\x06search\x18\x01 \x01(\x0b\x32\x19.vidence.v1.SearchRequest\x12\r\n\x05video\x18\x02 \x01(\t\"\x90\x01\n\x13\x46indMomentsResponse\x12(\n\x07moments\x18\x01 \x03(\x0b\x32\x17.vidence.v1.FoundMoment\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x16\n\x0emissing_shards\x18\x03 \x03(\x05\x12\r\n\x05notes\x18\x04 \x03(\t\x12\x0f\n\x07undated\x18\x05 \x01(\x03\"S\n\x0b\x46oundMoment\x12 \n\x05video\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Video\x12\"\n\x06moment\x18\x02 \x01(\x0b\x32\x12.vidence.v1.Moment\"n\n\x11LookCloserRequest\x12)\n\x06search\x18\x01 \x01(\x0b\x32\x19.vidence.v1.SearchRequest\x12\x1b\n\x0e\x62udget_seconds\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x11\n\x0f_budget_seconds\"o\n\x12LookCloserResponse\x12+\n\x07results\x18\x01 \x01(\x0b\x32\x1a.vidence.v1.SearchResponse\x12\x19\n\x11looked_at_seconds\x18\x02 \x01(\x01\x12\x11\n\texhausted\x18\x03 \x01(\x08\x32\xae\x01\n\rMomentService\x12N\n\x0b\x46indMoments\x12\x1e.vidence.v1.FindMomentsRequest\x1a\x1f.vidence.v1.FindMomentsResponse\x12M\n\nLookCloser\x12\x1d.vidence.v1.LookCloserRequest\x1a\x1e.vidence.v1.LookCloserResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,14 +35,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_FINDMOMENTSREQUEST']._serialized_start=89
   _globals['_FINDMOMENTSREQUEST']._serialized_end=167
-  _globals['_FINDMOMENTSRESPONSE']._serialized_start=169
-  _globals['_FINDMOMENTSRESPONSE']._serialized_end=296
-  _globals['_FOUNDMOMENT']._serialized_start=298
-  _globals['_FOUNDMOMENT']._serialized_end=381
-  _globals['_LOOKCLOSERREQUEST']._serialized_start=383
-  _globals['_LOOKCLOSERREQUEST']._serialized_end=493
-  _globals['_LOOKCLOSERRESPONSE']._serialized_start=495
-  _globals['_LOOKCLOSERRESPONSE']._serialized_end=606
-  _globals['_MOMENTSERVICE']._serialized_start=609
-  _globals['_MOMENTSERVICE']._serialized_end=783
+  _globals['_FINDMOMENTSRESPONSE']._serialized_start=170
+  _globals['_FINDMOMENTSRESPONSE']._serialized_end=314
+  _globals['_FOUNDMOMENT']._serialized_start=316
+  _globals['_FOUNDMOMENT']._serialized_end=399
+  _globals['_LOOKCLOSERREQUEST']._serialized_start=401
+  _globals['_LOOKCLOSERREQUEST']._serialized_end=511
+  _globals['_LOOKCLOSERRESPONSE']._serialized_start=513
+  _globals['_LOOKCLOSERRESPONSE']._serialized_end=624
+  _globals['_MOMENTSERVICE']._serialized_start=627
+  _globals['_MOMENTSERVICE']._serialized_end=801
 # @@protoc_insertion_point(module_scope)

@@ -27,7 +27,7 @@ class FindMomentsRequest(_message.Message):
     SEARCH_FIELD_NUMBER: _builtins.int
     VIDEO_FIELD_NUMBER: _builtins.int
     video: _builtins.str
-    """Only this video: an id, a file name or a path. The filter then does not apply."""
+    """Only this video: an id, a file name or a path. Of the filter, only the dates then apply."""
     @_builtins.property
     def search(self) -> _search_pb2.SearchRequest:
         """Its `min_probability` is 0.5 unless set, and its `page_size` counts videos. It may have no steps."""
@@ -54,8 +54,11 @@ class FindMomentsResponse(_message.Message):
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     MISSING_SHARDS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    UNDATED_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """For `search.page_token`. Empty on the last page."""
+    undated: _builtins.int
+    """As in SearchResponse."""
     @_builtins.property
     def moments(self) -> _containers.RepeatedCompositeFieldContainer[Global___FoundMoment]:
         """The best video's first, and each video's in order of time."""
@@ -71,10 +74,11 @@ class FindMomentsResponse(_message.Message):
         next_page_token: _builtins.str = ...,
         missing_shards: _abc.Iterable[_builtins.int] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        undated: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["missing_shards", b"missing_shards", "moments", b"moments", "next_page_token", b"next_page_token", "notes", b"notes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["missing_shards", b"missing_shards", "moments", b"moments", "next_page_token", b"next_page_token", "notes", b"notes", "undated", b"undated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

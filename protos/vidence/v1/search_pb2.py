@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from vidence.v1 import video_pb2 as vidence_dot_v1_dot_video__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17vidence/v1/search.proto\x12\nvidence.v1\x1a\x16vidence/v1/video.proto\"\xb0\x01\n\x07\x45xample\x12\x0f\n\x05video\x18\x01 \x01(\tH\x00\x12\x11\n\x07\x66ile_id\x18\x02 \x01(\tH\x00\x12\x11\n\x07\x63ontent\x18\x03 \x01(\x0cH\x00\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x1a\n\rstart_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x18\n\x0b\x65nd_seconds\x18\x06 \x01(\x01H\x02\x88\x01\x01\x42\x08\n\x06sourceB\x10\n\x0e_start_secondsB\x0e\n\x0c_end_seconds\"\x8e\x03\n\rSearchRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\"\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x12.vidence.v1.Filter\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x15\n\rallow_partial\x18\x05 \x01(\x08\x12!\n\x04like\x18\x06 \x03(\x0b\x32\x13.vidence.v1.Example\x12#\n\x06unlike\x18\x07 \x03(\x0b\x32\x13.vidence.v1.Example\x12\x0e\n\x06method\x18\x08 \x01(\t\x12\r\n\x05\x65vent\x18\t \x01(\t\x12\x13\n\x0bscores_only\x18\n \x01(\x08\x12\x1c\n\x0fmin_probability\x18\x14 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x04then\x18\x15 \x03(\x0b\x32\x10.vidence.v1.Step\x12\x1b\n\x0ewithin_seconds\x18\x16 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07without\x18\x17 \x03(\tB\x12\n\x10_min_probabilityB\x11\n\x0f_within_seconds\"F\n\x04Step\x12\x0c\n\x04text\x18\x01 \x01(\t\x12!\n\x04like\x18\x02 \x03(\x0b\x32\x13.vidence.v1.Example\x12\r\n\x05\x65vent\x18\x03 \x01(\t\"\x9a\x01\n\x0eSearchResponse\x12\x1d\n\x04hits\x18\x01 \x03(\x0b\x32\x0f.vidence.v1.Hit\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x16\n\x0emissing_shards\x18\x03 \x03(\x05\x12\r\n\x05notes\x18\x04 \x03(\t\x12\x10\n\x08\x63oncepts\x18\x05 \x03(\t\x12\x17\n\x0fno_likely_match\x18\x14 \x01(\x08\"\xd0\x01\n\x03Hit\x12 \n\x05video\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Video\x12\r\n\x05score\x18\x02 \x01(\x01\x12#\n\x07moments\x18\x03 \x03(\x0b\x32\x12.vidence.v1.Moment\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\t\x12&\n\x05pairs\x18\x05 \x03(\x0b\x32\x17.vidence.v1.ConceptPair\x12\x0f\n\x07\x65xample\x18\x06 \x01(\t\x12\x18\n\x0bprobability\x18\x14 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_probability\"A\n\x0b\x43onceptPair\x12\r\n\x05\x66irst\x18\x01 \x01(\t\x12\x0e\n\x06second\x18\x02 \x01(\t\x12\x13\n\x0bin_sequence\x18\x03 \x01(\x08\"9\n\x14UploadExampleRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\"(\n\x15UploadExampleResponse\x12\x0f\n\x07\x66ile_id\x18\x01 \x01(\t\"\x14\n\x12ListMethodsRequest\":\n\x13ListMethodsResponse\x12#\n\x07methods\x18\x01 \x03(\x0b\x32\x12.vidence.v1.Method\"X\n\x06Method\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x13\n\x0bneeds_words\x18\x03 \x01(\x08\x12\x16\n\x0eneeds_examples\x18\x04 \x01(\x08\x32\xf8\x01\n\rSearchService\x12?\n\x06Search\x12\x19.vidence.v1.SearchRequest\x1a\x1a.vidence.v1.SearchResponse\x12V\n\rUploadExample\x12 .vidence.v1.UploadExampleRequest\x1a!.vidence.v1.UploadExampleResponse(\x01\x12N\n\x0bListMethods\x12\x1e.vidence.v1.ListMethodsRequest\x1a\x1f.vidence.v1.ListMethodsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17vidence/v1/search.proto\x12\nvidence.v1\x1a\x16vidence/v1/video.proto\"\xb0\x01\n\x07\x45xample\x12\x0f\n\x05video\x18\x01 \x01(\tH\x00\x12\x11\n\x07\x66ile_id\x18\x02 \x01(\tH\x00\x12\x11\n\x07\x63ontent\x18\x03 \x01(\x0cH\x00\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x1a\n\rstart_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x18\n\x0b\x65nd_seconds\x18\x06 \x01(\x01H\x02\x88\x01\x01\x42\x08\n\x06sourceB\x10\n\x0e_start_secondsB\x0e\n\x0c_end_seconds\"\x8e\x03\n\rSearchRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\"\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x12.vidence.v1.Filter\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x15\n\rallow_partial\x18\x05 \x01(\x08\x12!\n\x04like\x18\x06 \x03(\x0b\x32\x13.vidence.v1.Example\x12#\n\x06unlike\x18\x07 \x03(\x0b\x32\x13.vidence.v1.Example\x12\x0e\n\x06method\x18\x08 \x01(\t\x12\r\n\x05\x65vent\x18\t \x01(\t\x12\x13\n\x0bscores_only\x18\n \x01(\x08\x12\x1c\n\x0fmin_probability\x18\x14 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x04then\x18\x15 \x03(\x0b\x32\x10.vidence.v1.Step\x12\x1b\n\x0ewithin_seconds\x18\x16 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07without\x18\x17 \x03(\tB\x12\n\x10_min_probabilityB\x11\n\x0f_within_seconds\"F\n\x04Step\x12\x0c\n\x04text\x18\x01 \x01(\t\x12!\n\x04like\x18\x02 \x03(\x0b\x32\x13.vidence.v1.Example\x12\r\n\x05\x65vent\x18\x03 \x01(\t\"\xab\x01\n\x0eSearchResponse\x12\x1d\n\x04hits\x18\x01 \x03(\x0b\x32\x0f.vidence.v1.Hit\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x16\n\x0emissing_shards\x18\x03 \x03(\x05\x12\r\n\x05notes\x18\x04 \x03(\t\x12\x10\n\x08\x63oncepts\x18\x05 \x03(\t\x12\x0f\n\x07undated\x18\x06 \x01(\x03\x12\x17\n\x0fno_likely_match\x18\x14 \x01(\x08\"\xd0\x01\n\x03Hit\x12 \n\x05video\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Video\x12\r\n\x05score\x18\x02 \x01(\x01\x12#\n\x07moments\x18\x03 \x03(\x0b\x32\x12.vidence.v1.Moment\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\t\x12&\n\x05pairs\x18\x05 \x03(\x0b\x32\x17.vidence.v1.ConceptPair\x12\x0f\n\x07\x65xample\x18\x06 \x01(\t\x12\x18\n\x0bprobability\x18\x14 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_probability\"A\n\x0b\x43onceptPair\x12\r\n\x05\x66irst\x18\x01 \x01(\t\x12\x0e\n\x06second\x18\x02 \x01(\t\x12\x13\n\x0bin_sequence\x18\x03 \x01(\x08\"9\n\x14UploadExampleRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\"(\n\x15UploadExampleResponse\x12\x0f\n\x07\x66ile_id\x18\x01 \x01(\t\"\x14\n\x12ListMethodsRequest\":\n\x13ListMethodsResponse\x12#\n\x07methods\x18\x01 \x03(\x0b\x32\x12.vidence.v1.Method\"X\n\x06Method\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x13\n\x0bneeds_words\x18\x03 \x01(\x08\x12\x16\n\x0eneeds_examples\x18\x04 \x01(\x08\x32\xf8\x01\n\rSearchService\x12?\n\x06Search\x12\x19.vidence.v1.SearchRequest\x1a\x1a.vidence.v1.SearchResponse\x12V\n\rUploadExample\x12 .vidence.v1.UploadExampleRequest\x1a!.vidence.v1.UploadExampleResponse(\x01\x12N\n\x0bListMethods\x12\x1e.vidence.v1.ListMethodsRequest\x1a\x1f.vidence.v1.ListMethodsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,21 +39,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STEP']._serialized_start=643
   _globals['_STEP']._serialized_end=713
   _globals['_SEARCHRESPONSE']._serialized_start=716
-  _globals['_SEARCHRESPONSE']._serialized_end=870
-  _globals['_HIT']._serialized_start=873
-  _globals['_HIT']._serialized_end=1081
-  _globals['_CONCEPTPAIR']._serialized_start=1083
-  _globals['_CONCEPTPAIR']._serialized_end=1148
-  _globals['_UPLOADEXAMPLEREQUEST']._serialized_start=1150
-  _globals['_UPLOADEXAMPLEREQUEST']._serialized_end=1207
-  _globals['_UPLOADEXAMPLERESPONSE']._serialized_start=1209
-  _globals['_UPLOADEXAMPLERESPONSE']._serialized_end=1249
-  _globals['_LISTMETHODSREQUEST']._serialized_start=1251
-  _globals['_LISTMETHODSREQUEST']._serialized_end=1271
-  _globals['_LISTMETHODSRESPONSE']._serialized_start=1273
-  _globals['_LISTMETHODSRESPONSE']._serialized_end=1331
-  _globals['_METHOD']._serialized_start=1333
-  _globals['_METHOD']._serialized_end=1421
-  _globals['_SEARCHSERVICE']._serialized_start=1424
-  _globals['_SEARCHSERVICE']._serialized_end=1672
+  _globals['_SEARCHRESPONSE']._serialized_end=887
+  _globals['_HIT']._serialized_start=890
+  _globals['_HIT']._serialized_end=1098
+  _globals['_CONCEPTPAIR']._serialized_start=1100
+  _globals['_CONCEPTPAIR']._serialized_end=1165
+  _globals['_UPLOADEXAMPLEREQUEST']._serialized_start=1167
+  _globals['_UPLOADEXAMPLEREQUEST']._serialized_end=1224
+  _globals['_UPLOADEXAMPLERESPONSE']._serialized_start=1226
+  _globals['_UPLOADEXAMPLERESPONSE']._serialized_end=1266
+  _globals['_LISTMETHODSREQUEST']._serialized_start=1268
+  _globals['_LISTMETHODSREQUEST']._serialized_end=1288
+  _globals['_LISTMETHODSRESPONSE']._serialized_start=1290
+  _globals['_LISTMETHODSRESPONSE']._serialized_end=1348
+  _globals['_METHOD']._serialized_start=1350
+  _globals['_METHOD']._serialized_end=1438
+  _globals['_SEARCHSERVICE']._serialized_start=1441
+  _globals['_SEARCHSERVICE']._serialized_end=1689
 # @@protoc_insertion_point(module_scope)

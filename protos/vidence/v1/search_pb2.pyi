@@ -201,9 +201,12 @@ class SearchResponse(_message.Message):
     MISSING_SHARDS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     CONCEPTS_FIELD_NUMBER: _builtins.int
+    UNDATED_FIELD_NUMBER: _builtins.int
     NO_LIKELY_MATCH_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
+    undated: _builtins.int
+    """How many videos the filter's dates left out because they have none. A note says so too."""
     no_likely_match: _builtins.bool
     """No hit on this page has a probability of 0.5 or more, so they are only the nearest guesses."""
     @_builtins.property
@@ -230,11 +233,12 @@ class SearchResponse(_message.Message):
         missing_shards: _abc.Iterable[_builtins.int] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         concepts: _abc.Iterable[_builtins.str] | None = ...,
+        undated: _builtins.int = ...,
         no_likely_match: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts", "hits", b"hits", "missing_shards", b"missing_shards", "next_page_token", b"next_page_token", "no_likely_match", b"no_likely_match", "notes", b"notes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts", "hits", b"hits", "missing_shards", b"missing_shards", "next_page_token", b"next_page_token", "no_likely_match", b"no_likely_match", "notes", b"notes", "undated", b"undated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

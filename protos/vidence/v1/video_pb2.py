@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16vidence/v1/video.proto\x12\nvidence.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x04\n\x05Video\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05paths\x18\x03 \x03(\t\x12)\n\x04tags\x18\x04 \x03(\x0b\x32\x1b.vidence.v1.Video.TagsEntry\x12/\n\x0brecorded_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x05state\x18\x06 \x01(\x0e\x32\x11.vidence.v1.State\x12\r\n\x05\x65rror\x18\x07 \x01(\t\x12\x18\n\x10\x64uration_seconds\x18\x08 \x01(\x01\x12\r\n\x05width\x18\t \x01(\x05\x12\x0e\n\x06height\x18\n \x01(\x05\x12$\n\x07quality\x18\x0b \x01(\x0e\x32\x13.vidence.v1.Quality\x12\x12\n\nmicroshots\x18\x0c \x01(\x05\x12\x12\n\ngeneration\x18\r \x01(\x03\x12\x14\n\x0c\x63ontent_hash\x18\x0e \x01(\t\x12\x12\n\nsize_bytes\x18\x0f \x01(\x03\x12\x10\n\x08indexing\x18\x10 \x01(\x08\x12\x0f\n\x07warning\x18\x11 \x01(\t\x12-\n\x06tracks\x18\x12 \x03(\x0b\x32\x1d.vidence.v1.Video.TracksEntry\x1a+\n\tTagsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x45\n\x0bTracksEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.vidence.v1.TrackState:\x02\x38\x01\"=\n\nTrackState\x12 \n\x05state\x18\x01 \x01(\x0e\x32\x11.vidence.v1.State\x12\r\n\x05\x65rror\x18\x02 \x01(\t\"\xa6\x01\n\x06Moment\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\x10\n\x08\x63oncepts\x18\x03 \x03(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12\x0f\n\x07\x65xample\x18\x05 \x01(\t\x12\x14\n\x0cpeak_seconds\x18\x06 \x01(\x01\x12\x18\n\x0bprobability\x18\x14 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_probability\"\xf3\x02\n\x06\x46ilter\x12*\n\x04tags\x18\x01 \x03(\x0b\x32\x1c.vidence.v1.Filter.TagsEntry\x12\r\n\x05under\x18\x02 \x01(\x0c\x12 \n\x05state\x18\x03 \x01(\x0e\x32\x11.vidence.v1.State\x12!\n\x14min_duration_seconds\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12!\n\x14max_duration_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x32\n\x0erecorded_after\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0frecorded_before\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a+\n\tTagsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x17\n\x15_min_duration_secondsB\x17\n\x15_max_duration_seconds*_\n\x07Quality\x12\x17\n\x13QUALITY_UNSPECIFIED\x10\x00\x12\x10\n\x0cQUALITY_FAST\x10\x01\x12\x13\n\x0fQUALITY_DEFAULT\x10\x02\x12\x14\n\x10QUALITY_THOROUGH\x10\x03*l\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n\rSTATE_PENDING\x10\x01\x12\x14\n\x10STATE_SEARCHABLE\x10\x02\x12\x10\n\x0cSTATE_FAILED\x10\x03\x12\x11\n\rSTATE_MISSING\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16vidence/v1/video.proto\x12\nvidence.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"K\n\rRecordingDate\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08\x64\x61y_only\x18\x02 \x01(\x08\"\xf9\x04\n\x05Video\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05paths\x18\x03 \x03(\t\x12)\n\x04tags\x18\x04 \x03(\x0b\x32\x1b.vidence.v1.Video.TagsEntry\x12/\n\x0brecorded_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12 \n\x05state\x18\x06 \x01(\x0e\x32\x11.vidence.v1.State\x12\r\n\x05\x65rror\x18\x07 \x01(\t\x12\x18\n\x10\x64uration_seconds\x18\x08 \x01(\x01\x12\r\n\x05width\x18\t \x01(\x05\x12\x0e\n\x06height\x18\n \x01(\x05\x12$\n\x07quality\x18\x0b \x01(\x0e\x32\x13.vidence.v1.Quality\x12\x12\n\nmicroshots\x18\x0c \x01(\x05\x12\x12\n\ngeneration\x18\r \x01(\x03\x12\x14\n\x0c\x63ontent_hash\x18\x0e \x01(\t\x12\x12\n\nsize_bytes\x18\x0f \x01(\x03\x12\x10\n\x08indexing\x18\x10 \x01(\x08\x12\x0f\n\x07warning\x18\x11 \x01(\t\x12-\n\x06tracks\x18\x12 \x03(\x0b\x32\x1d.vidence.v1.Video.TracksEntry\x12+\n\x0b\x64\x61te_source\x18\x13 \x01(\x0e\x32\x16.vidence.v1.DateSource\x12\x10\n\x08\x64\x61y_only\x18\x14 \x01(\x08\x1a+\n\tTagsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x45\n\x0bTracksEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.vidence.v1.TrackState:\x02\x38\x01\"=\n\nTrackState\x12 \n\x05state\x18\x01 \x01(\x0e\x32\x11.vidence.v1.State\x12\r\n\x05\x65rror\x18\x02 \x01(\t\"\xd6\x01\n\x06Moment\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\x10\n\x08\x63oncepts\x18\x03 \x03(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12\x0f\n\x07\x65xample\x18\x05 \x01(\t\x12\x14\n\x0cpeak_seconds\x18\x06 \x01(\x01\x12.\n\nclock_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x18\n\x0bprobability\x18\x14 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_probability\"\xb6\x03\n\x06\x46ilter\x12*\n\x04tags\x18\x01 \x03(\x0b\x32\x1c.vidence.v1.Filter.TagsEntry\x12\r\n\x05under\x18\x02 \x01(\x0c\x12 \n\x05state\x18\x03 \x01(\x0e\x32\x11.vidence.v1.State\x12!\n\x14min_duration_seconds\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12!\n\x14max_duration_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x32\n\x0erecorded_after\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0frecorded_before\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x61\x66ter\x18\x08 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\t \x01(\t\x12\x11\n\ttime_zone\x18\n \x01(\t\x12\x0f\n\x07undated\x18\x0b \x01(\x08\x1a+\n\tTagsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x17\n\x15_min_duration_secondsB\x17\n\x15_max_duration_seconds*_\n\x07Quality\x12\x17\n\x13QUALITY_UNSPECIFIED\x10\x00\x12\x10\n\x0cQUALITY_FAST\x10\x01\x12\x13\n\x0fQUALITY_DEFAULT\x10\x02\x12\x14\n\x10QUALITY_THOROUGH\x10\x03*l\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n\rSTATE_PENDING\x10\x01\x12\x14\n\x10STATE_SEARCHABLE\x10\x02\x12\x10\n\x0cSTATE_FAILED\x10\x03\x12\x11\n\rSTATE_MISSING\x10\x04*\xa1\x01\n\nDateSource\x12\x1b\n\x17\x44\x41TE_SOURCE_UNSPECIFIED\x10\x00\x12\x14\n\x10\x44\x41TE_SOURCE_NAME\x10\x01\x12\x17\n\x13\x44\x41TE_SOURCE_SIDECAR\x10\x02\x12\x19\n\x15\x44\x41TE_SOURCE_CONTAINER\x10\x03\x12\x16\n\x12\x44\x41TE_SOURCE_CAMERA\x10\x04\x12\x14\n\x10\x44\x41TE_SOURCE_USER\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,22 +38,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_VIDEO_TRACKSENTRY']._serialized_options = b'8\001'
   _globals['_FILTER_TAGSENTRY']._loaded_options = None
   _globals['_FILTER_TAGSENTRY']._serialized_options = b'8\001'
-  _globals['_QUALITY']._serialized_start=1250
-  _globals['_QUALITY']._serialized_end=1345
-  _globals['_STATE']._serialized_start=1347
-  _globals['_STATE']._serialized_end=1455
-  _globals['_VIDEO']._serialized_start=72
-  _globals['_VIDEO']._serialized_end=642
-  _globals['_VIDEO_TAGSENTRY']._serialized_start=528
-  _globals['_VIDEO_TAGSENTRY']._serialized_end=571
-  _globals['_VIDEO_TRACKSENTRY']._serialized_start=573
-  _globals['_VIDEO_TRACKSENTRY']._serialized_end=642
-  _globals['_TRACKSTATE']._serialized_start=644
-  _globals['_TRACKSTATE']._serialized_end=705
-  _globals['_MOMENT']._serialized_start=708
-  _globals['_MOMENT']._serialized_end=874
-  _globals['_FILTER']._serialized_start=877
-  _globals['_FILTER']._serialized_end=1248
-  _globals['_FILTER_TAGSENTRY']._serialized_start=528
-  _globals['_FILTER_TAGSENTRY']._serialized_end=571
+  _globals['_QUALITY']._serialized_start=1505
+  _globals['_QUALITY']._serialized_end=1600
+  _globals['_STATE']._serialized_start=1602
+  _globals['_STATE']._serialized_end=1710
+  _globals['_DATESOURCE']._serialized_start=1713
+  _globals['_DATESOURCE']._serialized_end=1874
+  _globals['_RECORDINGDATE']._serialized_start=71
+  _globals['_RECORDINGDATE']._serialized_end=146
+  _globals['_VIDEO']._serialized_start=149
+  _globals['_VIDEO']._serialized_end=782
+  _globals['_VIDEO_TAGSENTRY']._serialized_start=668
+  _globals['_VIDEO_TAGSENTRY']._serialized_end=711
+  _globals['_VIDEO_TRACKSENTRY']._serialized_start=713
+  _globals['_VIDEO_TRACKSENTRY']._serialized_end=782
+  _globals['_TRACKSTATE']._serialized_start=784
+  _globals['_TRACKSTATE']._serialized_end=845
+  _globals['_MOMENT']._serialized_start=848
+  _globals['_MOMENT']._serialized_end=1062
+  _globals['_FILTER']._serialized_start=1065
+  _globals['_FILTER']._serialized_end=1503
+  _globals['_FILTER_TAGSENTRY']._serialized_start=668
+  _globals['_FILTER_TAGSENTRY']._serialized_end=711
 # @@protoc_insertion_point(module_scope)

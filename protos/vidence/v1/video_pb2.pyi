@@ -67,6 +67,62 @@ STATE_MISSING: State.ValueType  # 4
 """The video's file is no longer where it was indexed. Searches still find it."""
 Global___State: _TypeAlias = State  # noqa: Y015
 
+class _DateSource:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _DateSourceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_DateSource.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    DATE_SOURCE_UNSPECIFIED: _DateSource.ValueType  # 0
+    DATE_SOURCE_NAME: _DateSource.ValueType  # 1
+    DATE_SOURCE_SIDECAR: _DateSource.ValueType  # 2
+    """A file beside the video, such as the JSON of Google Takeout or an XMP file."""
+    DATE_SOURCE_CONTAINER: _DateSource.ValueType  # 3
+    """When the file says that it was made, which is the day of export if it has been edited."""
+    DATE_SOURCE_CAMERA: _DateSource.ValueType  # 4
+    """What the file gives as the time of filming."""
+    DATE_SOURCE_USER: _DateSource.ValueType  # 5
+
+class DateSource(_DateSource, metaclass=_DateSourceEnumTypeWrapper):
+    """Where a recording date came from. Of several dates, the one with the highest number counts."""
+
+DATE_SOURCE_UNSPECIFIED: DateSource.ValueType  # 0
+DATE_SOURCE_NAME: DateSource.ValueType  # 1
+DATE_SOURCE_SIDECAR: DateSource.ValueType  # 2
+"""A file beside the video, such as the JSON of Google Takeout or an XMP file."""
+DATE_SOURCE_CONTAINER: DateSource.ValueType  # 3
+"""When the file says that it was made, which is the day of export if it has been edited."""
+DATE_SOURCE_CAMERA: DateSource.ValueType  # 4
+"""What the file gives as the time of filming."""
+DATE_SOURCE_USER: DateSource.ValueType  # 5
+Global___DateSource: _TypeAlias = DateSource  # noqa: Y015
+
+@_typing.final
+class RecordingDate(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_FIELD_NUMBER: _builtins.int
+    DAY_ONLY_FIELD_NUMBER: _builtins.int
+    day_only: _builtins.bool
+    """Only the day is known, and `time` is its start."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When the video begins."""
+
+    def __init__(
+        self,
+        *,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        day_only: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["day_only", b"day_only", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordingDate: _TypeAlias = RecordingDate  # noqa: Y015
+
 @_typing.final
 class Video(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
@@ -130,6 +186,8 @@ class Video(_message.Message):
     INDEXING_FIELD_NUMBER: _builtins.int
     WARNING_FIELD_NUMBER: _builtins.int
     TRACKS_FIELD_NUMBER: _builtins.int
+    DATE_SOURCE_FIELD_NUMBER: _builtins.int
+    DAY_ONLY_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     name: _builtins.str
     """The file name. It is never a ranking signal."""
@@ -154,6 +212,9 @@ class Video(_message.Message):
     """What indexing had to leave out, such as the damaged end of a file, or the work on footage that the
     file held before.
     """
+    date_source: Global___DateSource.ValueType
+    day_only: _builtins.bool
+    """Only the day is known, and `recorded_at` is its start."""
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Where this content was seen, the main place first, and 100 at most. Empty for an upload."""
@@ -162,7 +223,7 @@ class Video(_message.Message):
     def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     @_builtins.property
     def recorded_at(self) -> _timestamp_pb2.Timestamp:
-        """From the file's metadata. Unset if it names no date."""
+        """When it begins. Unset if nothing gives a date."""
 
     @_builtins.property
     def tracks(self) -> _containers.MessageMap[_builtins.str, Global___TrackState]:
@@ -189,10 +250,12 @@ class Video(_message.Message):
         indexing: _builtins.bool = ...,
         warning: _builtins.str = ...,
         tracks: _abc.Mapping[_builtins.str, Global___TrackState] | None = ...,
+        date_source: Global___DateSource.ValueType = ...,
+        day_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["recorded_at", b"recorded_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "duration_seconds", b"duration_seconds", "error", b"error", "generation", b"generation", "height", b"height", "indexing", b"indexing", "microshots", b"microshots", "name", b"name", "paths", b"paths", "quality", b"quality", "recorded_at", b"recorded_at", "size_bytes", b"size_bytes", "state", b"state", "tags", b"tags", "tracks", b"tracks", "video_id", b"video_id", "warning", b"warning", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "date_source", b"date_source", "day_only", b"day_only", "duration_seconds", b"duration_seconds", "error", b"error", "generation", b"generation", "height", b"height", "indexing", b"indexing", "microshots", b"microshots", "name", b"name", "paths", b"paths", "quality", b"quality", "recorded_at", b"recorded_at", "size_bytes", b"size_bytes", "state", b"state", "tags", b"tags", "tracks", b"tracks", "video_id", b"video_id", "warning", b"warning", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -234,6 +297,7 @@ class Moment(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     EXAMPLE_FIELD_NUMBER: _builtins.int
     PEAK_SECONDS_FIELD_NUMBER: _builtins.int
+    CLOCK_TIME_FIELD_NUMBER: _builtins.int
     PROBABILITY_FIELD_NUMBER: _builtins.int
     start_seconds: _builtins.float
     end_seconds: _builtins.float
@@ -249,6 +313,10 @@ class Moment(_message.Message):
     def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What is probably seen there, the clearest first. Empty if nothing is clear."""
 
+    @_builtins.property
+    def clock_time(self) -> _timestamp_pb2.Timestamp:
+        """When it starts: the video's `recorded_at` plus `start_seconds`. Unset if the video has no date."""
+
     def __init__(
         self,
         *,
@@ -258,11 +326,12 @@ class Moment(_message.Message):
         score: _builtins.float = ...,
         example: _builtins.str = ...,
         peak_seconds: _builtins.float = ...,
+        clock_time: _timestamp_pb2.Timestamp | None = ...,
         probability: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "probability", b"probability"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "clock_time", b"clock_time", "probability", b"probability"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "peak_seconds", b"peak_seconds", "probability", b"probability", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "clock_time", b"clock_time", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "peak_seconds", b"peak_seconds", "probability", b"probability", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
     _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
@@ -303,16 +372,29 @@ class Filter(_message.Message):
     MAX_DURATION_SECONDS_FIELD_NUMBER: _builtins.int
     RECORDED_AFTER_FIELD_NUMBER: _builtins.int
     RECORDED_BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
+    UNDATED_FIELD_NUMBER: _builtins.int
     under: _builtins.bytes
     """An absolute folder, in the file system's own bytes."""
     state: Global___State.ValueType
     min_duration_seconds: _builtins.float
     max_duration_seconds: _builtins.float
+    after: _builtins.str
+    """In place of those two, a date as people type it: "2024-12-31T18:30", "today", "yesterday 08:00" or "7d"."""
+    before: _builtins.str
+    time_zone: _builtins.str
+    """In which `after` and `before` are read, such as "Europe/Rome". By default it is the server's."""
+    undated: _builtins.bool
+    """Only videos with no recording date."""
     @_builtins.property
     def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     @_builtins.property
     def recorded_after(self) -> _timestamp_pb2.Timestamp:
-        """Inclusive. A video with no recording date meets neither date condition."""
+        """Inclusive. A video meets the date conditions if any part of it does, and a search then looks only at
+        that part. One with no recording date meets neither.
+        """
 
     @_builtins.property
     def recorded_before(self) -> _timestamp_pb2.Timestamp:
@@ -328,10 +410,14 @@ class Filter(_message.Message):
         max_duration_seconds: _builtins.float | None = ...,
         recorded_after: _timestamp_pb2.Timestamp | None = ...,
         recorded_before: _timestamp_pb2.Timestamp | None = ...,
+        after: _builtins.str = ...,
+        before: _builtins.str = ...,
+        time_zone: _builtins.str = ...,
+        undated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_duration_seconds", b"_max_duration_seconds", "_min_duration_seconds", b"_min_duration_seconds", "max_duration_seconds", b"max_duration_seconds", "min_duration_seconds", b"min_duration_seconds", "recorded_after", b"recorded_after", "recorded_before", b"recorded_before"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_duration_seconds", b"_max_duration_seconds", "_min_duration_seconds", b"_min_duration_seconds", "max_duration_seconds", b"max_duration_seconds", "min_duration_seconds", b"min_duration_seconds", "recorded_after", b"recorded_after", "recorded_before", b"recorded_before", "state", b"state", "tags", b"tags", "under", b"under"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_duration_seconds", b"_max_duration_seconds", "_min_duration_seconds", b"_min_duration_seconds", "after", b"after", "before", b"before", "max_duration_seconds", b"max_duration_seconds", "min_duration_seconds", b"min_duration_seconds", "recorded_after", b"recorded_after", "recorded_before", b"recorded_before", "state", b"state", "tags", b"tags", "time_zone", b"time_zone", "undated", b"undated", "under", b"under"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_duration_seconds: _TypeAlias = _typing.Literal["max_duration_seconds"]  # noqa: Y015
     _WhichOneofArgType__max_duration_seconds: _TypeAlias = _typing.Literal["_max_duration_seconds", b"_max_duration_seconds"]  # noqa: Y015

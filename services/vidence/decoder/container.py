@@ -2,8 +2,7 @@
 
 import errno
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from contextlib import contextmanager
 from typing import IO
 
 import av
@@ -16,15 +15,19 @@ from vidence.common.sources import verdicts
 
 # Only formats that hold their own media. Playlists and concat scripts make FFmpeg open other files and URLs.
 _VIDEO_FORMATS = (
-    "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,ogg,asf,gif,mxf,dv,rm,wtv,ivf,yuv4mpegpipe,h264,hevc,m4v"
+    "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,ogg,asf,gif,mxf,dv,rm,wtv,ivf,yuv4mpegpipe,h264,hevc,m4v,"
+    "dhav,mjpeg"
 )
 _AUDIO_FORMATS = "mp3,wav,flac,aac,aiff"
-_OPTIONS = {"protocol_whitelist": "none", "format_whitelist": f"{_VIDEO_FORMATS},{_AUDIO_FORMATS}"}
+_OPTIONS = {
+    "protocol_whitelist": "none",
+    "format_whitelist": f"{_VIDEO_FORMATS},{_AUDIO_FORMATS}",
+    # These are where some devices put the day of filming.
+    "export_all": "1",
+    "export_xmp": "1",
+}
 # Opening decodes a few frames, and a stream may grow in mid-file, so the codec holds the limit too.
 _CODEC_OPTIONS = {"max_pixels": str(limits.VIDEO_PIXELS)}
-
-# Cameras whose clock was never set write the start of one epoch or another.
-_EARLIEST_TRUE_DATE = datetime(1971, 1, 1, tzinfo=UTC)
 
 
 @contextmanager
@@ -56,15 +59,3 @@ def _picture_stream(container: InputContainer) -> VideoStream:
         )
     stream.codec_context.options = dict(_CODEC_OPTIONS)
     return stream
-
-
-def recorded_at(container: InputContainer) -> datetime | None:
-    """Apple's own tag comes first, because exporting a clip resets the general one."""
-    tags = {name.lower(): value for name, value in container.metadata.items()}
-    for name in ("com.apple.quicktime.creationdate", "creation_time", "date"):
-        with suppress(KeyError, ValueError, OverflowError):
-            date = datetime.fromisoformat(tags[name])
-            date = date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
-            if date >= _EARLIEST_TRUE_DATE:
-                return date
-    return None

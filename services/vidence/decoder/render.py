@@ -15,6 +15,7 @@ from av.video.stream import VideoStream
 
 from vidence.common.storage.arrays import Array
 from vidence.decoder.container import open_video
+from vidence.decoder.dates import file_dates
 from vidence.decoder.heartbeat import heartbeat
 from vidence.decoder.pictures import Pictures
 from vidence.decoder.playback import Playback
@@ -59,6 +60,8 @@ def render(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> No
                     data = _jpeg(
                         next(_pictures(container, stream, wanted, [wanted.start_seconds], show_life))
                     )
+                elif wanted.kind == Rendition.KIND_DATES:
+                    data = file_dates(file, container, stream).SerializeToString()
                 else:
                     data = _browser_type(container, stream, wanted.duration_seconds).encode()
         check_unchanged(file, request.source.file)

@@ -3,9 +3,13 @@
 import math
 import re
 from collections.abc import Mapping
+from zoneinfo import ZoneInfo
+
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from vidence.common import limits
 from vidence.common.errors import InvalidInput
+from vidence.common.timestamps import parse_date, timestamp
 from vidence.v1.library_pb2 import Selection
 from vidence.v1.video_pb2 import QUALITY_DEFAULT, Filter, Quality, State
 
@@ -39,7 +43,33 @@ def check_reference(field: str, reference: str) -> None:
         raise InvalidInput(f"{field} must be a video's id, file name or path.")
 
 
+def check_timestamp(field: str, stamp: Timestamp) -> None:
+    try:
+        stamp.ToMicroseconds()
+    except ValueError:
+        raise InvalidInput(f"{field} is not a date between the years 1 and 9999.") from None
+
+
+def _read_typed_dates(field: str, wanted: Filter) -> None:
+    try:
+        zone = ZoneInfo(wanted.time_zone) if wanted.time_zone else None
+    except (KeyError, ValueError, OSError):
+        raise InvalidInput(f"{field}.time_zone is not the name of a zone, such as Europe/Rome.") from None
+    for name, text, stamp in [
+        ("after", wanted.after, wanted.recorded_after),
+        ("before", wanted.before, wanted.recorded_before),
+    ]:
+        check_text(f"{field}.{name}", text, limits.ID_CHARACTERS)
+        if text and stamp.ByteSize():
+            raise InvalidInput(f"Give either {field}.{name} or {field}.recorded_{name}, not both.")
+        if text and (typed := timestamp(parse_date(text, zone), zone)):
+            stamp.CopyFrom(typed)
+    wanted.after = wanted.before = wanted.time_zone = ""
+
+
 def check_filter(field: str, wanted: Filter) -> None:
+    """This also turns the filter's typed dates into timestamps, which are all that the catalog reads."""
+    _read_typed_dates(field, wanted)
     check_tags(f"{field}.tags", wanted.tags)
     if wanted.under:
         check_path(f"{field}.under", wanted.under)
@@ -51,10 +81,7 @@ def check_filter(field: str, wanted: Filter) -> None:
     if wanted.HasField("max_duration_seconds") and wanted.max_duration_seconds < wanted.min_duration_seconds:
         raise InvalidInput(f"{field}.max_duration_seconds is less than its min_duration_seconds.")
     for bound in ("recorded_after", "recorded_before"):
-        try:
-            getattr(wanted, bound).ToMicroseconds()
-        except ValueError:
-            raise InvalidInput(f"{field}.{bound} is not a date between the years 1 and 9999.") from None
+        check_timestamp(f"{field}.{bound}", getattr(wanted, bound))
 
 
 def check_selection(selection: Selection, *, may_be_everything: bool) -> None:

@@ -23,6 +23,7 @@ PUBLIC_CALLS = {
     "/vidence.v1.LibraryService/GetVideo": Access.READ,
     "/vidence.v1.LibraryService/ListVideos": Access.READ,
     "/vidence.v1.LibraryService/TagVideos": Access.WRITE,
+    "/vidence.v1.LibraryService/DateVideos": Access.WRITE,
     "/vidence.v1.LibraryService/RetryVideos": Access.WRITE,
     "/vidence.v1.LibraryService/DeleteVideos": Access.WRITE,
     "/vidence.v1.LibraryService/EraseCustomer": Access.WRITE,

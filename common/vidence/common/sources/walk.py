@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from vidence.common.errors import NotFound
+from vidence.common.sources import sidecars
 
 VIDEO_EXTENSIONS = frozenset(
     b"264 3g2 3gp 3gpp asf avi dif divx dv dvr-ms f4v flv gif h264 h265 hevc insv ivf m1v m2t m2ts m2v m4v "
@@ -71,6 +72,8 @@ class Walk:
     may_follow: Callable[[bytes], bool] = lambda _: True
     passed_over: int = 0
     problems: list[str] = field(default_factory=list)
+    # By folder, the files that may be a video's sidecar. They are all here before its first video comes.
+    _sidecars: dict[bytes, set[bytes]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for path in self.paths:
@@ -83,6 +86,9 @@ class Walk:
             if os.path.isdir(path):
                 folders.append(path)
             elif os.path.isfile(path):
+                for beside in filter(os.path.isfile, sidecars.possible_paths(path)):
+                    if self.may_follow(os.path.realpath(beside)):
+                        self.note_sidecar(beside)
                 yield path  # named outright, so its extension does not matter
             else:
                 self.passed_over += 1
@@ -100,6 +106,7 @@ class Walk:
             self.problems.append(f"The folder {printable(folder)} cannot be read: {error.strerror}.")
             return
         subfolders: list[bytes] = []
+        videos = []
         for entry in entries:
             if entry.is_file(follow_symlinks=False):
                 is_folder, is_file = False, True
@@ -114,10 +121,20 @@ class Walk:
                 # Links wait until the end, so that a folder is known by its own path where it has one.
                 (folders if entry.is_symlink() else subfolders).append(entry.path)
             elif is_file and is_media(entry.name):
-                yield entry.path
+                videos.append(entry.path)
             else:
                 self.passed_over += 1
+                if is_file and sidecars.may_be_one(entry.name):
+                    self.note_sidecar(entry.path)
         folders.extendleft(reversed(subfolders))
+        yield from videos
+
+    def sidecars_of(self, video: bytes) -> list[bytes]:
+        beside = self._sidecars.get(video.rpartition(b"/")[0])
+        return [it for it in sidecars.possible_paths(video) if it in beside] if beside else []
+
+    def note_sidecar(self, path: bytes) -> None:
+        self._sidecars.setdefault(path.rpartition(b"/")[0], set()).add(path)
 
 
 def is_media(name: bytes) -> bool:

@@ -22,10 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
-from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from vidence.v1 import video_pb2 as vidence_dot_v1_dot_video__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fvidence/internal/v1/media.proto\x12\x13vidence.internal.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"L\n\x06Source\x12)\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x19.vidence.internal.v1.FileH\x00\x12\x0e\n\x04\x62lob\x18\x02 \x01(\tH\x00\x42\x07\n\x05place\"Q\n\x04\x46ile\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\x12\x13\n\x0bmodified_ns\x18\x03 \x01(\x03\x12\x12\n\nbucket_url\x18\x04 \x01(\t\"\x96\x01\n\x05\x46\x61\x63ts\x12\x18\n\x10\x64uration_seconds\x18\x01 \x01(\x01\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0e\n\x06height\x18\x03 \x01(\x05\x12/\n\x0brecorded_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nmicroshots\x18\x05 \x01(\x05\x12\x0f\n\x07warning\x18\x06 \x01(\t\"x\n\nRecordKeys\x12;\n\x06layers\x18\x01 \x03(\x0b\x32+.vidence.internal.v1.RecordKeys.LayersEntry\x1a-\n\x0bLayersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fvidence/internal/v1/media.proto\x12\x13vidence.internal.v1\x1a\x16vidence/v1/video.proto\"L\n\x06Source\x12)\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x19.vidence.internal.v1.FileH\x00\x12\x0e\n\x04\x62lob\x18\x02 \x01(\tH\x00\x42\x07\n\x05place\"Q\n\x04\x46ile\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\x12\x13\n\x0bmodified_ns\x18\x03 \x01(\x03\x12\x12\n\nbucket_url\x18\x04 \x01(\t\"\x9a\x01\n\x05\x46\x61\x63ts\x12\x18\n\x10\x64uration_seconds\x18\x01 \x01(\x01\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0e\n\x06height\x18\x03 \x01(\x05\x12\x12\n\nmicroshots\x18\x05 \x01(\x05\x12\x0f\n\x07warning\x18\x06 \x01(\t\x12-\n\x05\x64\x61tes\x18\x07 \x01(\x0b\x32\x1e.vidence.internal.v1.FileDatesJ\x04\x08\x04\x10\x05\"d\n\tFileDates\x12)\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x19.vidence.v1.RecordingDate\x12,\n\tcontainer\x18\x02 \x01(\x0b\x32\x19.vidence.v1.RecordingDate\"x\n\nRecordKeys\x12;\n\x06layers\x18\x01 \x03(\x0b\x32+.vidence.internal.v1.RecordKeys.LayersEntry\x1a-\n\x0bLayersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,14 +34,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_RECORDKEYS_LAYERSENTRY']._loaded_options = None
   _globals['_RECORDKEYS_LAYERSENTRY']._serialized_options = b'8\001'
-  _globals['_SOURCE']._serialized_start=89
-  _globals['_SOURCE']._serialized_end=165
-  _globals['_FILE']._serialized_start=167
-  _globals['_FILE']._serialized_end=248
-  _globals['_FACTS']._serialized_start=251
-  _globals['_FACTS']._serialized_end=401
-  _globals['_RECORDKEYS']._serialized_start=403
-  _globals['_RECORDKEYS']._serialized_end=523
-  _globals['_RECORDKEYS_LAYERSENTRY']._serialized_start=478
-  _globals['_RECORDKEYS_LAYERSENTRY']._serialized_end=523
+  _globals['_SOURCE']._serialized_start=80
+  _globals['_SOURCE']._serialized_end=156
+  _globals['_FILE']._serialized_start=158
+  _globals['_FILE']._serialized_end=239
+  _globals['_FACTS']._serialized_start=242
+  _globals['_FACTS']._serialized_end=396
+  _globals['_FILEDATES']._serialized_start=398
+  _globals['_FILEDATES']._serialized_end=498
+  _globals['_RECORDKEYS']._serialized_start=500
+  _globals['_RECORDKEYS']._serialized_end=620
+  _globals['_RECORDKEYS_LAYERSENTRY']._serialized_start=575
+  _globals['_RECORDKEYS_LAYERSENTRY']._serialized_end=620
 # @@protoc_insertion_point(module_scope)

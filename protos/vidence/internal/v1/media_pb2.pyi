@@ -6,8 +6,8 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from vidence.v1 import video_pb2 as _video_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -87,33 +87,59 @@ class Facts(_message.Message):
     DURATION_SECONDS_FIELD_NUMBER: _builtins.int
     WIDTH_FIELD_NUMBER: _builtins.int
     HEIGHT_FIELD_NUMBER: _builtins.int
-    RECORDED_AT_FIELD_NUMBER: _builtins.int
     MICROSHOTS_FIELD_NUMBER: _builtins.int
     WARNING_FIELD_NUMBER: _builtins.int
+    DATES_FIELD_NUMBER: _builtins.int
     duration_seconds: _builtins.float
     width: _builtins.int
     height: _builtins.int
     microshots: _builtins.int
     warning: _builtins.str
     @_builtins.property
-    def recorded_at(self) -> _timestamp_pb2.Timestamp: ...
+    def dates(self) -> Global___FileDates: ...
     def __init__(
         self,
         *,
         duration_seconds: _builtins.float = ...,
         width: _builtins.int = ...,
         height: _builtins.int = ...,
-        recorded_at: _timestamp_pb2.Timestamp | None = ...,
         microshots: _builtins.int = ...,
         warning: _builtins.str = ...,
+        dates: Global___FileDates | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["recorded_at", b"recorded_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["dates", b"dates"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_seconds", b"duration_seconds", "height", b"height", "microshots", b"microshots", "recorded_at", b"recorded_at", "warning", b"warning", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dates", b"dates", "duration_seconds", b"duration_seconds", "height", b"height", "microshots", b"microshots", "warning", b"warning", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Facts: _TypeAlias = Facts  # noqa: Y015
+
+@_typing.final
+class FileDates(_message.Message):
+    """The dates that a file itself gives, named as in DateSource."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    CONTAINER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def camera(self) -> _video_pb2.RecordingDate: ...
+    @_builtins.property
+    def container(self) -> _video_pb2.RecordingDate: ...
+    def __init__(
+        self,
+        *,
+        camera: _video_pb2.RecordingDate | None = ...,
+        container: _video_pb2.RecordingDate | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "container", b"container"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "container", b"container"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FileDates: _TypeAlias = FileDates  # noqa: Y015
 
 @_typing.final
 class RecordKeys(_message.Message):

@@ -42,6 +42,8 @@ class Rendition(_message.Message):
         """The file's media type if browsers play it as it is, and otherwise nothing."""
         KIND_BYTES: Rendition._Kind.ValueType  # 6
         """A part of the file itself, from `offset_bytes`."""
+        KIND_DATES: Rendition._Kind.ValueType  # 7
+        """A serialised `FileDates`."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper): ...
     KIND_UNSPECIFIED: Rendition.Kind.ValueType  # 0
@@ -57,6 +59,8 @@ class Rendition(_message.Message):
     """The file's media type if browsers play it as it is, and otherwise nothing."""
     KIND_BYTES: Rendition.Kind.ValueType  # 6
     """A part of the file itself, from `offset_bytes`."""
+    KIND_DATES: Rendition.Kind.ValueType  # 7
+    """A serialised `FileDates`."""
 
     KIND_FIELD_NUMBER: _builtins.int
     START_SECONDS_FIELD_NUMBER: _builtins.int

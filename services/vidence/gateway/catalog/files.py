@@ -8,14 +8,14 @@ from sqlalchemy import Connection, case, exists, func, or_, select, true
 
 from vidence.common.sources import verdicts
 from vidence.common.sources.walk import Stamp, is_gone, printable
-from vidence.gateway.catalog import customers, edits, jobs, schema
+from vidence.gateway.catalog import customers, dates, edits, jobs, schema
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.lookup import Condition, path_under, tagged
 from vidence.gateway.catalog.schema import files, videos
 from vidence.internal.v1.media_pb2 import File
 from vidence.v1.library_pb2 import CHANGE_KIND_UPDATED
-from vidence.v1.video_pb2 import STATE_FAILED, STATE_MISSING, STATE_PENDING, STATE_SEARCHABLE
+from vidence.v1.video_pb2 import STATE_FAILED, STATE_MISSING, STATE_PENDING, STATE_SEARCHABLE, RecordingDate
 
 _AS_SEEN = ("path", "size_bytes", "modified_ns")
 _PATHS_PER_QUERY = 200
@@ -33,6 +33,7 @@ class SeenFile:
     modified_ns: int
     content_hash: str
     error: str = ""  # why it could not be read
+    sidecar_date: RecordingDate | None = None
 
 
 def known_files(connection: Connection, paths: Collection[bytes]) -> dict[bytes, AnyRow]:
@@ -169,7 +170,8 @@ def register(
     if (job := jobs.job_row(connection, key)) is not None and job.job_id:
         sources = jobs.files_of(connection, key)
     moved = _found_again(connection, seen, key) | _attach(connection, copies, key)
-    if (edits.write_tags(connection, key, tags) or moved) and not is_new:
+    beside = dates.in_sidecar(next((it.sidecar_date for it in copies if it.sidecar_date), None))
+    if (edits.write_tags(connection, key, tags) | dates.note(connection, key, beside) | moved) and not is_new:
         log_change(connection, CHANGE_KIND_UPDATED, key)
     if moved and job is not None and not all(_has_file(connection, key, it) for it in sources):
         # The job on the bus names one of the files as it was.

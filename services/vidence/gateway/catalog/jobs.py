@@ -12,7 +12,7 @@ from vidence.common.errors import NotFound
 from vidence.common.runtime import logs, metrics
 from vidence.common.sources.walk import S3, stamp_of
 from vidence.common.storage import blob_keys
-from vidence.gateway.catalog import claims, garbage, tracks
+from vidence.gateway.catalog import claims, dates, garbage, tracks
 from vidence.gateway.catalog.changes import library_row, log_change
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.lookup import Condition
@@ -197,12 +197,12 @@ def commit(connection: Connection, result: Job, kind: ChangeKind.ValueType = CHA
         state=STATE_SEARCHABLE,
         record=record,
         quality=job.quality,
-        recorded_at=facts.recorded_at.ToMicroseconds() / 1e6 if facts.HasField("recorded_at") else None,
         **{
             name: getattr(facts, name)
             for name in ("duration_seconds", "width", "height", "microshots", "warning")
         },
     )
+    dates.note(connection, video.key, dates.in_file(facts.dates))
     # The other tracks' jobs start afresh, because they may have run on another picture.
     own = track_jobs.update().where(track_jobs.c.video_key == video.key)
     connection.execute(own.values(failed=False, error=None, **claims.UNCLAIMED))

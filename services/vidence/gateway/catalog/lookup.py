@@ -1,16 +1,17 @@
 """Finds videos by filter or by name, and reads them out."""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, case, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, Table, and_, case, false, func, or_, select, true
 
 from vidence.common import limits
 from vidence.common.errors import Conflict, InvalidInput, NotFound
 from vidence.common.runtime.access import caller
 from vidence.common.sources.typed_files import spellings
 from vidence.common.sources.walk import from_printable, printable
+from vidence.common.timestamps import from_unix_seconds, unix_seconds
 from vidence.common.tracks.records import PICTURE, PICTURE_LAYERS
 from vidence.gateway.catalog import customers
 from vidence.gateway.catalog.database import AnyRow
@@ -26,6 +27,7 @@ from vidence.v1.video_pb2 import (
     Video,
 )
 
+DAY_SECONDS = 24 * 3600
 _KEYS_PER_QUERY = 1_000
 _CANDIDATES_SHOWN = 5
 _AS_STORED = [
@@ -41,6 +43,8 @@ _AS_STORED = [
     "generation",
     "content_hash",
     "size_bytes",
+    "date_source",
+    "day_only",
 ]
 
 Condition = ColumnElement[bool]
@@ -87,11 +91,33 @@ def passing(wanted: Filter, *, of_few: bool = False) -> Condition:
     if wanted.HasField("max_duration_seconds"):
         # The duration of a video that is not indexed is unknown, not short.
         conditions += [videos.c.duration_seconds <= wanted.max_duration_seconds, videos.c.microshots > 0]
-    if wanted.HasField("recorded_after"):
-        conditions.append(videos.c.recorded_at >= wanted.recorded_after.ToMicroseconds() / 1e6)
-    if wanted.HasField("recorded_before"):
-        conditions.append(videos.c.recorded_at < wanted.recorded_before.ToMicroseconds() / 1e6)
-    return and_(*conditions)
+    if wanted.undated:
+        conditions.append(videos.c.recorded_at.is_(None))
+    return and_(*conditions, _within_dates(wanted))
+
+
+def _within_dates(wanted: Filter) -> Condition:
+    (after, before), conditions = date_bounds(wanted), []
+    if after > -math.inf:
+        # A day on which the clocks go forward is an hour short, and must not reach into the next.
+        length = case((videos.c.day_only, DAY_SECONDS - 3600), else_=videos.c.duration_seconds)
+        reaches = (videos.c.recorded_at >= after) | (videos.c.recorded_at + length > after)
+        conditions += [videos.c.recorded_at >= after - limits.VIDEO_SECONDS, reaches]
+    if before < math.inf:
+        conditions.append(videos.c.recorded_at < before if after < before else false())
+    return and_(true(), *conditions)
+
+
+def is_within_dates(connection: Connection, key: int, wanted: Filter) -> bool:
+    return bool(keys_where(connection, (videos.c.key == key) & _within_dates(wanted)))
+
+
+def date_bounds(wanted: Filter) -> tuple[float, float]:
+    """Return the filter's dates in Unix seconds, which are infinite where it has none."""
+    return (
+        unix_seconds(wanted.recorded_after) if wanted.HasField("recorded_after") else -math.inf,
+        unix_seconds(wanted.recorded_before) if wanted.HasField("recorded_before") else math.inf,
+    )
 
 
 def keys_where(connection: Connection, condition: Condition, limit: int | None = None) -> list[int]:
@@ -146,6 +172,8 @@ def check_ids_differ(connection: Connection, given_tags: Mapping[str, str]) -> N
 
 def selected(connection: Connection, selection: Selection, *, for_removal: bool = False) -> Condition:
     condition = passing(selection.filter)
+    if for_removal and selection.filter.HasField("recorded_after"):  # not one that only runs on past it
+        condition &= videos.c.recorded_at >= date_bounds(selection.filter)[0]
     if selection.videos:
         return videos.c.key.in_([resolve(connection, reference, condition) for reference in selection.videos])
     if for_removal and selection.filter.state == STATE_FAILED:
@@ -170,9 +198,8 @@ def read_videos(connection: Connection, keys: Iterable[int]) -> dict[int, Video]
                 **{name: getattr(row, name) for name in _AS_STORED},
                 indexing=row.failed is False,
                 tracks=_finished_tracks(row),
+                recorded_at=None if row.recorded_at is None else from_unix_seconds(row.recorded_at),
             )
-            if row.recorded_at is not None:
-                found[row.key].recorded_at.FromDatetime(datetime.fromtimestamp(row.recorded_at, UTC))
         present = [key for key in batch if key in found]
         for job in connection.execute(select(track_jobs).where(track_jobs.c.video_key.in_(present))):
             video, state = found[job.video_key], STATE_FAILED if job.failed else STATE_PENDING

@@ -88,6 +88,12 @@ videos = Table(
     Column("width", Integer, nullable=False, default=0),
     Column("height", Integer, nullable=False, default=0),
     Column("recorded_at", Double, index=True),  # all times are Unix seconds
+    Column("date_source", Integer, nullable=False, server_default="0"),  # a vidence.v1.DateSource
+    Column("day_only", Boolean, nullable=False, server_default=false()),
+    # Those three are the best of these: by source, the time and whether only its day is known.
+    Column("dates", JSON, nullable=False, server_default="{}"),
+    # It was indexed by a release that found fewer dates, and the next scan is to read its file's again.
+    Column("dates_unread", Boolean, nullable=False, server_default=false(), index=True),
     # The key of the video that now lies where this one's last file was.
     Column("superseded_by", Integer, index=True),
     sqlite_autoincrement=True,
@@ -102,6 +108,25 @@ files = Table(
     Column("size_bytes", BigInteger, nullable=False),
     Column("modified_ns", BigInteger, nullable=False),
     Index("ix_files_video_key", "video_key", "path"),
+)
+
+# What scans of a folder leave out.
+exclusions = Table(
+    "exclusions",
+    metadata,
+    Column(
+        "exclusion_id", Text, primary_key=True
+    ),  # a hash of the two others, which may be too long for a key
+    Column("folder", LargeBinary, nullable=False),
+    Column("pattern", Text, nullable=False),
+)
+
+# The files of videos that a user has removed. Only hashes stay, which name neither a file nor its content.
+removed_files = Table(
+    "removed_files",
+    metadata,
+    Column("file_mark", Text, primary_key=True),  # of its path, size and time
+    Column("content_mark", Text, nullable=False, index=True),
 )
 
 tags = Table(

@@ -52,6 +52,16 @@ class Scopes:
                 scope.allowed_keys = bitmap.bits
         return scope
 
+    def count_undated(self, connection: Connection, head: AnyRow, wanted: Filter) -> int:
+        """Count the videos that the filter's dates leave out because they have none."""
+        if not (wanted.HasField("recorded_after") or wanted.HasField("recorded_before")):
+            return 0
+        others = Filter(undated=True)
+        others.MergeFrom(wanted)
+        others.ClearField("recorded_after")
+        others.ClearField("recorded_before")
+        return int.from_bytes(self.of(connection, head, others).allowed_keys).bit_count()
+
 
 def _updated(connection: Connection, bitmap: _Bitmap, cursor: int, filters: list[Filter]) -> bytes:
     few = cursor - bitmap.cursor <= _MAX_CHANGES_TO_APPLY

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select
 from vidence.common.errors import Conflict, NotReady, TimedOut
 from vidence.common.runtime.access import caller
 from vidence.common.sources.walk import is_gone
-from vidence.gateway.catalog import changes, customers, edits, garbage, jobs
+from vidence.gateway.catalog import changes, customers, dates, edits, garbage, jobs
 from vidence.gateway.catalog.lookup import keys_where, read_videos, tagged
 from vidence.gateway.catalog.schema import receipts, videos
 from vidence.v1.library_pb2 import UploadHeader, UploadVideoResponse
@@ -61,9 +61,11 @@ def enter(connection: Connection, header: UploadHeader, content: jobs.Content) -
             connection, header.video_id or _derived_id(connection, content, customer), content, customer
         )
         edits.write_tags(connection, key, header.tags)
+        dates.note(connection, key, dates.in_sidecar(header.sidecar_date))
         _queue(connection, key, content, header.quality)
     else:
         edits.tag_video(connection, key, header.tags)
+        dates.revise(connection, key, dates.in_sidecar(header.sidecar_date))
         if known:
             jobs.ensure_indexed(connection, key, header.quality)
         else:

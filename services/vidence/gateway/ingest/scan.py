@@ -4,19 +4,19 @@ import hashlib
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import TypeVar
 
 from vidence.common.errors import NotFound
-from vidence.common.runtime.record_store import RecordStore
 from vidence.common.sources.settling import settled
 from vidence.common.sources.walk import Stamp, is_gone, printable
 from vidence.gateway.catalog import changes, files, successors
 from vidence.gateway.catalog.database import AnyRow, Catalog, Connection
 from vidence.gateway.catalog.files import SeenFile
 from vidence.gateway.catalog.lookup import read_videos
-from vidence.gateway.ingest import same_footage
+from vidence.gateway.context import Library
+from vidence.gateway.ingest import redating, same_footage
 from vidence.gateway.ingest.sources import Sources
 from vidence.v1.library_pb2 import RegisterFilesResponse
 
@@ -30,8 +30,7 @@ _FLUSH_FILES = 250
 
 @dataclass(frozen=True)
 class Scan:
-    catalog: Catalog
-    records: RecordStore
+    library: Library
     sources: Sources
     tags: Mapping[str, str]
     quality: int
@@ -40,6 +39,10 @@ class Scan:
     _changed: list[SeenFile] = field(default_factory=list)
     _registered: set[int] = field(default_factory=set)
 
+    @property
+    def catalog(self) -> Catalog:
+        return self.library.catalog
+
     def run(self, before_adding: Callable[[], None]) -> Iterator[RegisterFilesResponse]:
         self._check_known(self.sources.absent)
         with self.catalog.reading() as connection:
@@ -47,9 +50,11 @@ class Scan:
                 connection, self.sources.paths, self.tags, self.quality, any_failure=self.watching
             )
         stale: dict[bytes, Stamp | None] = {}
+        found: list[bytes] = []
         for batch in _batches(self.sources):
             unchanged, failed = 0, []
             for path, stamp in batch:
+                found.append(path)
                 size_bytes, modified_ns, failed_key = unseen.pop(path, (None, None, None))
                 if len(path) > self.catalog.max_path_bytes:
                     cause = f"the limit for a path is {self.catalog.max_path_bytes:,} bytes"
@@ -73,12 +78,24 @@ class Scan:
             yield from self._add({path: stale[path] for path in paths})
         yield from self._add_changed()
         yield from self._settle_superseded()
+        yield from self._redate(found)
         self._check_known(self.sources.absent)
         missing, walk = self._close(unseen), self.sources.walk
         absent = [f"{printable(path)} is not there. Its videos are kept." for path in self.sources.absent]
         yield RegisterFilesResponse(
             passed_over=walk.passed_over, problems=[*absent, *walk.problems], missing=missing
         )
+
+    def _redate(self, found: Iterable[bytes]) -> Iterator[RegisterFilesResponse]:
+        beside = (
+            key
+            for paths in _batches(filter(self.sources.walk.sidecars_of, found))
+            for key in redating.by_sidecars(self.library, self.sources, paths, again=not self.watching)
+        )
+        told = set(self._registered)
+        for key in chain(redating.by_files(self.library, self.sources), beside):
+            yield RegisterFilesResponse(redated=int(key not in told))
+            told.add(key)
 
     def _check_known(self, absent: Iterable[bytes]) -> None:
         """A path that is not there is a slip of the hand, unless the library has videos from it."""
@@ -111,6 +128,7 @@ class Scan:
                 file, before = look_at(path, stamp), known.get(path)
                 if self._is_old_news(file, before):
                     continue
+                file = replace(file, sidecar_date=self.sources.sidecar_date(path))
                 if before is not None and before.content_hash != file.content_hash:
                     self._changed.append(file)
                 else:
@@ -132,7 +150,7 @@ class Scan:
         for video, successor in pairs:
             likeness = successors.Likeness.OTHER
             if video.record and successor and successor.record:
-                likeness = same_footage.compare(self.records, video.record, successor.record)
+                likeness = same_footage.compare(self.library.runtime.records, video.record, successor.record)
             with self.catalog.writing() as connection:
                 key = successors.settle(connection, video.key, likeness)
                 response = _news_of(connection, [key] if key else [])

@@ -4,7 +4,10 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import IO
 
+from vidence.common.sources import sidecars
 from vidence.common.sources.walk import S3, Stamp, Walk, canonical, is_gone, is_media, printable, stamp_of
+from vidence.common.timestamps import recording_date
+from vidence.v1.video_pb2 import RecordingDate
 
 
 class Sources:
@@ -33,6 +36,8 @@ class Sources:
             for path, stamp in s3_sources.objects(s3_sources.bucket_url(self._source_roots, prefix), prefix):
                 if not (path == prefix or is_media(os.path.basename(path))):
                     self.walk.passed_over += 1
+                    if sidecars.may_be_one(path) and s3_sources.can_be_read(path):
+                        self.walk.note_sidecar(path)
                 elif s3_sources.can_be_read(path):
                     yield path, stamp
                 else:
@@ -53,6 +58,10 @@ class Sources:
         file = open(path, "rb")  # noqa: SIM115
         status = os.fstat(file.fileno())
         return file, (status.st_size, status.st_mtime_ns)
+
+    def sidecar_date(self, video: bytes) -> RecordingDate | None:
+        opened = (lambda path: self.open(path)[0]) if video.startswith(S3) else sidecars.open_local
+        return recording_date(sidecars.first_date(self.walk.sidecars_of(video), opened))
 
     def is_gone(self, path: bytes) -> bool:
         """Of a path that the scan did not come upon. One that cannot be looked at is not known to be gone."""

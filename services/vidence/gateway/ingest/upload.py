@@ -36,6 +36,7 @@ def read_header(requests: Iterator[UploadVideoRequest], max_bytes: int) -> Uploa
     if not re.fullmatch(r"([0-9a-f]{64})?", header.content_hash):
         raise InvalidInput("header.content_hash must be a SHA-256 in lower-case hexadecimal.")
     validation.check_tags("header.tags", header.tags)
+    validation.check_timestamp("header.sidecar_date", header.sidecar_date.time)
     header.quality = validation.quality_or_default("header.quality", header.quality)
     if header.size_bytes <= 0:
         raise InvalidInput("header.size_bytes must be the size of the file, and the file cannot be empty.")

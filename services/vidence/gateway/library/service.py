@@ -8,9 +8,10 @@ import grpc
 from vidence.common import limits
 from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.runtime.access import caller
+from vidence.common.timestamps import on_clock
 from vidence.common.tracks.records import Record
 from vidence.gateway import validation
-from vidence.gateway.catalog import changes, dependents, edits, erasure, finding, jobs, lookup
+from vidence.gateway.catalog import changes, dates, dependents, edits, erasure, finding, jobs, lookup
 from vidence.gateway.catalog.database import Connection
 from vidence.gateway.context import Library
 from vidence.gateway.ingest import upload
@@ -21,7 +22,7 @@ from vidence.gateway.library.watch import Watchers
 from vidence.internal.v1.ranker_pb2 import ExampleRecord, NameConceptsRequest
 from vidence.v1 import library_pb2 as api
 from vidence.v1.library_pb2_grpc import LibraryServiceServicer
-from vidence.v1.video_pb2 import Moment
+from vidence.v1.video_pb2 import Filter, Moment
 
 _DEFAULT_PAGE_SIZE = 100
 
@@ -47,9 +48,7 @@ class LibraryService(LibraryServiceServicer):
         validation.check_tags("tags", request.tags)
         quality = validation.quality_or_default("quality", request.quality)
         sources = permitted_sources(self._library.runtime, request.paths)
-        scan = Scan(
-            self._catalog, self._library.runtime.records, sources, request.tags, quality, request.watching
-        )
+        scan = Scan(self._library, sources, request.tags, quality, request.watching)
         yield from scan.run(self._start_indexing)
 
     def _start_indexing(self) -> None:
@@ -76,7 +75,7 @@ class LibraryService(LibraryServiceServicer):
             runs = zip(
                 record.microshots.run_bounds_seconds[:-1], record.microshots.run_microshots, strict=True
             )
-            response.microshots.extend(self._microshots(record))
+            response.microshots.extend(on_clock(it, found[key]) for it in self._microshots(record))
             response.runs.extend(api.Run(start_seconds=start, microshot=number) for start, number in runs)
         return response
 
@@ -109,11 +108,16 @@ class LibraryService(LibraryServiceServicer):
             cursor = changes.head(connection)
             keys = finding.listing(connection, request, int(token), size + 1)
             found = lookup.read_videos(connection, keys[:size])
+            undated = self._undated(connection, request.filter)
         return api.ListVideosResponse(
             videos=[found[key] for key in keys if key in found],
             next_page_token=str(keys[size - 1]) if keys[size:] else "",
             cursor=cursor,
+            undated=undated,
         )
+
+    def _undated(self, connection: Connection, wanted: Filter) -> int:
+        return self._library.scopes.count_undated(connection, changes.library_row(connection), wanted)
 
     def TagVideos(
         self, request: api.TagVideosRequest, context: grpc.ServicerContext
@@ -127,6 +131,21 @@ class LibraryService(LibraryServiceServicer):
                 edits.tag_video(connection, key, request.set_tags, request.remove_tags)
             lookup.check_ids_differ(connection, request.set_tags)
         return api.TagVideosResponse(count=len(keys))
+
+    def DateVideos(
+        self, request: api.DateVideosRequest, context: grpc.ServicerContext
+    ) -> api.DateVideosResponse:
+        validation.check_selection(request.selection, may_be_everything=False)
+        validation.check_timestamp("date.time", request.date.time)
+        if request.HasField("date") and not request.date.HasField("time"):
+            raise InvalidInput("date.time is missing.")
+        with self._catalog.writing() as connection:
+            among = lookup.selected(connection, request.selection)
+            if request.HasField("shift_seconds"):
+                count = dates.shift(connection, among, request.shift_seconds)
+            else:
+                count = dates.correct(connection, among, request.date if request.HasField("date") else None)
+        return api.DateVideosResponse(count=count)
 
     def RetryVideos(
         self, request: api.RetryVideosRequest, context: grpc.ServicerContext
@@ -194,6 +213,7 @@ class LibraryService(LibraryServiceServicer):
         if (totals := cache.get(key)) is None:
             with self._catalog.reading() as connection:
                 counted = lookup.totals(connection, lookup.visible() & lookup.passing(request.filter))
+                counted.undated = self._undated(connection, request.filter)
             cache.put(key, totals := counted.SerializeToString())
         status = api.GetStatusResponse.FromString(totals)
         status.model, status.cursor = head.model, head.cursor

@@ -22,6 +22,6 @@ def page(search: SearchQuery, after: Rank | None, size: int) -> Page:
     shards = search.shards("microshot", MicroshotServiceStub)
     votes = shards.ask_any(lambda shard: shard.call(lambda stub: stub.Vote, request))
     notes = [*votes.notes, *[f"The method '{search.method}' does not use words."] * bool(search.text)]
-    prepared = ranker_route.for_scorer(search.library, search.steps)
+    prepared = ranker_route.for_scorer(search.library, search.steps, search.windows)
     more = len(votes.candidates) > size
     return Page(votes.candidates[:size], more, prepared, set(votes.missing_shards), [*notes, *prepared.notes])

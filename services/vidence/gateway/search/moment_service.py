@@ -20,6 +20,7 @@ from vidence.gateway.search.service import SearchService, page_size_of, token_of
 from vidence.internal.v1.ranker_pb2 import Candidate
 from vidence.v1 import moments_pb2 as api
 from vidence.v1.moments_pb2_grpc import MomentServiceServicer
+from vidence.v1.video_pb2 import Filter
 
 _DEFAULT_BUDGET_SECONDS = 20
 
@@ -48,11 +49,9 @@ class MomentService(MomentServiceServicer):
         size, token = page_size_of(asked), token_of(asked)
         search = dataclasses.replace(self._search.read(asked, token), scores_only=False, every_moment=True)
         if request.video:
-            prepared = ranker_route.for_scorer(self._library, search.steps)
-            one = Page(
-                [Candidate(video_key=self._key_of(request.video))], False, prepared, notes=prepared.notes
-            )
-            page = pages.explained(search, one)
+            prepared = ranker_route.for_scorer(self._library, search.steps, search.windows)
+            candidates = self._candidates(request.video, asked.filter)
+            page = pages.explained(search, Page(candidates, False, prepared, notes=prepared.notes))
         else:
             page = pages.page(search, token.after if asked.page_token else None, size)
         hits = self._search.response(search, page, token)
@@ -61,6 +60,7 @@ class MomentService(MomentServiceServicer):
             next_page_token=hits.next_page_token,
             missing_shards=hits.missing_shards,
             notes=hits.notes,
+            undated=hits.undated,
         )
 
     def LookCloser(
@@ -86,10 +86,12 @@ class MomentService(MomentServiceServicer):
                 exhausted=look.exhausted,
             )
 
-    def _key_of(self, reference: str) -> int:
+    def _candidates(self, reference: str, wanted: Filter) -> list[Candidate]:
+        """Return the named video, unless it lies outside the filter's dates."""
         validation.check_reference("video", reference)
         with self._library.catalog.reading() as connection:
             key = lookup.resolve(connection, reference)
             if not jobs.video_row(connection, key).microshots:
                 raise NotReady(f"{reference} is not indexed, so it has no moments.")
-        return key
+            is_within = lookup.is_within_dates(connection, key, wanted)
+        return [Candidate(video_key=key)] * is_within

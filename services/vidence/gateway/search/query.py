@@ -11,7 +11,14 @@ from vidence.common.runtime.fan_out import FanOut
 from vidence.common.tracks.records import Record
 from vidence.gateway.context import Library
 from vidence.internal.v1.feed_pb2 import Scope
-from vidence.internal.v1.ranker_pb2 import Candidate, EventDescription, ExampleRecord, PrepareResponse, Rank
+from vidence.internal.v1.ranker_pb2 import (
+    Candidate,
+    EventDescription,
+    ExampleRecord,
+    PrepareResponse,
+    Rank,
+    Window,
+)
 
 Stub = TypeVar("Stub")
 
@@ -69,6 +76,8 @@ class SearchQuery(Step):
     # The same on every page of one search, and on no other. A route may cache its work under it.
     cache_key: str
     every_moment: bool = False
+    windows: Sequence[Window] = ()  # of the videos that the filter's dates cut
+    undated: int = 0  # videos that those dates leave out because they have none
 
     @property
     def steps(self) -> list[Step]:

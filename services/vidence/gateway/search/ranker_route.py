@@ -42,9 +42,11 @@ def page(search: SearchQuery, after: Rank | None, size: int) -> Page:
     return Page(found[:size], len(found) > size, prepared, missing, notes)
 
 
-def for_scorer(library: Library, steps: Sequence[Step]) -> messages.PrepareResponse:
+def for_scorer(
+    library: Library, steps: Sequence[Step], windows: Sequence[messages.Window] = ()
+) -> messages.PrepareResponse:
     """Prepare only what the scorer needs, which does not depend on the library's videos."""
-    plan = messages.Plan(vocabulary=library.model().vocabulary)
+    plan = messages.Plan(vocabulary=library.model().vocabulary, windows=windows)
     request = messages.PrepareRequest(plan=plan, steps=map(Step.to_message, steps))
     return library.ranker.call(lambda stub: stub.Prepare, request)
 
@@ -75,6 +77,7 @@ def _prepare(search: SearchQuery, rankers: Rankers) -> PreparedSearch:
             settings=search.settings,
             vocabulary=search.library.model().vocabulary,
             within_seconds=search.within_seconds,
+            windows=search.windows,
         ),
         steps=map(Step.to_message, search.steps),
         library=search.visible,

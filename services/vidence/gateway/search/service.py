@@ -16,8 +16,9 @@ from vidence.common.errors import InvalidInput, NotReady, VidenceError
 from vidence.common.query import methods
 from vidence.common.query.likely import LIKELY
 from vidence.common.runtime.access import Access, caller
+from vidence.common.timestamps import clock_time, notes_on_undated
 from vidence.gateway import validation
-from vidence.gateway.catalog import edits, events, lookup
+from vidence.gateway.catalog import dates, edits, events, lookup
 from vidence.gateway.context import Library
 from vidence.gateway.search import example_files, pages, presence, steps
 from vidence.gateway.search.query import Footage, Page, SearchQuery
@@ -63,6 +64,7 @@ class SearchService(SearchServiceServicer):
             next_page_token=base64.urlsafe_b64encode(token.SerializeToString()).decode() * page.has_more,
             missing_shards=sorted(page.missing_shards),
             notes=[*search.notes, *page.notes],
+            undated=search.undated,
             concepts=[names[number] for number in page.prepared.concepts],
         )
 
@@ -84,6 +86,8 @@ class SearchService(SearchServiceServicer):
             scope = (
                 library.scopes.of(connection, head, request.filter) if request.filter.ByteSize() else visible
             )
+            windows = dates.windows(connection, request.filter)
+            undated = library.scopes.count_undated(connection, head, request.filter)
         edits.check_model(head.model, library.model().model)
         first, *later = read = [wish.read(library) for wish in wishes]
         # A token finds nothing in the cache for another query, or for another customer.
@@ -103,7 +107,9 @@ class SearchService(SearchServiceServicer):
             allow_partial=request.allow_partial,
             scores_only=request.scores_only,
             min_probability=request.min_probability,
-            notes=[*steps.notes_on(read), *self._model_advice()],
+            windows=windows,
+            undated=undated,
+            notes=[*steps.notes_on(read), *notes_on_undated(undated), *self._model_advice()],
             cache_key=f"search/{hashlib.sha256(same_search.encode()).hexdigest()}",
         )
 
@@ -150,6 +156,7 @@ def _hit(candidate: Candidate, video: Video, names: Sequence[str], like: Sequenc
             start_seconds=evidence.start_seconds,
             end_seconds=evidence.end_seconds,
             peak_seconds=evidence.peak_seconds,
+            clock_time=clock_time(video, evidence.start_seconds),
             score=evidence.score,
             probability=evidence.probability if evidence.HasField("probability") else None,
             concepts=[names[number] for number in evidence.concepts],
