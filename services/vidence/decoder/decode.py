@@ -12,10 +12,10 @@ from av.video.stream import VideoStream
 
 from vidence.common.errors import InvalidInput
 from vidence.common.settings import usable_cores
-from vidence.common.timestamps import timestamp
 from vidence.common.tracks.records import MICROSHOT_SECONDS, KeyFrames
 from vidence.decoder import stills
-from vidence.decoder.container import open_video, recorded_at
+from vidence.decoder.container import open_video
+from vidence.decoder.dates import file_dates
 from vidence.decoder.framing import framed
 from vidence.decoder.heartbeat import heartbeat
 from vidence.decoder.microshots import Candidate, Cutter
@@ -49,6 +49,8 @@ def decode(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> No
         with open_video(file) as (container, stream):
             playback = Playback(container, stream, threads, report)
             for response in _responses(container, stream, playback, request):
+                if response.HasField("decoded"):
+                    response.decoded.facts.dates.CopyFrom(file_dates(file, container, stream))
                 check_unchanged(file, request.source.file)
                 send(response)
 
@@ -76,7 +78,6 @@ def _responses(
         duration_seconds=round(float(timeline.run_bounds_seconds[-1]), 3),
         width=pictures.displayed_width,
         height=pictures.displayed_height,
-        recorded_at=timestamp(recorded_at(container)),
         microshots=len(timeline.key_seconds),
         warning=playback.warning,
     )

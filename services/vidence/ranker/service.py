@@ -196,7 +196,7 @@ class Ranker(RankerServiceServicer):
 
     def _scorer(self, plan: messages.Plan) -> Scorer:
         within_seconds = plan.within_seconds if plan.HasField("within_seconds") else math.inf
-        return Scorer(plan.events, self._vocabulary(plan.vocabulary), within_seconds)
+        return Scorer(plan.events, self._vocabulary(plan.vocabulary), within_seconds, plan.windows)
 
     def _segments(self, scope: Scope) -> Iterator[tuple[Segment, Array]]:
         """Each segment that has videos in the scope, with a (videos,) mask of those."""

@@ -194,6 +194,7 @@ class Plan(_message.Message):
     ARRAYS_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
     WITHIN_SECONDS_FIELD_NUMBER: _builtins.int
+    WINDOWS_FIELD_NUMBER: _builtins.int
     method: _builtins.str
     """Empty if the plan is only for the scorer."""
     vocabulary: _builtins.str
@@ -208,6 +209,10 @@ class Plan(_message.Message):
     def events(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """An `EventModel` array set for each step. These are all that the scorer needs."""
 
+    @_builtins.property
+    def windows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Window]:
+        """The videos of which only a part lies within the filter's dates, by ascending key."""
+
     def __init__(
         self,
         *,
@@ -217,16 +222,42 @@ class Plan(_message.Message):
         arrays: _builtins.bytes = ...,
         events: _abc.Iterable[_builtins.bytes] | None = ...,
         within_seconds: _builtins.float | None = ...,
+        windows: _abc.Iterable[Global___Window] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_within_seconds", b"_within_seconds", "within_seconds", b"within_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_within_seconds", b"_within_seconds", "arrays", b"arrays", "events", b"events", "method", b"method", "settings", b"settings", "vocabulary", b"vocabulary", "within_seconds", b"within_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_within_seconds", b"_within_seconds", "arrays", b"arrays", "events", b"events", "method", b"method", "settings", b"settings", "vocabulary", b"vocabulary", "windows", b"windows", "within_seconds", b"within_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__within_seconds: _TypeAlias = _typing.Literal["within_seconds"]  # noqa: Y015
     _WhichOneofArgType__within_seconds: _TypeAlias = _typing.Literal["_within_seconds", b"_within_seconds"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__within_seconds) -> _WhichOneofReturnType__within_seconds | None: ...
 
 Global___Plan: _TypeAlias = Plan  # noqa: Y015
+
+@_typing.final
+class Window(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_KEY_FIELD_NUMBER: _builtins.int
+    START_SECONDS_FIELD_NUMBER: _builtins.int
+    END_SECONDS_FIELD_NUMBER: _builtins.int
+    video_key: _builtins.int
+    start_seconds: _builtins.float
+    end_seconds: _builtins.float
+    def __init__(
+        self,
+        *,
+        video_key: _builtins.int = ...,
+        start_seconds: _builtins.float = ...,
+        end_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_seconds", b"end_seconds", "start_seconds", b"start_seconds", "video_key", b"video_key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Window: _TypeAlias = Window  # noqa: Y015
 
 @_typing.final
 class PrepareRequest(_message.Message):

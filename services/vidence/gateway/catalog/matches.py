@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from vidence.common.errors import OutOfRange
-from vidence.common.timestamps import timestamp
+from vidence.common.timestamps import on_clock, timestamp
 from vidence.gateway.catalog import changes, lookup
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import events, matches, videos
@@ -104,7 +104,7 @@ def newest(connection: Connection, wanted: lookup.Condition, before: int, limit:
             event=row.name,
             video=found[row.video_key],
             probability=row.probability,
-            moment=Moment(probability=row.probability, **row.moment),
+            moment=on_clock(Moment(probability=row.probability, **row.moment), found[row.video_key]),
             matched_at=timestamp(datetime.fromtimestamp(row.matched_at, UTC)),
             confined_to=json.loads(row.owner),
         )

@@ -9,12 +9,14 @@ from vidence.common.index.segment import Segment
 from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.storage.arrays import Array
 from vidence.common.tracks.registry import TRACKS
+from vidence.internal.v1.ranker_pb2 import Window
 from vidence.ranker.blocks import map_blocks
 from vidence.ranker.scoring import judgments
 from vidence.ranker.scoring.calibration import CERTAIN
 from vidence.ranker.scoring.chains import chain_log_odds
 from vidence.ranker.scoring.event_model import EventModel
 from vidence.ranker.scoring.frames import Frames, Runs
+from vidence.ranker.scoring.windows import Windows
 
 _MICROSHOTS_AT_ONCE = 8_192
 # What a user rules out is often there where the rest of the query is, so it needs less evidence than usual.
@@ -43,7 +45,14 @@ class Curves:
 
 
 class Scorer:
-    def __init__(self, events: Sequence[bytes], vocabulary: Vocabulary, within_seconds: float) -> None:
+    def __init__(
+        self,
+        events: Sequence[bytes],
+        vocabulary: Vocabulary,
+        within_seconds: float,
+        windows: Sequence[Window] = (),
+    ) -> None:
+        self._windows = Windows(windows)
         self.events = list(map(EventModel.from_bytes, events))
         self.vocabulary, self.within_seconds = vocabulary, within_seconds
         self._probes = np.concatenate([event.probes for event in self.events])
@@ -64,11 +73,9 @@ class Scorer:
 
     def score(self, segment: Segment, videos: Array) -> Verdicts:
         def of_block(block: Array) -> tuple[Array, Array, Array]:
-            frames = Frames(segment, block)
-            (by_run, rejected), firsts = self._curves(frames), frames.runs.firsts
-            log_odds = np.maximum.reduceat(
-                chain_log_odds(by_run, frames.runs, self.within_seconds)[-1], firsts
-            )
+            runs, by_run, rejected = self._within_dates(Frames(segment, block))
+            firsts = runs.firsts
+            log_odds = np.maximum.reduceat(chain_log_odds(by_run, runs, self.within_seconds)[-1], firsts)
             log_odds[np.isin(segment["keys"][block], self.accepted_keys)] = CERTAIN
             has_rejected = np.logical_or.reduceat(rejected.any(axis=1), firsts)
             return log_odds, has_rejected & (log_odds < 0), np.maximum.reduceat(by_run, firsts)
@@ -80,10 +87,16 @@ class Scorer:
     def curves(self, segment: Segment, videos: Array) -> Iterator[Curves]:
         if len(videos):
             frames = Frames(segment, videos)
-            log_odds, rejected = self._curves(frames)
+            all_runs, log_odds, rejected = self._within_dates(frames)
             for number, video in enumerate(videos.tolist()):
-                own, runs = frames.runs.of_video(number)
+                own, runs = all_runs.of_video(number)
                 yield Curves(segment, video, frames.rows[runs.frames], runs, log_odds[own], rejected[own])
+
+    def _within_dates(self, frames: Frames) -> tuple[Runs, Array, Array]:
+        """The runs that lie within the filter's dates, with their curves."""
+        log_odds, rejected = self._curves(frames)
+        kept, runs = self._windows.cut(frames.runs, frames.segment["keys"][frames.videos])
+        return runs, log_odds[kept], rejected[kept]
 
     def _curves(self, frames: Frames) -> tuple[Array, Array]:
         """The runs' (R, events) log-odds, and where the user has rejected them."""
