@@ -8,14 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import media
+from tests.decoder.decoding import decoded
 from tests.decoder.test_microshots import timeline_of
+from vidence.decoder import decode
+from vidence.decoder.pictures import Pictures
 from vidence.decoder.skimming import Skimmer
 from vidence.v1.video_pb2 import QUALITY_DEFAULT, QUALITY_FAST
 
 
 def packets_of(group_lengths):
     keys = [frame == 0 for length in group_lengths for frame in range(length)]
-    return [SimpleNamespace(pts=pts, is_keyframe=key) for pts, key in enumerate(keys)]
+    return [SimpleNamespace(pts=pts, is_keyframe=key, size=100) for pts, key in enumerate(keys)]
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=12), st.integers(0, 30))
@@ -30,6 +33,80 @@ def test_what_is_kept_can_be_decoded_and_leaves_no_long_gap(group_lengths, gap):
             previous = packet.pts
         jumped = packet is None
     assert previous == packets[-1].pts
+
+
+@given(st.lists(st.integers(1, 70), min_size=1, max_size=8), st.integers(1, 40))
+def test_every_stretch_as_long_as_the_gap_has_a_frame_that_is_decoded(group_lengths, gap):
+    packets = packets_of(group_lengths)
+    kept = [packet.pts for packet in Skimmer(gap + 0.3, gap - 0.3).skim(iter(packets)) if packet]
+    assert np.diff([-1, *kept, len(packets)]).max() <= gap
+
+
+@pytest.mark.parametrize(
+    ("groups", "large", "change"), [([30] * 4, 67, 67), ([30] * 4, 0, 75), ([30, 30, 22, 30, 30], 0, 82)]
+)
+def test_a_change_is_put_at_a_large_packet_or_an_early_i_frame_or_else_halfway(groups, large, change):
+    packets, skimmer, i_frame = packets_of(groups), Skimmer(30), sum(groups[:3])
+    packets[large].size = 500
+    assert i_frame in [packet.pts for packet in skimmer.skim(iter(packets)) if packet]
+    assert i_frame - skimmer.lead_ticks(i_frame) == change
+
+
+def phone_video(path, codec, options, brief):
+    """Five seconds at ten frames a second, a little larger than 720p, with another scene in some frames."""
+    size = (1312, 720)
+    with av.open(str(path), "w") as container:
+        parameters = {f"{codec[3:]}-params": f"scenecut=0:{options}", "preset": "ultrafast"}
+        stream = container.add_stream(codec, 10, parameters)
+        stream.width, stream.height = size
+        scenes = [
+            av.VideoFrame.from_ndarray(media.pattern(n, size)).reformat(format="yuv420p") for n in range(2)
+        ]
+        for number in range(50):
+            frame = scenes[number in brief]
+            frame.pts, frame.time_base = number, Fraction(1, 10)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("codec", "options", "first", "most_looks"),
+    [
+        ("libx264", "keyint=10", 0, 5),
+        ("libx264", "keyint=10", 23, 5),
+        ("libx264", "keyint=11", 12, 10),
+        ("libx264", "keyint=20", 30, 12),
+        ("libx264", "keyint=10:intra-refresh=1", 11, 17),
+        ("libx265", "keyint=10:open-gop=1:log-level=0", 40, 5),
+    ],
+)
+def test_a_second_of_phone_video_is_found_from_few_frames_on_any_number_of_cores(
+    tmp_path, monkeypatch, codec, options, first, most_looks
+):
+    path, looks, of = (
+        phone_video(tmp_path / "a.mp4", codec, options, range(first, first + 10)),
+        [],
+        Pictures.of,
+    )
+    monkeypatch.setattr(
+        Pictures, "of", lambda self, frame, *size: looks.append(frame.pts) or of(self, frame, *size)
+    )
+    results = []
+    for cores in (1, 3):
+        monkeypatch.setattr(decode, "usable_cores", lambda cores=cores: cores)
+        results.append(decoded(path))
+    alone, together = results
+    assert alone.timeline.to_bytes() == together.timeline.to_bytes()
+    assert (alone.pixels == together.pixels).all()
+    assert any(first <= round(10 * at) < first + 10 for at in alone.timeline.key_seconds)
+    assert (alone.facts.duration_seconds, alone.facts.warning) == (5, "")
+    assert len(set(looks)) <= most_looks
+
+
+def test_a_cut_between_i_frames_is_placed_without_decoding_it(tmp_path):
+    timeline = decoded(phone_video(tmp_path / "a.mp4", "libx264", "keyint=10", range(12, 38))).timeline
+    assert timeline.run_bounds_seconds == pytest.approx([0, 1.2, 3.8, 5], abs=0.01)
 
 
 def test_close_i_frames_are_all_that_is_decoded():

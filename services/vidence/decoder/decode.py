@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from vidence.common.errors import InvalidInput
-from vidence.common.settings import usable_cores
+from vidence.common.machine import usable_cores
 from vidence.common.tracks.records import MICROSHOT_SECONDS, KeyFrames
 from vidence.decoder import stills
 from vidence.decoder.container import open_video
@@ -22,15 +22,17 @@ from vidence.decoder.microshots import Candidate, Cutter
 from vidence.decoder.parts import Part
 from vidence.decoder.pictures import Pictures
 from vidence.decoder.playback import Playback
-from vidence.decoder.selection import BUDGETS
+from vidence.decoder.selection import BUDGETS, Budget
 from vidence.decoder.source_files import check_unchanged, open_source
 from vidence.internal.v1.decoder_pb2 import Decoded, DecodeRequest, DecodeResponse
 from vidence.internal.v1.media_pb2 import Facts
 
 _KEY_FRAMES_PER_BATCH = 16
-# Smaller files are over too soon to leave a core idle, and are decoded side by side with one thread each.
+_720P_PIXELS = 1280 * 720
+# Small files of small frames are over too soon to leave a core idle, so each gets one thread.
 _THREADED_FROM_BYTES = 100 * 2**20
-_MAX_THREADS = 4
+# FFmpeg gains nothing from more threads. Each holds frames, so larger frames get fewer: eight for 4K.
+_MAX_THREADS, _PIXELS_IN_THREADS = 16, 2**26
 
 
 def decode(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> None:
@@ -45,14 +47,29 @@ def decode(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> No
                 send(response)
             return
         report = heartbeat(send, lambda: file.tell() / size_bytes)
-        threads = min(usable_cores(), _MAX_THREADS) if size_bytes >= _THREADED_FROM_BYTES else 1
         with open_video(file) as (container, stream):
-            playback = Playback(container, stream, threads, report)
+            playback = Playback(container, stream, _threads(stream, size_bytes), report)
             for response in _responses(container, stream, playback, request):
                 if response.HasField("decoded"):
                     response.decoded.facts.dates.CopyFrom(file_dates(file, container, stream))
                 check_unchanged(file, request.source.file)
                 send(response)
+
+
+def _threads(stream: VideoStream, size_bytes: int) -> int:
+    pixels = max(1, stream.width * stream.height)
+    if pixels <= _720P_PIXELS and size_bytes < _THREADED_FROM_BYTES:
+        return 1
+    return max(1, min(usable_cores(), _MAX_THREADS, _PIXELS_IN_THREADS // pixels))
+
+
+def _gaps_seconds(stream: VideoStream, budget: Budget) -> tuple[float, float]:
+    """How much may go undecoded before an I-frame, and at the end. Decoding costs by the pixel."""
+    pixels, (of_720p, of_larger) = stream.width * stream.height, budget.unseen_seconds
+    between_looks = 0.5 / budget.candidates_per_second if stream.codec_context.codec.intra_only else 0
+    if pixels > _720P_PIXELS:
+        return max(between_looks, of_larger), min(of_larger, 0.99)
+    return max(between_looks, of_720p if pixels == _720P_PIXELS else 0), 0
 
 
 def _responses(
@@ -61,7 +78,7 @@ def _responses(
     budget, side = BUDGETS[request.quality], request.image_size
     part = Part.of(request)
     if not (request.HasField("span") or request.HasField("mark_seconds")):
-        playback.allow_gaps(1 / budget.candidates_per_second, budget.unseen_seconds)
+        playback.allow_gaps(*_gaps_seconds(stream, budget))
     frames = part.frames(playback)
     first = next(frames)
     pictures = Pictures(first.frame, stream.sample_aspect_ratio)

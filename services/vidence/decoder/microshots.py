@@ -46,6 +46,8 @@ def sample(frames: Iterable[Shown], per_second: float) -> Iterator[tuple[Shown, 
         if shown.end_seconds > max(due, shown.start_seconds):
             if held is not None:
                 boundary = (held.end_seconds + shown.start_seconds) / 2
+                if shown.start_seconds - held.start_seconds > 2 * interval:
+                    boundary = max(boundary - shown.lead_seconds, held.start_seconds + interval / 4)
                 yield held, start, boundary
                 start = boundary
             held, due = shown, shown.start_seconds + interval

@@ -39,7 +39,7 @@ class Part:
         for shown in playback.frames(start, every_frame=self.mark_seconds is not None):
             if shown.end_seconds > start:
                 first, last = (min(max(at, start), end) for at in (shown.start_seconds, shown.end_seconds))
-                yield Shown(shown.frame, first - start, last - start)
+                yield Shown(shown.frame, first - start, last - start, shown.lead_seconds)
             if shown.end_seconds >= end:
                 return
         if shown.end_seconds <= start or shown.end_seconds + _ROUNDING_SECONDS < (self.mark_seconds or 0):

@@ -23,13 +23,16 @@ class Budget:
     prices: tuple[float, float]
     # A frame further than this from all chosen ones is a scene of its own. See `signatures.distances`.
     distinct: float
-    # How much of a large video may go undecoded before each of its I-frames.
-    unseen_seconds: float = 0
+    # How much may go undecoded before each I-frame: of 720p video, and of larger video.
+    unseen_seconds: tuple[float, float] = (0, 0)
 
 
 BUDGETS = {
-    QUALITY_FAST: Budget(candidates_per_second=1, prices=(3, 3), distinct=0.75, unseen_seconds=4),
-    QUALITY_DEFAULT: Budget(candidates_per_second=3, prices=(0.6, 1.3), distinct=0.62, unseen_seconds=1 / 3),
+    QUALITY_FAST: Budget(candidates_per_second=1, prices=(3, 3), distinct=0.75, unseen_seconds=(4, 4)),
+    # Thirty frames at 29.97 a second pass for a second.
+    QUALITY_DEFAULT: Budget(
+        candidates_per_second=3, prices=(0.6, 1.3), distinct=0.62, unseen_seconds=(1 / 3, 1.01)
+    ),
     QUALITY_THOROUGH: Budget(candidates_per_second=4, prices=(0.08, 0.08), distinct=0.4),
 }
 
