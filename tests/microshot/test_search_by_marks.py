@@ -108,7 +108,7 @@ def test_a_shard_compacts_in_the_background_and_answers_the_same(sample_library,
     monkeypatch.setattr(compaction, "MIN_BYTES", 1)
     monkeypatch.setattr(compaction, "MIN_ROWS_FOR_IVF", 1)
     with Client(sample_library):
-        until(lambda: list(sample_library.glob("indexes/microshot-0/*.cells")))
+        until(lambda: list(sample_library.glob("indexes/ranker-0/*.cells")))
     with Client(sample_library) as client:
         assert client.search(**query) == expected
         client.remove("car.mp4")

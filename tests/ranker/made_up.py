@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.special import softmax
 
+from vidence.common.index.columns import columns
 from vidence.common.index.segment import Segment
 from vidence.common.query.vocabulary import Vocabulary
-from vidence.common.similarity import dot, unit
+from vidence.common.similarity import dot, quantised, unit
 from vidence.common.tracks.records import Detections, Timeline
 from vidence.encoder.encode import encode
-from vidence.ranker.columns import columns
 from vidence.ranker.methods.query import PreparingQuery
 from vidence.ranker.methods.snapshot import Sample
 
@@ -26,7 +26,8 @@ class Library:
             bounds = np.cumsum([0, *random.integers(1, 9, len(runs))]).astype(np.float32)
             timeline = Timeline(bounds[:count] + 0.5, np.ones(count), bounds, runs.astype(np.int32))
             embeddings = unit(random.normal(size=(count, 16))).astype(np.float16)
-            scores = softmax(4 * dot(embeddings, self.vocabulary.embeddings), axis=1).astype(np.float32)
+            cosines = dot(quantised(embeddings), self.vocabulary.embeddings)  # as the index has them
+            scores = softmax(4 * cosines, axis=1).astype(np.float32)
             self.regions.append(random.random((count, 21, concepts)).argsort()[..., :10])
             self.records.append(encode(timeline, [Detections(embeddings, scores, self.regions[-1])]))
             self.scores.append(scores.astype(float))

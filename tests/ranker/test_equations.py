@@ -11,13 +11,13 @@ from scipy import optimize
 from sklearn.svm import SVC, LinearSVC
 
 from tests.ranker.made_up import Library
-from vidence.common.similarity import unit
+from vidence.common.index.scenes import scene_scores, scenes
+from vidence.common.similarity import dequantised, unit
 from vidence.ranker.methods import svm_training
 from vidence.ranker.methods.auto import _fraction
 from vidence.ranker.methods.descriptors import Vectors
 from vidence.ranker.methods.intersection import Tables, kernel
 from vidence.ranker.methods.method import method_of
-from vidence.ranker.scoring.scenes import scene_scores, scenes
 
 seeds = given(seed=st.integers(0, 2**32))
 few = settings(max_examples=4)
@@ -48,7 +48,7 @@ def described(library, descriptor):
     rows = []
     for video in range(len(library.records)):
         frames = each_second(library, video)
-        counts, mean = sum(map(present, frames)), library.segment["mean"][video].astype(float)
+        counts, mean = sum(map(present, frames)), dequantised(library.segment["mean"][video]).astype(float)
         by_region = np.zeros((21, len(counts)))
         for regions, seconds in zip(
             library.regions[video], library.records[video].microshots.weights_seconds, strict=True
@@ -268,7 +268,7 @@ def test_a_scene_is_the_weighted_mean_of_like_and_near_microshots(seed):
 def test_auto_fits_a_whitened_direction_and_spreads_its_scores(seed):
     library, auto = Library(seed, videos=50), method_of("auto", {})
     plan = library.plan(auto, examples=EXAMPLES)
-    means = library.segment["mean"].astype(float)
+    means = dequantised(library.segment["mean"]).astype(float)
     shifted = means - means.sum(axis=0) / 54
     precision = np.linalg.inv((shifted.T @ shifted + np.eye(16) * 4 / 16) / 54 + np.eye(16) * 1.3 / 16)
     gram = shifted[:EXAMPLES] @ precision @ shifted[:EXAMPLES].T

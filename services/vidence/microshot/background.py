@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from vidence.common.index.segment import Segment
-from vidence.common.similarity import unit
+from vidence.common.similarity import dequantised, unit
 from vidence.common.storage.arrays import Array, ArraySet
 
 _VIDEOS = 192
@@ -22,7 +22,7 @@ _CROWD = 10
 
 @dataclass(frozen=True)
 class Sample(ArraySet):
-    vectors: Array  # (rows, D) float16
+    vectors: Array  # (rows, D) as the index holds them
     tie_breaks: Array  # (rows,) of each row's video, ascending
 
     @classmethod
@@ -49,12 +49,12 @@ class Sample(ArraySet):
     @cached_property
     def mean(self) -> Array:
         """(D,) float16. The extra row keeps a library of one picture from being centred to nothing."""
-        mean: Array = self.vectors.sum(axis=0, dtype=np.float64) / (len(self.vectors) + 1)
+        mean: Array = dequantised(self.vectors).sum(axis=0, dtype=np.float64) / (len(self.vectors) + 1)
         return mean.astype(np.float16)
 
     def centred(self, vectors: Array) -> Array:
         """(rows, D) float64 of unit length."""
-        return unit(vectors.astype(np.float64) - self.mean)
+        return unit(dequantised(vectors).astype(np.float64) - self.mean)
 
     @cached_property
     def _centred(self) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from vidence.common.index import neighbours
 from vidence.common.index.segment import Segment
 from vidence.common.runtime.cores import map_on_cores
-from vidence.common.similarity import dot, squared_distances
+from vidence.common.similarity import centred_products
 from vidence.common.storage.arrays import Array, ArraySet
 from vidence.internal.v1.microshot_pb2 import Unvoted
 from vidence.microshot.background import Sample
@@ -111,13 +111,11 @@ class Matcher:
         return lambda segment, rows: self._nearness(segment, rows, marks).max(axis=1)
 
     def _nearness(self, segment: Segment, rows: Array, marks: Array) -> Array:
-        """(rows, marks) the cosine less 2, which is below every vote. No centred copy of a row is made."""
+        """(rows, marks) the cosine less 2, which is below every vote."""
         cosines = np.zeros((len(rows), len(marks)))
         for name, centred in self._marks.items():
             vectors = neighbours.take(segment[name], self._rows_in(name, segment, rows))
-            mean, queries = self._samples[name].mean[None], centred[marks]
-            lengths = np.sqrt(squared_distances(vectors, mean) + 1e-12)
-            cosines += (dot(vectors, queries) - dot(mean, queries)) / lengths
+            cosines += centred_products(vectors, self._samples[name].mean, centred[marks])
         return cosines / len(self._marks) - 2
 
     def _distances(self, segment: Segment, marks: Array, rows: Array) -> Array:

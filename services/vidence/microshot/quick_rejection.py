@@ -7,7 +7,7 @@ import numpy as np
 from vidence.common.index import neighbours
 from vidence.common.index.clustering import k_means, nearest_centres
 from vidence.common.index.segment import Segment
-from vidence.common.similarity import dot, squared_distances, unit
+from vidence.common.similarity import centred_products, unit
 from vidence.common.storage.arrays import Array, ArraySet
 from vidence.microshot.columns import EMBEDDING
 
@@ -33,9 +33,7 @@ class Rejector(ArraySet):
         return rejected
 
     def _margins(self, segment: Segment, rows: Array) -> Array:
-        vectors, mean = segment[EMBEDDING][rows], self.mean[None]
-        lengths = np.sqrt(squared_distances(vectors, mean) + 1e-12)
-        scores = (dot(vectors, self.normals) - dot(mean, self.normals)) / lengths
+        scores = centred_products(neighbours.take(segment[EMBEDDING], rows), self.mean, self.normals)
         margins: Array = (scores - self.thresholds).max(axis=1)
         return margins
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-import cv2
 import numpy as np
 
 from vidence.common.index.segment import Segment
 from vidence.common.runtime.cores import Result, map_on_cores
+from vidence.common.similarity import dequantised
 from vidence.common.storage.arrays import Array
 
 
@@ -20,5 +20,9 @@ def map_blocks(
 
 
 def widened(rows: Array) -> Array:
-    """(N, D) float16 as float32, over ten times as fast as NumPy converts it."""
+    """Quantised or float16 rows as float32. OpenCV converts those over ten times as fast as NumPy."""
+    if rows.dtype == np.int8:
+        return dequantised(rows)
+    import cv2  # slow to import, and a search by words has no need of it
+
     return cv2.add(rows, np.zeros(4), dtype=cv2.CV_32F) if len(rows) else rows.astype(np.float32)

@@ -40,9 +40,12 @@ def best(scores: Array, tie_breaks: Array, limit: int) -> Array:
     return kept[np.lexsort((tie_breaks[kept], -scores[kept]))[:limit]]
 
 
-def below(rank: Rank, scores: Array, tie_breaks: Array) -> Array:
-    lower: Array = (scores < rank.score) | ((scores == rank.score) & (tie_breaks > rank.tie_break))
-    return lower
+def page(segment: Segment, videos: Array, scores: Array, after: Rank | None, limit: int) -> Rows:
+    """The best of these videos that rank below `after`."""
+    if after is not None:
+        later = segment["tie_breaks"][videos] > after.tie_break
+        scores = np.where((scores < after.score) | ((scores == after.score) & later), scores, -np.inf)
+    return merged([rows_of_videos(segment, videos, scores)], limit)
 
 
 def merged(parts: Sequence[Rows], limit: int) -> Rows:

@@ -14,6 +14,7 @@ import numpy as np
 import simsimd
 
 from vidence.common.errors import Damaged
+from vidence.common.index.paging import prefetch
 from vidence.common.storage.arrays import Array, ArraySet
 from vidence.common.storage.atomic import flush_to_disk
 
@@ -78,6 +79,7 @@ class IvfIndex:
         products, rows = np.empty(count, np.float32), np.full(count, -1)
         code, step, of_mean = self._coded(query)
         if len(lists):
+            prefetch(lists, self._spans_of)
             selector = None if row_bitmap is None else faiss.IDSelectorBitmap(row_bitmap)
             options = faiss.SearchParametersIVF(nprobe=len(lists), sel=selector)
             # FAISS's Python wrapper takes no options here, and threads must not share the index's own.
@@ -85,6 +87,13 @@ class IvfIndex:
             first, *others = map(faiss.swig_ptr, arrays)
             self._index.search_preassigned_c(1, first, count, *others, False, options)
         return rows[rows >= 0], products[rows >= 0] * step + of_mean
+
+    def _spans_of(self, lists: Array) -> tuple[Array, Array]:
+        """Return the address and size of each list that has rows. Its ids follow its codes."""
+        stored = self._index.invlists
+        sizes = {number: size for number in lists.tolist() if (size := stored.list_size(number))}
+        addresses = np.array([int(stored.get_codes(number)) for number in sizes], np.int64)
+        return addresses, np.array(list(sizes.values()), np.int64) * (stored.code_size + 8) + 8
 
     def _coded(self, query: Array) -> tuple[Array, float, float]:
         """Return the query's code, what 1 in a product stands for, and its product with the mean."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from vidence.common.index.clustering import k_means, nearest_centres
 from vidence.common.index.ivf import LARGEST, CoarseQuantiser, contents
+from vidence.common.similarity import dequantised
 from vidence.common.storage.arrays import Array
 from vidence.common.storage.atomic import atomic_file
 
@@ -26,19 +27,19 @@ _BLOCK_BYTES = 24 * 2**20
 
 
 def write_ivf_index(path: Path, vectors: Array, between_steps: Callable[[], None]) -> None:
-    """Index (rows, D) vectors. `between_steps` may raise to give up."""
+    """Index (rows, D) vectors, or quantised ones. `between_steps` may raise to give up."""
     import faiss
     from faiss.contrib.ivf_tools import add_preassigned
 
     lists = min(_LISTS_PER_ROOT * math.isqrt(len(vectors)), math.ceil(len(vectors) / _MIN_ROWS_PER_LIST))
     drawn = np.sort(np.random.default_rng(0).permutation(len(vectors))[: lists * _TRAINING_ROWS_PER_LIST])
     stride = math.ceil(len(drawn) / _ROWS_FOR_COMPONENTS)
-    mean, directions, step = _principal_components(vectors[drawn[::stride]].astype(np.float32))
+    mean, directions, step = _principal_components(dequantised(vectors[drawn[::stride]]).astype(np.float32))
 
     def codes_of(rows: Array) -> Iterator[Array]:
         for block in np.array_split(rows, math.ceil(len(rows) * mean.nbytes / _BLOCK_BYTES)):
             between_steps()
-            yield np.rint((vectors[block] - mean) @ directions / step).clip(-LARGEST, LARGEST)
+            yield np.rint((dequantised(vectors[block]) - mean) @ directions / step).clip(-LARGEST, LARGEST)
 
     # Two levels find a row's list in a hundredth of the time that comparing it with every list would take.
     sample = np.concatenate([block.astype(np.int8) for block in codes_of(drawn)])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vidence.common.index.ivf import IvfIndex
+from vidence.common.index.paging import prefetch_rows
 from vidence.common.index.segment import Segment
 from vidence.common.lazy import lazy
 from vidence.common.similarity import dot
@@ -17,6 +18,8 @@ EXACT_ROWS = 20_000
 # The codes scanned in a shard of a million rows. The power keeps ten times the rows under 3× the work.
 _SCANNED_ROWS = 120_000
 _SCANNED_POWER = 0.4
+# A deep page wants more rows than a usual scan would find well.
+_MIN_SCANNED_PER_WANTED = 40
 # So many more rows are proposed than are wanted, because the codes are rough.
 _SPARE_ROWS = 900
 _PROPOSED_PER_WANTED = 2
@@ -137,7 +140,7 @@ def _proposed(
     answers are, even if they all came at once and lie in one small segment.
     """
     wanted, total = _SPARE_ROWS + _PROPOSED_PER_WANTED * count, sum(it.total for it in searched)
-    scanned = _SCANNED_ROWS * (total / 1e6) ** _SCANNED_POWER
+    scanned = max(_SCANNED_ROWS * (total / 1e6) ** _SCANNED_POWER, _MIN_SCANNED_PER_WANTED * count)
     while sum(it.left for it in searched) > wanted:
         found = [
             it.ivf_index.search(query, wanted, lists, it.bitmap)
@@ -185,6 +188,7 @@ def scores_of(segment: Segment, rows: Array, measure: Measure) -> Array:
 
 def take(values: Array, rows: Array) -> Array:
     """Return `values[rows]` for ascending rows, with no copy if they are consecutive."""
-    return (
-        values[rows[0] : rows[-1] + 1] if len(rows) and rows[-1] - rows[0] == len(rows) - 1 else values[rows]
-    )
+    if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
+        return values[rows[0] : rows[-1] + 1]
+    prefetch_rows(values, rows)
+    return values.take(rows, axis=0)

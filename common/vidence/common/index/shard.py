@@ -5,21 +5,20 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from vidence.common.errors import Damaged, NotReady, Unavailable, VidenceError
-from vidence.common.index import compaction
+from vidence.common.index import columns, compaction
 from vidence.common.index.checkpoints import Checkpoints, layout_of
 from vidence.common.index.successor import Successor
 from vidence.common.index.view import View
 from vidence.common.runtime import metrics
 from vidence.common.runtime.context import Runtime
 from vidence.common.storage.arrays import Array
-from vidence.common.tracks.records import Record
 from vidence.common.tracks.registry import track_versions
 from vidence.internal.v1.feed_pb2 import Entry, PullRequest, PullResponse, ReportDamageRequest, Scope
 from vidence.internal.v1.feed_pb2_grpc import FeedServiceStub
@@ -28,6 +27,8 @@ _CHECKPOINT_SECONDS = 10
 _COMPACTION_SECONDS = 5
 _PREVIOUS_SECONDS = 60
 _LEAVING_SECONDS = 5
+# These get what `neighbours.nearest` needs to stay quick in a large library.
+_NEIGHBOUR_COLUMNS = ["embeddings"]
 
 log = logging.getLogger(__name__)
 
@@ -37,28 +38,27 @@ def tie_break_of(video_id: str) -> int:
     return int.from_bytes(hashlib.sha256(video_id.encode()).digest()[:7])
 
 
-class Shard:
-    def __init__(
-        self,
-        runtime: Runtime,
-        name: str,
-        columns: Callable[[Record], Mapping[str, Array]],
-        version: int,
-        neighbour_columns: Sequence[str] = (),
-    ) -> None:
-        """`columns` gives a video's rows. The index is rebuilt when `version`, or that of a track, changes.
+def followed_shard(runtime: Runtime, service: str) -> "Shard":
+    """Call this once the gateway can be reached. The services of one process get the same shard."""
+    if runtime.shard not in runtime.shards:
+        runtime.shards[runtime.shard] = Shard(runtime, service)
+        runtime.shards[runtime.shard].follow()
+    shard: Shard = runtime.shards[runtime.shard]
+    return shard
 
-        `neighbour_columns` get what `neighbours.nearest` needs to stay quick in a large library.
-        """
-        self._neighbour_columns = neighbour_columns
+
+class Shard:
+    def __init__(self, runtime: Runtime, name: str) -> None:
+        """`name` is the service's. Whatever it is, the processes of one machine share a shard's files."""
         self._runtime = runtime
         self._name = name
-        self._columns = columns
         self._position = (runtime.shard, runtime.settings.shards)
         self._feed = runtime.peers.replicas("gateway", FeedServiceStub)
-        folder = runtime.settings.library / "indexes" / f"{name}-{runtime.shard}"
-        _remove_surplus(folder.parent, name, runtime.settings.shards)
-        layout = layout_of([version, *track_versions(name)], self._position, neighbour_columns)
+        folder = runtime.settings.library / "indexes" / f"ranker-{runtime.shard}"
+        _remove_surplus(folder.parent, "ranker", runtime.settings.shards)
+        _remove_surplus(folder.parent, "microshot", shards=0)  # version 0.1.0 kept a second copy
+        versions = [columns.VERSION, *track_versions("ranker"), *track_versions("microshot")]
+        layout = layout_of(versions, self._position, _NEIGHBOUR_COLUMNS)
         self._checkpoints = Checkpoints(folder, layout)
         self._successor = Successor(folder.with_name(f"{folder.name}-next"), layout)
         self._next_library_id: str | None = None  # unknown until the first pull
@@ -70,7 +70,6 @@ class Shard:
         self.caught_up = threading.Event()
 
     def follow(self) -> None:
-        """Start following. Call this once the gateway can be reached."""
         self._runtime.repeat_every(f"{self._name} index", self._catch_up, seconds=2, on_change=True)
         self._runtime.repeat(f"{self._name} compaction", self._compact)
         if self._runtime.embedded:
@@ -191,7 +190,7 @@ class Shard:
             "stamps": np.array([_stamp(entry, without=record.damage)]),
             "keys": np.array([entry.video_key]),
             "tie_breaks": np.array([tie_break_of(entry.video_id)]),
-            **self._columns(record),
+            **columns.columns(record),
         }
 
     def _report_damage(self, entry: Entry, damage: Mapping[str, str]) -> None:
@@ -214,9 +213,7 @@ class Shard:
                 # Another process may have done the work already.
                 self._view = self._checkpoints.save(self._view)
             if segments := compaction.due(self._view.segments):
-                compacted = compaction.compact(
-                    segments, self._neighbour_columns, workshop, self._check_running
-                )
+                compacted = compaction.compact(segments, _NEIGHBOUR_COLUMNS, workshop, self._check_running)
                 with self._checkpoints.lock, self._updating:
                     self._view = self._checkpoints.save(self._view, compacted)
 

@@ -11,12 +11,13 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from vidence.common.index.neighbours import nearest
+from vidence.common.index.neighbours import nearest, take
 from vidence.common.index.segment import Segment
 from vidence.common.query.likely import LIKELY
 from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.similarity import unit
 from vidence.common.storage.arrays import Array
+from vidence.internal.v1.ranker_pb2 import Rank
 from vidence.ranker import ranking
 from vidence.ranker.blocks import widened
 from vidence.ranker.methods import concept_mapping, discriminant
@@ -40,6 +41,8 @@ _DEVIATIONS = 8
 _SPREADING_WITH_WORDS = 0.4
 # Up to this many microshots, a shard scores every video. Past it, the nearest microshots name the videos.
 _SCORED_MICROSHOTS = 25_000
+# Past the candidates, a large shard's videos come in rings: the so many nearest, and last all the others.
+_RINGS = (2_000, 8_000, 32_000)
 
 
 class Auto(RankingMethod):
@@ -67,7 +70,9 @@ class Auto(RankingMethod):
             prior /= background.spread(prior) * _DEVIATIONS
         # A negative is held a little below the library's mean, which is at zero.
         targets = np.where(query.positive, 1, -0.1)
-        direction = discriminant.fit(background, nameable(query.examples["mean"]), targets, _RIDGE, prior)
+        direction = discriminant.fit(
+            background, nameable(widened(query.examples["mean"])), targets, _RIDGE, prior
+        )
         return {
             "direction": unit(nameable(direction))[None].astype(np.float16),
             "spreading": np.array(self.spreading * (_SPREADING_WITH_WORDS if query.text else 1), float),
@@ -80,16 +85,15 @@ class Auto(RankingMethod):
         sample = query.library.sample("mean", _BACKGROUND_VIDEOS)
         assert query.examples
         means = np.concatenate([query.examples["mean"][:0], *(part["mean"] for part in sample.parts)])
-        return discriminant.Background.of(nameable(means[sample.order]), self.shrinkage)
+        return discriminant.Background.of(nameable(widened(means[sample.order])), self.shrinkage)
 
     def retrieve(
         self, plan: Plan, scorer: Scorer, searched: Sequence[tuple[Segment, Array]], count: int
     ) -> tuple[ranking.Rows, list[bool]]:
         """One shard's best videos, with what `rerank` needs of them, and `ScoreResponse.steps_seen`."""
         parts, by_step = [], [np.full((1, len(scorer.events)), -np.inf)]
-        for (segment, _), videos in zip(
-            searched, self._shortlists(plan, scorer, searched, count), strict=True
-        ):
+        shortlists = self._shortlists(plan.get("direction"), scorer, searched, count)
+        for (segment, _), videos in zip(searched, shortlists, strict=True):
             verdicts = scorer.score(segment, videos)
             by_step.append(verdicts.by_step)
             rows = ranking.rows_of_videos(segment, videos, standing(verdicts, Tier.RETRIEVED))
@@ -102,24 +106,59 @@ class Auto(RankingMethod):
                 rows |= {
                     "scores": tiers + _fraction(matches),
                     "matches": matches,
-                    "means": segment["mean"][videos],
+                    "means": take(segment["mean"], videos),
                 }
             parts.append(rows)
         steps = np.concatenate(by_step)
         seen = probability(np.append(steps.max(axis=0), steps.min(axis=1).max())) >= LIKELY
         return ranking.merged(parts, count), seen.tolist()
 
+    def rest(
+        self,
+        scorer: Scorer,
+        searched: Sequence[tuple[Segment, Array]],
+        candidates: Array,
+        after: Rank | None,
+        limit: int,
+    ) -> ranking.Rows:
+        """A page of the videos whose keys are not among the candidates, ring by ring.
+
+        Each ring has a band of the tier to itself, so a video that an inner ring missed still gets its turn.
+        """
+        total = sum(np.count_nonzero(wanted) for _, wanted in searched)
+        counts = [] if self._scores_all(searched) else [it for it in _RINGS if 4 * it < total]
+        left = [wanted & ~np.isin(segment["keys"], candidates) for segment, wanted in searched]
+        # A rejected video comes last, in whichever ring it lies.
+        judged = any(len(event.judged_keys) for event in scorer.events)
+        parts: list[ranking.Rows] = []
+        for ring, count in enumerate([*counts, 0]):
+            inside = self._shortlists(None, scorer, searched, count) if count else map(np.flatnonzero, left)
+            floor = Tier.UNRETRIEVED + (len(counts) - ring) / (len(counts) + 1)
+            for (segment, _), unlisted, videos in zip(searched, left, inside, strict=True):
+                own = videos[unlisted[videos]]
+                unlisted[own] = False
+                if after is not None and Tier.UNRETRIEVED <= after.score < floor and not judged:
+                    continue  # earlier pages have had them
+                scores = standing(scorer.score(segment, own), Tier.UNRETRIEVED)
+                in_tier = scores >= Tier.UNRETRIEVED
+                scores[in_tier] = floor + (scores[in_tier] - Tier.UNRETRIEVED) / (len(counts) + 1)
+                parts.append(ranking.page(segment, own, scores, after, limit))
+            if sum(np.count_nonzero(it["scores"] >= floor) for it in parts) >= limit:
+                break
+        return ranking.merged(parts, limit)
+
+    def _scores_all(self, searched: Sequence[tuple[Segment, Array]]) -> bool:
+        shares = (len(it["embeddings"]) * np.count_nonzero(wanted) / len(it) for it, wanted in searched)
+        return self.exact or bool(sum(shares) <= _SCORED_MICROSHOTS)
+
     def _shortlists(
-        self, plan: Plan, scorer: Scorer, searched: Sequence[tuple[Segment, Array]], count: int
+        self, direction: Array | None, scorer: Scorer, searched: Sequence[tuple[Segment, Array]], count: int
     ) -> list[Array]:
         """For each segment, the ascending videos that are worth scoring."""
-        microshots = sum(
-            len(it["embeddings"]) * np.count_nonzero(wanted) / len(it) for it, wanted in searched
-        )
-        if self.exact or microshots <= _SCORED_MICROSHOTS:
+        if self._scores_all(searched):
             return [np.flatnonzero(wanted) for _, wanted in searched]
         segments, allowed = zip(*searched, strict=True)
-        directions = plan.get("direction", scorer.retrieval_directions())
+        directions = scorer.retrieval_directions() if direction is None else direction
         found = [nearest(segments, allowed, "embeddings", it, count, one_per_video=True) for it in directions]
         shortlists = []
         for number, (segment, wanted) in enumerate(searched):

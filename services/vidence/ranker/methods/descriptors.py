@@ -8,6 +8,7 @@ from scipy import sparse, special
 
 from vidence.common import limits
 from vidence.common.errors import InvalidInput, NotReady
+from vidence.common.index.columns import rows_of
 from vidence.common.index.neighbours import take
 from vidence.common.index.segment import Segment
 from vidence.common.query.vocabulary import Vocabulary
@@ -15,7 +16,6 @@ from vidence.common.storage.arrays import Array
 from vidence.common.tracks.descriptors import DESCRIPTOR_WIDTHS
 from vidence.common.tracks.pyramid import REGIONS
 from vidence.ranker.blocks import widened
-from vidence.ranker.columns import rows_of
 
 Vectors: TypeAlias = sparse.csr_array  # (videos, width) float32
 Descriptor = Callable[[Segment, Array, Vocabulary], Vectors]

@@ -68,11 +68,12 @@ def confidence(segment: Segment, rows: Array, concepts: Array, vocabulary: Vocab
     tops = _known_top_cosines(segment, vocabulary)
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         block = rows[start : start + _ROWS_AT_ONCE]
-        embeddings = take(segment["embeddings"], block)
+        embeddings = widened(take(segment["embeddings"], block))
         # A product for each row, because one matrix product may round a row by where it lies.
-        np.matvec(selected, widened(embeddings), out=scores[start : start + _ROWS_AT_ONCE])
+        np.matvec(selected, embeddings, out=scores[start : start + _ROWS_AT_ONCE])
         if np.isnan(tops[block]).any():
-            tops[block] = paired_dot(embeddings, vocabulary.embeddings[segment["frame_concepts"][block, 0]])
+            best = vocabulary.embeddings[segment["frame_concepts"][block, 0]]
+            tops[block] = paired_dot(embeddings, widened(best))
     scores -= take(tops, rows)[:, None]
     scores *= vocabulary.logit_scale
     np.exp(scores, out=scores)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vidence.common.index.columns import rows_of
 from vidence.common.index.segment import Segment, row_numbers
 from vidence.common.storage.arrays import Array, ArraySet
-from vidence.ranker.columns import rows_of
 
 
 @dataclass(frozen=True)

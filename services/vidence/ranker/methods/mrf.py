@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from vidence.common.index.columns import rows_of
 from vidence.common.index.neighbours import take
 from vidence.common.index.segment import Segment
 from vidence.common.query.vocabulary import Vocabulary
@@ -17,7 +18,6 @@ from vidence.common.storage.arrays import Array
 from vidence.common.storage.cache import MemoryCache
 from vidence.internal.v1.ranker_pb2 import Pair
 from vidence.ranker.blocks import map_blocks
-from vidence.ranker.columns import rows_of
 from vidence.ranker.methods import concept_mapping
 from vidence.ranker.methods.detections import confidence, presence, videos_with
 from vidence.ranker.methods.frequencies import Terms, frequencies

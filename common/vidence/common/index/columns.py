@@ -1,15 +1,17 @@
-"""What the ranker's index holds for each video."""
+"""What the index holds for each video. The ranker and the microshot service both read it."""
 
 import numpy as np
 
+from vidence.common.index.scenes import scenes
 from vidence.common.index.segment import Segment
-from vidence.common.similarity import unit
+from vidence.common.similarity import quantised, unit
 from vidence.common.storage.arrays import Array
 from vidence.common.tracks.records import Record
 from vidence.common.tracks.registry import track_rows
-from vidence.ranker.scoring.scenes import scenes
 
-VERSION = 5
+VERSION = 6
+# Goes before the name of a track's column that has a row for each microshot, and is searched by voting.
+FOR_VOTING = "voting."
 
 
 def columns(record: Record) -> dict[str, Array]:
@@ -18,7 +20,7 @@ def columns(record: Record) -> dict[str, Array]:
     seconds = microshots.weights_seconds + 1e-6
     return {
         # One row a microshot.
-        "embeddings": microshots.embeddings,
+        "embeddings": quantised(microshots.embeddings),
         "scene_members": scene_members,
         "scene_weights": scene_weights,
         "seconds": seconds.astype(np.float32),
@@ -33,8 +35,9 @@ def columns(record: Record) -> dict[str, Array]:
         "video_concepts": concepts.video_concepts,
         "video_weights": concepts.video_weights,
         # One row.
-        "mean": unit(np.sqrt(seconds) @ microshots.embeddings.astype(np.float64))[None].astype(np.float16),
+        "mean": quantised(unit(np.sqrt(seconds) @ microshots.embeddings.astype(np.float64))[None]),
         **track_rows("ranker", record),
+        **{FOR_VOTING + name: rows for name, rows in track_rows("microshot", record).items()},
     }
 
 
