@@ -1,11 +1,10 @@
-"""What a user would build instead: one frame a second through the same model in PyTorch float32.
+"""The same model in PyTorch float32: the reference for parity, and the baseline's search.
 
 Run as a module, it is the baseline's one-shot search: python -m bench.baseline EMBEDDINGS.npz WORDS
 """
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import av
@@ -16,8 +15,6 @@ from PIL import Image
 
 from vidence.common.storage.arrays import Array
 from vidence.detector.siglip import DEFAULT
-
-_BATCH = 8
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -36,24 +33,14 @@ def frames(path: Path) -> Iterator[Array]:
 
 class ImageTower:
     def __init__(self) -> None:
-        self._model = transformers.SiglipVisionModel.from_pretrained(
+        self.model = transformers.SiglipVisionModel.from_pretrained(
             DEFAULT.repository, revision=DEFAULT.revision
         )
 
     @torch.inference_mode()
     def embed(self, pixels: Array) -> Array:
         scaled = torch.from_numpy(pixels).permute(0, 3, 1, 2).contiguous() / 127.5 - 1
-        return torch.nn.functional.normalize(self._model(scaled).pooler_output).numpy()
-
-    def index(self, paths: Sequence[Path]) -> dict[str, Array]:
-        """Frame embeddings by file name. Batches run across videos, so all but the last are full."""
-        stream = ((path.name, frame) for path in paths for frame in frames(path))
-        rows: dict[str, list[Array]] = {}
-        while batch := list(islice(stream, _BATCH)):
-            names, pixels = zip(*batch, strict=True)
-            for name, embedding in zip(names, self.embed(np.stack(pixels)), strict=True):
-                rows.setdefault(name, []).append(embedding)
-        return {name: np.array(embeddings) for name, embeddings in rows.items()}
+        return torch.nn.functional.normalize(self.model(scaled).pooler_output).numpy()
 
 
 class TextTower:

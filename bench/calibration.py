@@ -21,6 +21,7 @@ from vidence.common.query import vocabulary
 from vidence.common.query.kits import visual_parts
 from vidence.common.query.likely import LIKELY
 from vidence.common.settings import load_settings
+from vidence.common.similarity import dequantised
 from vidence.common.tracks.records import Record
 from vidence.gateway.catalog import jobs
 from vidence.gateway.context import Library
@@ -73,7 +74,7 @@ class Clips:
         )
 
     def by_example(self, task: str, group: str, examples: Sequence[str], judged: Mapping[str, int]) -> Topic:
-        means = self._frames.segment["mean"][[self._names.index(it) for it in examples]]
+        means = dequantised(self._frames.segment["mean"][[self._names.index(it) for it in examples]])
         return Topic(task, group, example_features(means, self._concepts), self._labels(judged, -1))
 
     def _labels(self, judged: Mapping[str, int], rest: int) -> np.ndarray:

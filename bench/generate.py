@@ -2,14 +2,15 @@
 
 The first 10,000 videos have records of their own, which the real shards index. Writing and reading records
 for a million would take an hour. So each later video is a fresh mix of two of those, put straight into the
-indexes, and for all but its embeddings it shares the record of the first of the two.
+index, and for all but its embeddings it shares the record of the first of the two. `--records` raises that
+number. `--hours` adds videos of an hour, each with a record, which the shards index when they next start.
 """
 
 import argparse
-import dataclasses
+import functools
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
@@ -19,14 +20,12 @@ from sqlalchemy import select
 from vidence.client import Client
 from vidence.common.index import compaction
 from vidence.common.index.checkpoints import Checkpoints
-from vidence.common.index.ivf import IvfIndex
-from vidence.common.index.ivf_training import write_ivf_index
 from vidence.common.index.segment import Segment
 from vidence.common.index.shard import tie_break_of
 from vidence.common.index.view import View
 from vidence.common.runtime.record_store import RecordStore
 from vidence.common.settings import load_settings
-from vidence.common.similarity import unit
+from vidence.common.similarity import quantised, unit
 from vidence.common.storage import blob_keys
 from vidence.common.storage.arrays import Array
 from vidence.common.storage.blobs import FolderBlobs
@@ -44,7 +43,8 @@ from vidence.v1.video_pb2 import QUALITY_DEFAULT, STATE_SEARCHABLE
 MICROSHOTS = 8
 WITH_RECORDS = 10_000
 _NOISE = 0.15  # as a length, beside embeddings of length 1
-_BATCH = 2_000
+_BATCH = 100  # videos, whose embeddings stay in the CPU's cache
+_CLIPS_PER_HOUR = 108
 # A growing index is never one segment. These are the shares at which its segments end.
 _SEGMENT_ENDS = (0.75, 0.95, 0.999)
 _YEAR_SECONDS = 365.25 * 86_400
@@ -90,39 +90,45 @@ def with_eight(videos: list[Array]) -> Array:
     return np.stack([rows[np.arange(MICROSHOTS) * len(rows) // MICROSHOTS] for rows in videos])
 
 
-def records_of(embeddings: Array, random: np.random.Generator) -> Iterator[Record]:
+@functools.cache
+def _concepts() -> tuple[float, Array]:
     model = load_model(load_settings())
-    concepts = concept_embeddings(model, built_in_concepts()).astype(np.float32)
-    for start in range(0, len(embeddings), _BATCH):
-        batch = embeddings[start : start + _BATCH]
-        logits = model.manifest.logit_scale * (batch.reshape(-1, batch.shape[2]) @ concepts.T)
+    return model.manifest.logit_scale, concept_embeddings(model, built_in_concepts()).astype(np.float32)
+
+
+def records_of(embeddings: Array, random: np.random.Generator) -> Iterator[Record]:
+    logit_scale, concepts = _concepts()
+    microshots = embeddings.shape[1]
+    for batch in np.array_split(embeddings, 1 + len(embeddings) * microshots // 4_000):
+        logits = logit_scale * (batch.reshape(-1, batch.shape[2]) @ concepts.T)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True)).reshape(*batch.shape[:2], -1)
         # The encoder keeps only the best few, and sorts far quicker when the rest are equal.
         scores = odds / odds.sum(axis=2, keepdims=True) * (odds >= np.partition(odds, -16)[..., -16, None])
         for rows, frame_scores in zip(batch.astype(np.float16), scores, strict=True):
-            bounds = np.cumsum([0, *random.uniform(1.5, 6, MICROSHOTS)], dtype=np.float32)
-            runs, interest = np.arange(MICROSHOTS, dtype=np.int32), np.ones(MICROSHOTS, np.float32)
+            bounds = np.cumsum([0, *random.uniform(1.5, 6, microshots)], dtype=np.float32)
+            runs, interest = np.arange(microshots, dtype=np.int32), np.ones(microshots, np.float32)
             timeline = Timeline((bounds[:-1] + bounds[1:]) / 2, interest, bounds, runs)
             yield encode(timeline, [Detections(rows, frame_scores)])
 
 
-def store(library: Path, records: Iterator[Record]) -> list[dict]:
+def store(library: Path, records: Iterator[Record], first: int = 0) -> list[dict]:
     """Return each video's columns in the catalog."""
     rows, vocabulary = [], built_in_concepts().fingerprint(siglip.DEFAULT.name)
-    for number, record in enumerate(records):
+    for number, record in enumerate(records, first):
         content_hash, keys = hashlib.sha256(video_id(number).encode()).hexdigest(), {}
         for layer, data in record.to_layers().items():
             keys[layer] = blob_keys.record_layer(content_hash, layer, "generated", vocabulary)
             FolderBlobs(library / "blobs").put(keys[layer], data, durable=False)
         seconds = float(record.microshots.run_bounds_seconds[-1])
         rows.append({"content_hash": content_hash, "record": keys, "duration_seconds": seconds})
+        rows[-1]["microshots"] = len(record.microshots.key_seconds)
     return rows
 
 
 def enter(catalog: Catalog, numbers: range, rows: list[dict], random: np.random.Generator) -> None:
     """Each video gets a date in twenty years, and the tags tenth=0…9 and thousandth=0…999."""
     same = {"generation": 1, "size_bytes": 1, "state": STATE_SEARCHABLE, "upload": "generated"}
-    same |= {"quality": QUALITY_DEFAULT, "microshots": MICROSHOTS, "width": 1280, "height": 720}
+    same |= {"quality": QUALITY_DEFAULT, "width": 1280, "height": 720}
     dates = (random.uniform(35, 55, len(numbers)) * _YEAR_SECONDS).tolist()
     videos = [
         {
@@ -149,7 +155,7 @@ def enter(catalog: Catalog, numbers: range, rows: list[dict], random: np.random.
 
 
 class Index:
-    """One service's index, which grows by copies of its first videos."""
+    """The index, which grows by copies of its first videos."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -160,24 +166,20 @@ class Index:
         self._place_of_number = np.argsort(self._first["keys"])
         self._segments: list[Segment] = []
 
-    def add(self, start: int, firsts: Array, vectors: Mapping[int, Array], cells: Path | None) -> None:
-        """`vectors` has the new embeddings by their rows for each video: a microshot's, or the mean."""
+    def add(self, start: int, firsts: Array, fresh: dict[str, Array], *, compact: bool) -> None:
+        """`fresh` has the columns that are not copied."""
         numbers, videos, arrays = range(start, start + len(firsts)), self._place_of_number[firsts], {}
         for column in self._first.columns:
             counts, values = np.diff(self._first.offsets(column))[videos], self._first[column]
-            is_embedding = values.shape[1:] == vectors[1].shape[1:]
             arrays[column] = (
-                vectors[counts[0]] if is_embedding else values[self._first.row_numbers(column, videos)]
+                fresh[column] if column in fresh else values[self._first.row_numbers(column, videos)]
             )
             arrays[f"{column}.offsets"] = np.concatenate([[0], np.cumsum(counts)])
         arrays["keys"] = arrays["stamps"] = np.array(numbers) + 1
         arrays["tie_breaks"] = np.array([tie_break_of(video_id(n)) for n in numbers])
         segment = Segment(arrays, np.ones(len(firsts), bool))
-        if cells:
-            segment = compaction.compact([segment], [], self._folder)
-            (column,) = (it for it in segment.columns if repr(it) in self._layout and len(segment[it]))
-            (own := self._folder / f"{segment.name}.{column}.cells").hardlink_to(cells)
-            segment = dataclasses.replace(segment, ivf_indexes={column: IvfIndex(own)})
+        if compact and segment.nbytes >= compaction.MIN_BYTES:
+            segment = compaction.compact([segment], ["embeddings"], self._folder)
         self._segments.append(segment)
 
     def save(self, cursor: int) -> None:
@@ -185,7 +187,7 @@ class Index:
         self._checkpoints.save(View(self._library_id, cursor, tuple(self._segments)))
 
 
-def generate(real: Path, library: Path, videos: int) -> None:
+def generate(real: Path, library: Path, videos: int, records: int, hours: int) -> None:
     settings, catalog = load_settings(), _catalog(library)
     manifest = load_model(settings).manifest
     with catalog.writing() as connection:
@@ -194,39 +196,34 @@ def generate(real: Path, library: Path, videos: int) -> None:
         )
     sources = real_videos(real)
     mixer = Mixer(sources, seed=0)
-    originals = mixer.mixed(mixer.random.integers(len(sources), size=min(videos, WITH_RECORDS)))
+    originals = mixer.mixed(mixer.random.integers(len(sources), size=min(videos, records)))
     rows = store(library, records_of(originals, mixer.random))
     enter(catalog, range(len(rows)), rows, mixer.random)
-    with Client(library) as client:  # a search makes a service catch up
-        for method in ("auto", "microshot"):
-            client.search(like=[video_id(0)], method=method)
+    with Client(library) as client:  # a search makes the shard catch up
+        client.search(like=[video_id(0)])
 
-    indexes, mixer = (
-        [Index(folder) for folder in sorted((library / "indexes").iterdir())],
-        Mixer(originals, seed=1),
-    )
+    index, mixer = Index(library / "indexes/ranker-0"), Mixer(originals, seed=1)
     firsts = np.concatenate([np.arange(len(rows)), mixer.random.integers(len(rows), size=videos - len(rows))])
+    width = quantised(originals[0]).shape[1]
     for start, end in pairwise([0, *(round(share * videos) for share in _SEGMENT_ENDS), videos]):
-        embeddings = np.empty((end - start, *originals.shape[1:]), np.float16)
+        embeddings = np.empty((end - start, MICROSHOTS, width), np.int8)
         means = np.empty_like(embeddings[:, 0])
         for at in range(start, end, _BATCH):
             numbers = np.arange(at, min(at + _BATCH, end))
             batch, own = mixer.mixed(firsts[numbers]), numbers < len(rows)
             batch[own] = originals[numbers[own]]
-            embeddings[numbers - start], means[numbers - start] = batch, unit(batch.sum(axis=1))
-        vectors = {MICROSHOTS: embeddings.reshape(-1, originals.shape[2]), 1: means}
-        cells = None
-        if end < videos and embeddings.nbytes >= compaction.MIN_BYTES:
-            # Both services index the same rows, so one neighbour index serves them.
-            write_ivf_index(cells := library / "cells", vectors[MICROSHOTS], lambda: None)
-        for index in indexes:
-            index.add(start, firsts[start:end], vectors, cells)
-        (library / "cells").unlink(missing_ok=True)
+            embeddings[numbers - start] = quantised(np.concatenate(batch)).reshape(-1, MICROSHOTS, width)
+            means[numbers - start] = quantised(unit(batch.sum(axis=1)))
+        fresh = {"embeddings": embeddings.reshape(-1, width), "mean": means}
+        index.add(start, firsts[start:end], fresh, compact=end < videos)
     for start in range(len(rows), videos, 50_000):
         numbers = range(start, min(start + 50_000, videos))
         enter(catalog, numbers, [rows[first] for first in firsts[numbers]], mixer.random)
-    for index in indexes:
-        index.save(videos)
+    index.save(videos)
+    for number in range(videos, videos + hours):
+        hour = np.concatenate(mixer.mixed(mixer.random.integers(len(mixer), size=_CLIPS_PER_HOUR)))
+        rows = store(library, records_of(hour[None], mixer.random), first=number)
+        enter(catalog, range(number, number + 1), rows, mixer.random)
 
 
 def _catalog(library: Path) -> Catalog:
@@ -236,12 +233,14 @@ def _catalog(library: Path) -> Catalog:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("real", type=Path, help="a library of real videos")
-    parser.add_argument("library", type=Path, help="a new folder. A million videos take 30 GB.")
+    parser.add_argument("library", type=Path, help="a new folder. A million videos take 12 GB.")
     parser.add_argument("--videos", type=int, default=10_000)
+    parser.add_argument("--records", type=int, default=WITH_RECORDS)
+    parser.add_argument("--hours", type=int, default=0)
     arguments = parser.parse_args()
     if arguments.library.exists():
         parser.error(f"{arguments.library} exists already")
-    generate(arguments.real, arguments.library, arguments.videos)
+    generate(arguments.real, arguments.library, arguments.videos, arguments.records, arguments.hours)
 
 
 if __name__ == "__main__":

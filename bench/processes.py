@@ -1,5 +1,6 @@
 """Times a command from start to exit, and watches the memory of all its processes."""
 
+import resource
 import subprocess
 import sys
 import threading
@@ -16,11 +17,13 @@ VIDENCE = Path(sys.executable).with_name("vidence")
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float  # user and system, with children. Other work on the machine hardly moves it.
     peak_bytes: int  # resident, summed over processes, so shared pages count more than once
 
 
 def run(*command: str | Path) -> Cost:
     started, peak, ended = time.perf_counter(), 0, threading.Event()
+    cpu_before = _cpu_of_children()
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
 
     def watch() -> None:
@@ -36,4 +39,9 @@ def run(*command: str | Path) -> Cost:
     ended.set()
     if status:
         sys.exit(f"{command} ended with status {status}.")
-    return Cost(time.perf_counter() - started, peak)
+    return Cost(time.perf_counter() - started, _cpu_of_children() - cpu_before, peak)
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

@@ -18,6 +18,7 @@ from deploy.cluster import Cluster
 from deploy.processes import Server
 from vidence.cli.output import print_table
 from vidence.client import Client
+from vidence.common.similarity import dequantised
 from vidence.common.storage.arrays import map_arrays
 
 # A new process has yet to map the pages of its index, and the system may have dropped some again.
@@ -60,7 +61,7 @@ def baseline_search(library: Path, queries: Queries) -> Callable[[], object]:
     tower, index = TextTower(), faiss.IndexFlatIP(768)
     for path in library.glob("indexes/ranker-0/*.segment"):
         for block in np.array_split(map_arrays(path)["mean"], 20):
-            index.add(block.astype(np.float32))
+            index.add(dequantised(block))
     return lambda: index.search(tower.embed(queries.text())[None], 10)
 
 
