@@ -82,7 +82,7 @@ wheel: | $(BIN)/uv ## Build the wheel into dist/
 	$(BIN)/pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 	@touch $@
 
-bench: .venv/baseline-installed ## Compare with the baseline: DATA=folder [ARGS="--embeddings file.npz"]
+bench: .venv/baseline-installed ## Compare with the baseline: DATA=folder [ARGS="--every 10"]
 	$(BIN)/python -m bench.compare "$(DATA)" $(ARGS)
 
 parity: .venv/baseline-installed ## Compare the ONNX graphs with transformers: DATA=folder

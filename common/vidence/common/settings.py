@@ -1,6 +1,5 @@
 """Everything that an operator can set, each as VIDENCE_<NAME> in the environment. See docs/settings.md."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -20,10 +19,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 
 from vidence.common import urls
 from vidence.common.errors import InvalidInput
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+from vidence.common.machine import usable_cores
 
 
 def _split(separator: str) -> BeforeValidator:

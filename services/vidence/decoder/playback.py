@@ -11,6 +11,7 @@ from av.video.stream import VideoStream
 from vidence.common.errors import InvalidInput
 from vidence.common.sources import verdicts
 from vidence.decoder.dolby_vision import has_own_colours
+from vidence.decoder.i_frames import IFrames
 from vidence.decoder.packets import Packets
 from vidence.decoder.skimming import Skimmer
 
@@ -30,6 +31,8 @@ class Shown:
     frame: av.VideoFrame
     start_seconds: float
     end_seconds: float
+    # If frames before it were left out: how long before it the picture most likely changed.
+    lead_seconds: float = 0
 
 
 class Playback:
@@ -45,16 +48,12 @@ class Playback:
         stream.thread_type, stream.thread_count = "AUTO", threads
         if stream.width * stream.height >= _LARGE_FRAME_PIXELS:
             stream.codec_context.options |= {"skip_loop_filter": "all"}
+        self._i_frames = IFrames(stream, threads)
 
-    def allow_gaps(self, between_looks_seconds: float, if_large_seconds: float) -> None:
-        """Let playing from the start jump ahead to I-frames, where that saves much decoding."""
-        stream, seconds = self._stream, 0.0
-        if stream.codec_context.codec.intra_only:
-            seconds = between_looks_seconds / 2
-        if stream.width * stream.height >= _LARGE_FRAME_PIXELS:
-            seconds = max(seconds, if_large_seconds)
-        if self._packets.timed and stream.time_base:
-            self._skimmer.gap_ticks = seconds / stream.time_base
+    def allow_gaps(self, seconds: float, at_end_seconds: float) -> None:
+        """Let playing from the start jump ahead to I-frames, and stop early."""
+        if self._packets.timed and (tick := self._tick_seconds):
+            self._skimmer = Skimmer(seconds / tick, at_end_seconds / tick, self._i_frames.stands_alone)
 
     @property
     def warning(self) -> str:
@@ -80,16 +79,24 @@ class Playback:
         for following in frames:
             stamp = self._stamp(following)
             end = start + self._seconds_shown(frame) if stamp is None else max(start, stamp - origin)
-            yield Shown(frame, start, end)
+            yield Shown(frame, start, end, self._skimmer.lead_ticks(frame.pts) * self._tick_seconds)
             frame, start = following, end
         # The last frames may have been skipped, and then only their packets say where the video ends.
-        skipped = min(self._packets.end_seconds - origin - start, 1)
-        yield Shown(frame, start, start + max(self._seconds_shown(frame), skipped))
+        skipped = min(self._packets.end_seconds - origin - start, 1.1)
+        lead = self._skimmer.lead_ticks(frame.pts) * self._tick_seconds
+        yield Shown(frame, start, start + max(self._seconds_shown(frame), skipped), lead)
 
     def _decoded(self, every_frame: bool) -> Iterator[av.VideoFrame]:
         codec, started, fruitless = self._stream.codec_context, False, False
-        for packet in self._skimmer.skim(iter(self._packets.take, None)):
+        for packet in self._i_frames.ahead(self._skimmer.skim(iter(self._packets.take, None))):
+            if isinstance(packet, list):
+                started, fruitless = True, False
+                self._undecodable |= any(frame.is_corrupt for frame in packet)
+                yield from packet
+                continue
             if packet is None:
+                if codec.codec.intra_only:  # nothing to start afresh, and its threads stay busy
+                    continue
                 drained = self._drain()
                 yield from drained
                 codec.flush_buffers()

@@ -9,7 +9,6 @@ import cv2
 
 from vidence.common.errors import InvalidInput
 from vidence.decoder.decode import decode
-from vidence.decoder.handmade.describe import describe
 from vidence.decoder.render import render
 from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse
 
@@ -24,6 +23,8 @@ def serve(parent: Connection) -> None:
         request = DecodeRequest.FromString(parent.recv_bytes())
         try:
             if request.HasField("description"):
+                from vidence.decoder.handmade.describe import describe  # slow to import
+
                 describe(request, send)
             else:
                 (render if request.HasField("rendition") else decode)(request, send)

@@ -8,7 +8,7 @@ import numpy as np
 
 from vidence.common.errors import NotReady
 from vidence.common.index.segment import Segment
-from vidence.common.index.shard import Shard
+from vidence.common.index.shard import Shard, followed_shard
 from vidence.common.runtime.context import Runtime
 from vidence.common.runtime.fan_out import FanOut
 from vidence.common.storage.arrays import Array, view_arrays
@@ -18,9 +18,9 @@ from vidence.internal.v1 import microshot_pb2 as messages
 from vidence.internal.v1 import microshot_pb2_grpc as rpc
 from vidence.internal.v1.feed_pb2 import Scope
 from vidence.internal.v1.ranker_pb2 import Evidence
-from vidence.microshot import columns, quick_rejection
+from vidence.microshot import quick_rejection
 from vidence.microshot.background import Sample
-from vidence.microshot.columns import EMBEDDING
+from vidence.microshot.columns import EMBEDDING, by_descriptor
 from vidence.microshot.knn_search import KnnSearch, negatives_of, read_examples
 from vidence.microshot.matches import Matcher
 from vidence.microshot.options import Options
@@ -60,7 +60,7 @@ class Microshot(rpc.MicroshotServiceServicer):
 
     def Match(self, request: messages.MatchRequest, context: grpc.ServicerContext) -> messages.MatchResponse:
         options, marks = Options.parse("microshot", request.settings), view_arrays(request.marks)
-        segments = self._shard.view(request.scope).segments
+        segments = list(map(by_descriptor, self._shard.view(request.scope).segments))
         allowed = [segment.within(request.scope) for segment in segments]
         videos = sum(map(np.count_nonzero, allowed))
         if request.rejector:
@@ -83,7 +83,7 @@ class Microshot(rpc.MicroshotServiceServicer):
     def SampleMicroshots(
         self, request: messages.SampleMicroshotsRequest, context: grpc.ServicerContext
     ) -> messages.SampleMicroshotsResponse:
-        segments = self._shard.view(request.scope).segments
+        segments = list(map(by_descriptor, self._shard.view(request.scope).segments))
         sample = Sample.of_shard(
             segments, [it.within(request.scope) for it in segments], request.descriptor_name
         )
@@ -125,6 +125,5 @@ class Microshot(rpc.MicroshotServiceServicer):
 
 
 def start(runtime: Runtime, server: grpc.Server) -> None:
-    shard = Shard(runtime, "microshot", columns.columns, columns.VERSION, neighbour_columns=[EMBEDDING])
+    shard = followed_shard(runtime, "microshot")
     rpc.add_MicroshotServiceServicer_to_server(Microshot(runtime, shard), server)
-    shard.follow()

@@ -9,7 +9,7 @@ import grpc
 import numpy as np
 
 from vidence.common.index.segment import Segment
-from vidence.common.index.shard import Shard
+from vidence.common.index.shard import Shard, followed_shard
 from vidence.common.query import vocabulary
 from vidence.common.query.likely import LIKELY
 from vidence.common.runtime.context import Runtime
@@ -24,9 +24,9 @@ from vidence.internal.v1.ranker_pb2_grpc import (
     RankerServiceStub,
     add_RankerServiceServicer_to_server,
 )
-from vidence.ranker import columns, ranking
+from vidence.ranker import ranking
 from vidence.ranker.methods import concept_mapping
-from vidence.ranker.methods.auto import Auto, standing
+from vidence.ranker.methods.auto import Auto
 from vidence.ranker.methods.method import Plan, RankingMethod, ThesisMethod, method_of
 from vidence.ranker.methods.query import PreparingQuery
 from vidence.ranker.methods.snapshot import Snapshot, summed
@@ -88,19 +88,20 @@ class Ranker(RankerServiceServicer):
     def Score(self, request: messages.ScoreRequest, context: grpc.ServicerContext) -> messages.ScoreResponse:
         (method, plan), concepts = _unpacked(request.plan), self._vocabulary(request.plan.vocabulary)
         searched = list(self._segments(request.scope))
-        if request.with_features and isinstance(method, Auto):
-            rows, steps_seen = method.retrieve(plan, self._scorer(request.plan), searched, request.limit)
-            return messages.ScoreResponse(features=dump_arrays(rows), steps_seen=steps_seen)
+        after = request.after if request.HasField("after") else None
+        if isinstance(method, Auto):
+            scorer = self._scorer(request.plan)
+            if request.with_features:
+                rows, steps_seen = method.retrieve(plan, scorer, searched, request.limit)
+                return messages.ScoreResponse(features=dump_arrays(rows), steps_seen=steps_seen)
+            rows = method.rest(scorer, searched, np.array(request.except_keys), after, request.limit)
+            return messages.ScoreResponse(ranking=ranking.to_message(rows))
 
         def best(segment: Segment, wanted: Array) -> ranking.Rows:
+            assert isinstance(method, ThesisMethod)
             videos = np.flatnonzero(wanted & ~np.isin(segment["keys"], request.except_keys))
-            if isinstance(method, ThesisMethod):
-                scores = method.score(plan, segment, wanted, concepts)[videos]
-            else:
-                scores = standing(self._scorer(request.plan).score(segment, videos), ranking.Tier.UNRETRIEVED)
-            if request.HasField("after"):
-                scores[~ranking.below(request.after, scores, segment["tie_breaks"][videos])] = -np.inf
-            return ranking.merged([ranking.rows_of_videos(segment, videos, scores)], request.limit)
+            scores = method.score(plan, segment, wanted, concepts)[videos]
+            return ranking.page(segment, videos, scores, after, request.limit)
 
         # Only large segments repay a thread.
         each = self._segment_pool.map if any(segment.ivf_indexes for segment, _ in searched) else map
@@ -210,6 +211,4 @@ def _unpacked(plan: messages.Plan) -> tuple[RankingMethod, Plan]:
 
 
 def start(runtime: Runtime, server: grpc.Server) -> None:
-    shard = Shard(runtime, "ranker", columns.columns, columns.VERSION, neighbour_columns=["embeddings"])
-    add_RankerServiceServicer_to_server(Ranker(runtime, shard), server)
-    shard.follow()
+    add_RankerServiceServicer_to_server(Ranker(runtime, followed_shard(runtime, "ranker")), server)

@@ -12,6 +12,7 @@ from tests.waiting import until
 from vidence.client import Client
 from vidence.common.errors import NotFound
 from vidence.common.index import compaction, shard, successor
+from vidence.common.similarity import quantised
 from vidence.common.tracks.records import Microshots, Record
 from vidence.gateway.catalog import lookup, reindexing
 from vidence.gateway.events import standing
@@ -85,7 +86,7 @@ def test_removing_a_video_erases_every_trace_of_it_and_not_its_file(client, libr
 def indexes_with(library, video):
     """A function that names the index folders which hold one of the video's embeddings."""
     path = next((library / "blobs" / "records" / video.content_hash).glob("microshots*"))
-    trace = Microshots.from_bytes(path.read_bytes()).embeddings[0].tobytes()
+    trace = quantised(Microshots.from_bytes(path.read_bytes()).embeddings)[0].tobytes()
     return lambda: {it.parent.name for it in library.glob("indexes/*/*.segment") if trace in it.read_bytes()}
 
 
@@ -101,13 +102,13 @@ def test_removing_a_video_erases_it_from_a_compacted_index(sample_library, monke
         patch.setattr(compaction, "MIN_BYTES", 1)
         holders = indexes_with(sample_library, client.get("car.mp4"))
         until(lambda: all(it["compactions"] for it in manifests()))
-    assert holders() == {"ranker-0", "microshot-0"}
+    assert holders() == {"ranker-0"}
     if leaves_at_once:
         monkeypatch.setattr(shard, "_COMPACTION_SECONDS", 60)
     with Client(sample_library) as client:
         client.remove("car.mp4")
         until(lambda: leaves_at_once or not holders())
-    assert (holders(), [it["compactions"] for it in manifests()]) == (set(), [1, 1])
+    assert (holders(), [it["compactions"] for it in manifests()]) == (set(), [1])
 
     def rankings():
         with Client(sample_library) as client:

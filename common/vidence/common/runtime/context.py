@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from typing import Any
 
 from vidence.common.errors import VidenceError
 from vidence.common.runtime.bus import Bus, Topic
@@ -31,6 +32,8 @@ class Runtime:
     all_in_one: bool = True
     # Which of `settings.shards` this is, for a sharded service.
     shard: int = 0
+    # The shards of the index that this process follows, by number.
+    shards: dict[int, Any] = field(default_factory=dict)
     stopping: threading.Event = field(default_factory=threading.Event)
     # Runs as soon as `stopping` is set, to break threads out of their waits.
     on_stop: ExitStack = field(default_factory=ExitStack)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from vidence.common.settings import usable_cores
+from vidence.common.machine import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

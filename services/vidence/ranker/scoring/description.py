@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from vidence.common.errors import InvalidInput
+from vidence.common.index.columns import columns
 from vidence.common.index.segment import Segment
 from vidence.common.query.kits import visual_parts
 from vidence.common.storage.arrays import Array
 from vidence.common.tracks.records import Record
 from vidence.internal.v1.ranker_pb2 import EventDescription, ExampleRecord
-from vidence.ranker.columns import columns
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vidence.common.query.vocabulary import Vocabulary
-from vidence.common.similarity import dot, unit
+from vidence.common.similarity import dequantised, dot, unit
 from vidence.common.storage.arrays import Array, ArraySet
 from vidence.ranker.scoring.calibration import calibration_of, example_features
 from vidence.ranker.scoring.description import Description
@@ -42,7 +42,7 @@ class EventModel(ArraySet):
 def event_model(wanted: Description, vocabulary: Vocabulary) -> EventModel:
     calibration, examples, positive = calibration_of(vocabulary), wanted.examples, wanted.positive
     none = vocabulary.embeddings[:0]
-    means = examples["mean"][positive] if examples else none
+    means = dequantised(examples["mean"][positive]).astype(np.float16) if examples else none
     probes, topics, nearness = [], [none], np.zeros(1)
     if wanted.text:
         parts, weights = wanted.words
@@ -58,7 +58,11 @@ def event_model(wanted: Description, vocabulary: Vocabulary) -> EventModel:
     if probes:
         probe = (1 - _EXAMPLES_SHARE) * probes[0] + _EXAMPLES_SHARE * probes[-1]
     before_feedback = probe.astype(np.float32)
-    footage = [examples.rows("embeddings", it) for it in range(len(examples))] if examples else []
+    footage = (
+        [dequantised(examples.rows("embeddings", it)).astype(np.float16) for it in range(len(examples))]
+        if examples
+        else []
+    )
     # With positive examples alone, the probe has already learnt all that they say.
     if probes[1:] or not positive.all():
         judged = [it for side in (positive, ~positive) for it in np.flatnonzero(side)[-_MAX_JUDGMENTS:]]

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vidence.common.index.columns import rows_of
 from vidence.common.index.neighbours import take
+from vidence.common.index.scenes import scene_scores
 from vidence.common.index.segment import Segment
 from vidence.common.lazy import lazy
 from vidence.common.similarity import dot
 from vidence.common.storage.arrays import Array
-from vidence.ranker.columns import rows_of
-from vidence.ranker.scoring.scenes import scene_scores
 
 # Past this length a video's mean hides a brief event, and soon counts for little.
 _CLIP_SECONDS = 30

@@ -7,6 +7,7 @@ import numpy as np
 
 from vidence.common.index.segment import Segment
 from vidence.common.query.vocabulary import Vocabulary
+from vidence.common.similarity import dequantised
 from vidence.common.storage.arrays import Array
 from vidence.ranker.scoring.calibration import Calibration, calibration_of
 
@@ -31,7 +32,7 @@ def clear_concepts(
     others = [it for it in scores if it not in vocabulary.trained and scores[it] >= _CANDIDATE_SCORE]
     if not Calibration.is_fitted(vocabulary.model):
         return trained + [it for it in others if scores[it] >= _CLEAR_SCORE]
-    frame = np.append(segment["embeddings"][row], np.float32(1))
+    frame = np.append(dequantised(segment["embeddings"][row]), np.float32(1))
     log_odds = {it: float(_probe(vocabulary, it) @ frame) for it in others}
     named = [it for it in others if it in asked and log_odds[it] >= _ASKED_LOG_ODDS]
     # Look-alikes, such as a trumpet and a trombone, are clear together, and at most one of them is there.
