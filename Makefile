@@ -40,7 +40,7 @@ test: lint servers ## Run every check and test
 	OMP_NUM_THREADS=1 $(BIN)/pytest
 
 servers: ## Install the servers that the tests start, where they are missing
-	deploy/install-servers nats-server redis-server postgres weed grpcurl chromium firefox geckodriver strace
+	deploy/install-servers nats-server redis-server postgres weed grpcurl chromium firefox geckodriver strace espeak-ng
 
 lint: $(INSTALLED) ## Check style, types, import rules and the protos
 	$(BIN)/ruff check
@@ -67,6 +67,7 @@ check-pins: $(INSTALLED) ## Resolve the pins, as wheels only, for each supported
 	$(BIN)/python -m deploy.check_pins
 
 check-install: $(INSTALLED) ## Install a wheel and the last commit elsewhere, and index and search with each
+	@deploy/install-servers espeak-ng
 	$(BIN)/python -m deploy.check_install
 
 check-partition: $(INSTALLED) ## As root on Linux, cut a host off a cluster of three network namespaces

@@ -10,6 +10,8 @@ from pathlib import Path
 from deploy.check_pins import UV
 from deploy.demo import COMMAND, SAMPLE_QUERIES, sample_clips
 from deploy.processes import ROOT
+from tests import media
+from tests.tracks import sounds
 from vidence.detector.sessions import exact_weight_bits
 
 
@@ -25,7 +27,13 @@ def check(source: str, folder: Path, models: Path) -> None:
         return subprocess.check_output([venv / "bin/vidence", *arguments], cwd=home, env=bare, text=True)
 
     clips, query = sample_clips()[1:], SAMPLE_QUERIES[1]
-    vidence("index", *clips)
+    alarm = sounds.write_film(home / "siren.mp4", [(media.pattern(0), 8)], sounds.siren(8))
+    vidence("index", *clips, talk := sounds.write_talk(home / "talk.mp4"), alarm)
+    asked = {"--said": ("good morning", talk), "--written": ("platform", talk), "--heard": ("a siren", alarm)}
+    for option, (words, video) in asked.items():
+        best = json.loads(vidence("search", option, words, "--json").splitlines()[0])
+        if (best["name"], best["likely"]) != (video.name, True):
+            sys.exit(f"Installed from {source}, {option} '{words}' finds {best['name']}.")
     best = json.loads(vidence("search", query, "--json").splitlines()[0])
     if best["name"] != clips[0].name:
         sys.exit(f"Installed from {source}, a search for '{query}' finds {best['name']}.")
@@ -34,7 +42,7 @@ def check(source: str, folder: Path, models: Path) -> None:
     scores = json.loads(vidence("eval", "topics.jsonl", "qrels", "--json").splitlines()[0])
     if scores["AP"] != 1:
         sys.exit(f"Installed from {source}, eval gives {scores}.")
-    print(f"{source}: indexes, searches and evaluates.", flush=True)
+    print(f"{source}: indexes and searches all four tracks, and evaluates.", flush=True)
 
 
 def main() -> None:

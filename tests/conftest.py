@@ -35,6 +35,8 @@ def private_environment(tmp_path_factory):
         ]:
             patch.delenv(name)
         patch.setenv("VIDENCE_LIBRARY", str(tmp_path_factory.mktemp("default-library")))
+        # The other tracks' tests ask for them.
+        patch.setenv("VIDENCE_TRACKS", "picture")
         yield
 
 

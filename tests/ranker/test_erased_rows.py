@@ -45,9 +45,10 @@ def test_nor_does_the_scorer():
     segment, vocabulary, videos = library.segment, library.vocabulary, np.arange(len(library.segment))
     words = vocabulary.embeddings[:1].astype(float), np.ones(1)
     event = event_model(
-        Description("words", words, words[0][:0], None, np.zeros(0, bool), np.zeros((0, 2))), vocabulary
+        Description("words", "words", words, words[0][:0], None, np.zeros(0, bool), np.zeros((0, 2))),
+        vocabulary,
     )
-    scorer = Scorer([event.to_bytes()], vocabulary, math.inf)
+    scorer = Scorer([event.to_bytes()], vocabulary, math.inf, None)
     before = scorer.score(segment, videos).log_odds
     for column in set(segment.columns) - {"keys"}:
         segment.rows(column, ERASED)[:] = 0

@@ -27,9 +27,12 @@ DONE, PENDING = TrackState("searchable", None), TrackState("pending", None)
 @pytest.fixture
 def register(monkeypatch):
     """The track's one line of registration."""
-    return lambda **changed: monkeypatch.setitem(
-        TRACKS, "colour", dataclasses.replace(toy_track.TRACK, **changed)
-    )
+
+    def register(**changed):
+        monkeypatch.setitem(TRACKS, "colour", dataclasses.replace(toy_track.TRACK, **changed))
+
+    monkeypatch.setenv("VIDENCE_TRACKS", "colour")
+    return register
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +140,7 @@ def test_a_library_gains_a_track_with_no_second_pass_and_no_second_alert(registe
     register()
     monkeypatch.setattr(Detector, "work", refuse)
     with Client(indexed) as client:
-        assert len(client.retry("red.mp4").indexed) == 1
+        assert len(client.retry("red.mp4", tracks="colour").indexed) == 1
         assert states(client) == {"red.mp4": DONE, "green.mp4": None, "blue.mp4": None}
         assert kinds(client)[6:] == ["reindexed"]
     assert sorted(indexed_colours(indexed)[0].values()) == [[], [], ["red"]]
@@ -169,7 +172,7 @@ def test_a_track_waits_for_all_pictures_and_its_failure_leaves_them_searchable(r
 def test_a_damaged_track_is_made_again_alone(register, indexed, finder):
     register()
     with Client(indexed) as client:
-        client.retry()
+        client.retry(tracks="colour")
         red = client.get("red.mp4")
     [path] = indexed.glob(f"blobs/records/{red.content_hash}/colour.*")
     whole = path.read_bytes()
@@ -190,12 +193,12 @@ def test_a_track_outlasts_a_reindex_and_a_backup_and_goes_with_its_video(
 ):
     register()
     with Client(indexed) as client:
-        client.retry("red.mp4")
+        client.retry("red.mp4", tracks="colour")
         with monkeypatch.context() as patch:
             patch.setattr(reindexing, "_is_whole", lambda *_: False)
             client.reindex(quality="fast", wait=False)
             until(lambda: client.reindexing().done == 3)
-            client.retry()  # the other two gain it when their next records are staged already
+            client.retry(tracks="colour")  # the other two gain it when their next records are staged already
         register(extract=refuse)
         until(lambda: not client.reindexing())
         client.backup(tmp_path / "backup.zip")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vidence.common.tracks.records import KeyFrames
-from vidence.common.tracks.track import Spans, Track
+from vidence.common.tracks.track import Span, Track
 from vidence.internal.v1.decoder_pb2 import DecodeRequest
 from vidence.internal.v1.decoder_pb2_grpc import DecoderServiceStub
 from vidence.v1.video_pb2 import QUALITY_FAST
@@ -16,10 +16,11 @@ def extract(runtime, job, record):
     return {"colours": np.concatenate(frames).mean(axis=(1, 2))}
 
 
-def retrieve(text, columns):
+def retrieve(question, columns, videos):
     """The words "channel 2" find the videos whose strongest channel that is."""
-    found = np.flatnonzero(np.char.add("channel ", columns["mean_colour"].argmax(axis=1).astype(str)) == text)
-    return Spans(found, *(np.full(len(found), it) for it in (0, np.inf, 8)))
+    for video in videos:
+        if any(question.words == f"channel {it.argmax()}" for it in columns.rows("mean_colour", video)):
+            yield Span(video, 0, np.inf, 8)
 
 
 TRACK = Track(

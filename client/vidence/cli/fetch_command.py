@@ -13,6 +13,8 @@ from vidence.cli.output import say
 class BuiltInModel(StrEnum):
     SIGLIP2 = "siglip2"
     SIGLIP = "siglip"
+    SPEECH = "speech"
+    SOUND = "sound"
 
 
 class WeightBits(StrEnum):
@@ -27,7 +29,7 @@ def fetch_models(
     ] = None,
     model: Annotated[
         list[BuiltInModel] | None,
-        typer.Option(help="Default: siglip2. Older libraries use siglip. Repeat it for both."),
+        typer.Option(help="Repeat it for several. Default: all but siglip, which older libraries use."),
     ] = None,
     bits: Annotated[
         list[WeightBits] | None,
@@ -41,9 +43,15 @@ def fetch_models(
     checkpoints = {BuiltInModel.SIGLIP2: siglip.DEFAULT, BuiltInModel.SIGLIP: siglip.FIRST}
     cache = load_settings().model_cache
     target = folder.expanduser().absolute() if folder else cache
-    for name in model or [BuiltInModel.SIGLIP2]:
+    for name in model or [it for it in BuiltInModel if it != BuiltInModel.SIGLIP]:
+        if name not in checkpoints:
+            say(f"The {name} model is ready ({_size(portable.fetch_track(name, target, cache))}).")
+            continue
         for form in bits or WeightBits:
             built = portable.fetch(checkpoints[name], int(form), target, cache)
-            gigabytes = sum(file.stat().st_size for file in built.iterdir()) / 1e9
-            say(f"{checkpoints[name].repository} is ready in {form} bits ({gigabytes:.1f} GB).")
+            say(f"{checkpoints[name].repository} is ready in {form} bits ({_size(built)}).")
     say(f"Use the folder, or a copy of it, with VIDENCE_MODEL_CACHE={shlex.quote(str(target))}")
+
+
+def _size(folder: Path) -> str:
+    return f"{sum(file.stat().st_size for file in folder.iterdir()) / 1e9:.1f} GB"

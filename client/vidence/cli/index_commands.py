@@ -15,6 +15,11 @@ from vidence.client import Client, Filter, IndexReport
 from vidence.client.indexing import OnProgress
 from vidence.common.errors import InvalidInput
 
+Tracks = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME,...", help="Of picture, speech, text and sound. Default: all."),
+]
+
 
 def index(
     place: Place,
@@ -22,6 +27,7 @@ def index(
         list[str], typer.Argument(help="Video files, and folders or s3://BUCKET/PREFIX to look through.")
     ],
     quality: AtQuality = "default",
+    tracks: Tracks = None,
     tag: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Tag every video.")] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Go on indexing as the files change.")] = False,
     descriptors: Annotated[bool, typer.Option("--descriptors", help="Then run 'describe'.")] = False,
@@ -38,10 +44,14 @@ def index(
         if watch:
             warn("Watching for changes. Press Ctrl-C to stop.")
             for report in client.watch(
-                *paths, quality=quality, tags=tags, on_progress=progress.indexing_lines()
+                *paths, quality=quality, tags=tags, tracks=tracks or (), on_progress=progress.indexing_lines()
             ):
                 _print(report, f"{time.strftime('%X')} Indexed {count(len(report.indexed), 'video')}")
-        indexed = _run(lambda show: client.index(*paths, quality=quality, tags=tags, on_progress=show))
+        indexed = _run(
+            lambda show: client.index(
+                *paths, quality=quality, tags=tags, tracks=tracks or (), on_progress=show
+            )
+        )
         described = not descriptors or _add_descriptors(client)
     _exit(indexed and described)
 
@@ -52,18 +62,25 @@ def upload(
     video_id: Annotated[
         str | None, typer.Option("--id", help="Your own id. New content replaces the old.")
     ] = None,
+    tracks: Tracks = None,
     tag: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Tag the video.")] = None,
     quality: AtQuality = "default",
     key: Annotated[
         str | None, typer.Option(help="An idempotency key, which makes a repeat harmless.")
     ] = None,
-    wait: Annotated[bool, typer.Option(help="Wait until it is searchable.")] = True,
+    wait: Annotated[bool, typer.Option(help="Wait until it is indexed.")] = True,
     as_json: AsJson = False,
 ) -> None:
     """Copy one video into the library, and index it."""
     with place.connect() as client:
         video = client.upload(
-            file, video_id=video_id, tags=parse_tags(tag), quality=quality, idempotency_key=key, wait=wait
+            file,
+            video_id=video_id,
+            tags=parse_tags(tag),
+            quality=quality,
+            tracks=tracks or (),
+            idempotency_key=key,
+            wait=wait,
         )
     if as_json:
         print_json(video)
@@ -101,10 +118,15 @@ def retry(
     place: Place,
     where: Filter,
     videos: Annotated[list[str] | None, typer.Argument(help="Ids, names or paths. Default: all.")] = None,
+    tracks: Annotated[
+        list[str] | None, typer.Option(metavar="NAME,...", help="Also add these of speech, text and sound.")
+    ] = None,
 ) -> None:
     """Index failed videos again, and resume pending ones."""
     with place.connect() as client:
-        _exit(_run(lambda show: client.retry(*videos or (), where=where, on_progress=show)))
+        _exit(
+            _run(lambda show: client.retry(*videos or (), where=where, tracks=tracks or (), on_progress=show))
+        )
 
 
 def _run(work: Callable[[OnProgress], IndexReport]) -> bool:

@@ -21,6 +21,7 @@ from vidence.cli import (
     options,
     search_command,
     serve_command,
+    transcript_command,
 )
 from vidence.cli.option_groups import with_option_groups
 from vidence.cli.output import say, warn
@@ -44,6 +45,7 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
     "Browse and edit": {
         "list": library_commands.list_videos,
         "show": library_commands.show,
+        "transcript": transcript_command.transcript,
         "status": library_commands.status,
         "changes": library_commands.changes,
         "tag": library_commands.tag,

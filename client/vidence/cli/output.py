@@ -77,4 +77,5 @@ def describe_moment(moment: Moment | FoundMoment, video: Video | None = None) ->
     span = f"{clock(moment.start_seconds, tenths=True)}–{clock(moment.end_seconds, tenths=True)}"
     video = moment if isinstance(moment, FoundMoment) else video
     when = f"  [{local_time(moment.clock_time, video)}]" if moment.clock_time and video else ""
-    return f"{span}{when}  {', '.join(moment.concepts)}".rstrip()
+    shown = {"speech": f"said: “{moment.text}”", "text": f"written: “{moment.text}”", "sound": "heard"}
+    return f"{span}{when}  {shown.get(moment.track, ', '.join(moment.concepts))}".rstrip()

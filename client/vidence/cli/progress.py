@@ -45,10 +45,21 @@ def indexing_lines() -> OnProgress:
 def _describe_indexing(progress: IndexProgress, elapsed_seconds: float) -> str:
     if progress.scanning:
         return f"Looking for videos: {progress.videos:,} to index so far"
-    done = f"{progress.videos_done:,} of {count(progress.videos, 'video')}"
+    pictures = progress.tracks["picture"][0] if progress.tracks.keys() > {"picture"} else progress.videos_done
+    others = ", ".join(
+        f"{name} {done:,}" for name, (done, _) in sorted(progress.tracks.items()) if name != "picture"
+    )
+    done = f"{pictures:,} of {count(progress.videos, 'video')}"
+    if others and pictures == progress.videos:
+        return f"{done} searchable by picture, and now by {others}"
     if not progress.bytes_done:
         return done
     return f"{done}, about {clock(elapsed_seconds * max(0, progress.bytes / progress.bytes_done - 1))} left"
+
+
+def _share_of_tracks(progress: IndexProgress) -> float:
+    others = [counts for name, counts in progress.tracks.items() if name != "picture"]
+    return sum(done for done, _ in others) / sum(total for _, total in others) if others else 1
 
 
 @contextmanager
@@ -62,7 +73,7 @@ def _indexing_bar() -> Iterator[OnProgress]:
         yield lambda now: bar.update(
             task,
             description=_describe_indexing(now, time.monotonic() - started),
-            completed=now.bytes_done,
+            completed=now.bytes_done if now.bytes_done < now.bytes else now.bytes * _share_of_tracks(now),
             total=None if now.scanning else now.bytes,
         )
 

@@ -8,6 +8,7 @@ from typing import Annotated, TypedDict
 import typer
 
 from vidence.client import Example, Step
+from vidence.common.query.conditions import spelt
 from vidence.common.sources.typed_files import read_text
 from vidence.common.sources.walk import is_media
 
@@ -28,7 +29,7 @@ MinProbability = Annotated[
 ]
 Then = Annotated[
     list[str] | None,
-    typer.Option(metavar="STEP", help="What must follow: words, a video or image, like:X or event:NAME."),
+    typer.Option(metavar="STEP", help="What must follow: words, a file, like:X, event:NAME or said:WORDS."),
 ]
 Within = Annotated[float | None, typer.Option(metavar="SECONDS", help="The longest gap between steps.")]
 
@@ -37,6 +38,9 @@ class _Arguments(TypedDict):
     like: list[str]
     unlike: list[str]
     without: list[str]
+    said: list[str]
+    written: list[str]
+    heard: list[str]
     method: str
 
 
@@ -44,7 +48,9 @@ class _Arguments(TypedDict):
 class Subject:
     """Words and examples, and the method that ranks by them."""
 
-    words: Annotated[list[str] | None, typer.Argument(help="What is seen.", show_default=False)] = None
+    words: Annotated[
+        list[str] | None, typer.Argument(help="What is seen, said, written or heard.", show_default=False)
+    ] = None
     kit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Read the words from a file, such as an event kit.")
     ] = None
@@ -52,6 +58,13 @@ class Subject:
     unlike: Unlike = None
     without: Annotated[
         list[str] | None, typer.Option(metavar="WORDS", help="What must not be seen, in any language.")
+    ] = None
+    said: Annotated[list[str] | None, typer.Option(metavar="WORDS", help="Words that must be spoken.")] = None
+    written: Annotated[
+        list[str] | None, typer.Option(metavar="WORDS", help="Words that must be on screen.")
+    ] = None
+    heard: Annotated[
+        list[str] | None, typer.Option(metavar="SOUND", help="A sound that must be heard, in English.")
     ] = None
     method: Method = ""
 
@@ -66,6 +79,9 @@ class Subject:
             "like": self.like or [],
             "unlike": self.unlike or [],
             "without": self.without or [],
+            "said": self.said or [],
+            "written": self.written or [],
+            "heard": self.heard or [],
             "method": self.method,
         }
 
@@ -76,6 +92,8 @@ def step_of(text: str) -> Step:
         return Step(event=rest)
     if colon and kind == "like":
         return Step(like=rest)
+    if colon and kind in {"said", "written", "heard"} and '"' not in rest:
+        return Step(spelt("", **{kind: [rest]}))
     source = str(Example.parse(text).source)
     is_file = is_media(os.fsencode(source)) or (Path(source).suffix and os.path.isfile(source))
     return Step(like=text) if is_file else Step(text)

@@ -15,6 +15,7 @@ from vidence.client.documents import Documents
 from vidence.client.search_calls import Query
 from vidence.common.errors import InvalidInput
 from vidence.common.escapes import plain
+from vidence.common.query import conditions
 from vidence.common.sources.qrels import document_id
 from vidence.common.sources.typed_files import spreadsheet_cell
 
@@ -76,6 +77,12 @@ def search(
         warn(f"Partial results. Shards that are down: {', '.join(map(str, sorted(hits.missing_shards)))}.")
     if not hits and min_probability:
         warn(f"No video matches with a probability of {min_probability:g} or more.")
+    elif (
+        not hits
+        and not then
+        and (subject.said or subject.written or subject.heard or conditions.read(text)[1])
+    ):
+        warn("No video has what was asked to be said, written or heard.")
     elif not hits:
         warn("No video has a moment for each step." if then else none_passes("searchable video"))
     elif hits.no_likely_match:
@@ -123,15 +130,16 @@ def _print_csv(hits: Hits) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(
         "rank score video_id name path duration_seconds recorded_at start_seconds end_seconds "
-        "concepts pairs example probability clock_time".split()
+        "concepts pairs example probability clock_time track text".split()
     )
     for rank, hit in enumerate(hits, 1):
         span = (hit.moments[0].start_seconds, hit.moments[0].end_seconds) if hit.moments else (None, None)
         video = (hit.video_id, hit.name, hit.path, hit.duration_seconds)
         reasons = ("; ".join(hit.concepts), "; ".join(_pairs(hit)), hit.example)
+        evidence = (hit.moments[0].track, hit.moments[0].text) if hit.moments else (None, None)
         recorded_at = hit.recorded_at and hit.recorded_at.isoformat()
         clock_time = next((it.clock_time.isoformat() for it in hit.moments[:1] if it.clock_time), None)
-        row = (rank, hit.score, *video, recorded_at, *span, *reasons, hit.probability, clock_time)
+        row = (rank, hit.score, *video, recorded_at, *span, *reasons, hit.probability, clock_time, *evidence)
         writer.writerow(map(_cell, row))
 
 

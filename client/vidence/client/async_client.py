@@ -84,6 +84,7 @@ class AsyncClient:
     videos = _iterable(Client.videos)
     get = _awaitable(Client.get)
     microshots = _awaitable(Client.microshots)
+    transcript = _awaitable(Client.transcript)
     tag = _awaitable(Client.tag)
     set_date = _awaitable(Client.set_date)
     retry = _awaitable(Client.retry)

@@ -8,6 +8,7 @@ from typing import Self
 from vidence.client.connection import Connected
 from vidence.client.examples import Examples, wire_examples
 from vidence.client.references import wire_phrases, wire_text
+from vidence.common.query.conditions import spelt
 from vidence.v1 import events_pb2 as api
 from vidence.v1 import search_pb2
 
@@ -64,13 +65,16 @@ class EventCalls(Connected):
         like: Examples = (),
         unlike: Examples = (),
         without: str | Iterable[str] = (),
+        said: str | Iterable[str] = (),
+        written: str | Iterable[str] = (),
+        heard: str | Iterable[str] = (),
         method: str = "",
         replace: bool = False,
     ) -> Event:
         """Keep a search under a name, for `search(event=name)`."""
         event = api.Event(
             name=wire_text(name),
-            text=wire_text(text),
+            text=wire_text(spelt(text, said=said, written=written, heard=heard)),
             without=wire_phrases(without),
             method=wire_text(method),
             like=wire_examples(self._connection, like),

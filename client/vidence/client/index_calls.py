@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from vidence.client import uploads
 from vidence.client.connection import Connected
 from vidence.client.indexing import IndexReport, OnProgress, Tracker
-from vidence.client.references import selection
+from vidence.client.references import selection, wire_tracks
 from vidence.client.values import AnyPath, Filter, Quality, enum_number
 from vidence.common.errors import Denied, Exhausted, NotFound, Unavailable
 from vidence.common.sources.walk import S3, canonical
@@ -26,15 +26,17 @@ class IndexCalls(Connected):
         *paths: AnyPath,
         quality: Quality = "default",
         tags: Mapping[str, str] | None = None,
+        tracks: str | Iterable[str] = (),
         wait: bool = True,
         on_progress: OnProgress | None = None,
     ) -> IndexReport:
         """Index files and folders in place, skipping content that is known. One bad file stops no other.
 
-        What a server cannot read under its source roots is uploaded to it.
+        What a server cannot read under its source roots is uploaded to it. `tracks` chooses among
+        "picture", "speech", "text" and "sound", and is all of them by default.
         """
         tracker = Tracker(self._connection, on_progress)
-        self._add(_request(paths, quality, tags), tracker, None)
+        self._add(_request(paths, quality, tags, tracks), tracker, None)
         return tracker.finish(wait=wait)
 
     def watch(
@@ -42,6 +44,7 @@ class IndexCalls(Connected):
         *paths: AnyPath,
         quality: Quality = "default",
         tags: Mapping[str, str] | None = None,
+        tracks: str | Iterable[str] = (),
         on_progress: OnProgress | None = None,
     ) -> Iterator[IndexReport]:
         """Keep indexing these paths as they change, each file once it is fully written.
@@ -49,7 +52,7 @@ class IndexCalls(Connected):
         Yields a report of the first look, and of each later one that has news. It looks, rather than asking
         the system for events, because those do not come from a NAS, from S3 or from a drive that returns.
         """
-        request, sent = _request(paths, quality, tags, watching=True), uploads.Sent()
+        request, sent = _request(paths, quality, tags, tracks, watching=True), uploads.Sent()
         shortest = _S3_PAUSE_SECONDS if any(path.startswith(S3) for path in request.paths) else _PAUSE_SECONDS
         problems: list[str] | None = None
         while True:
@@ -85,30 +88,40 @@ class IndexCalls(Connected):
             elif request.paths[0].startswith(S3):
                 raise
             else:
-                header = api.UploadHeader(tags=request.tags, quality=request.quality)
+                header = api.UploadHeader(tags=request.tags, quality=request.quality, tracks=request.tracks)
                 uploads.send_all(self._connection, list(request.paths), header, tracker, sent)
 
     def retry(
         self,
         *videos: AnyPath,
         where: Filter = Filter(),
+        tracks: str | Iterable[str] = (),
         wait: bool = True,
         on_progress: OnProgress | None = None,
     ) -> IndexReport:
-        """Index failed videos again, and resume pending ones: those named, or all that pass the filter."""
+        """Index failed videos again, and resume pending ones: those named, or all that pass the filter.
+
+        Those that lack any of `tracks` gain them.
+        """
         tracker = Tracker(self._connection, on_progress)
-        request = api.RetryVideosRequest(selection=selection(videos, where))
+        request = api.RetryVideosRequest(selection=selection(videos, where), tracks=wire_tracks(tracks))
         for batch in self._connection.stream(self._connection.library.RetryVideos, request):
             tracker.add(batch.videos, batch.cursor)
         return tracker.finish(wait=wait)
 
 
 def _request(
-    paths: Iterable[AnyPath], quality: Quality, tags: Mapping[str, str] | None, *, watching: bool = False
+    paths: Iterable[AnyPath],
+    quality: Quality,
+    tags: Mapping[str, str] | None,
+    tracks: str | Iterable[str],
+    *,
+    watching: bool = False,
 ) -> api.RegisterFilesRequest:
     return api.RegisterFilesRequest(
         paths=map(canonical, paths),
         tags=tags,
         quality=enum_number(video_pb2.Quality, quality),
         watching=watching,
+        tracks=wire_tracks(tracks),
     )

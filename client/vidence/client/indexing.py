@@ -1,6 +1,7 @@
 """Follows videos from queued to searchable or failed."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -31,6 +32,8 @@ class IndexProgress:
     videos: int
     bytes_done: float
     bytes: int
+    # For each track, how many videos are done with it, and how many have it or are to gain it.
+    tracks: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
 
 OnProgress = Callable[[IndexProgress], None]
@@ -46,6 +49,9 @@ class Tracker:
         self._fractions: dict[str, float] = {}
         self._bytes = self._bytes_done = 0.0
         self._cursor: int | None = None
+        self._tracks: Counter[str] = Counter()
+        self._waiting: Counter[str] = Counter()
+        self._pending: dict[str, list[str]] = {}
 
     def add(self, videos: Iterable[video_pb2.Video], cursor: int) -> None:
         """`cursor` is a change from before any of these videos could have finished."""
@@ -54,6 +60,7 @@ class Tracker:
                 self._cursor = cursor if self._cursor is None else min(self._cursor, cursor)
                 self._open[video.video_id], self._sizes[video.video_id] = video, video.size_bytes
                 self._bytes += video.size_bytes
+                self._tracks.update(video.tracks.keys())
                 self._update(video.video_id, video)
         self._tell(scanning=True)
 
@@ -76,11 +83,22 @@ class Tracker:
         return self.report
 
     def _update(self, video_id: str, video: video_pb2.Video) -> None:
-        if not video.indexing:
+        pending = [
+            name
+            for name, it in video.tracks.items()
+            if video.indexing and it.state == video_pb2.STATE_PENDING
+        ]
+        self._waiting.subtract(self._pending.get(video_id, ()))
+        self._waiting.update(pending)
+        self._pending[video_id] = pending
+        if not video.indexing or (pending and "picture" not in pending):
             self._advance(video_id, 1)
+        if not video.indexing:
             queued = self._open.pop(video_id)
             video = video if video.video_id else self._successor(queued)
-            if video.video_id and not video.indexing:
+            if video.indexing:  # a successor that is still gaining tracks
+                self.add([video], self._cursor or 0)
+            elif video.video_id:
                 (self.report.failed if video.error else self.report.indexed).append(Video.of(video))
 
     def _successor(self, deleted: video_pb2.Video) -> video_pb2.Video:
@@ -99,6 +117,11 @@ class Tracker:
     def _tell(self, *, scanning: bool) -> None:
         if self._on_progress:
             videos = len(self._sizes)
+            tracks = {
+                name: (max(0, total - self._waiting[name]), total) for name, total in self._tracks.items()
+            }
             self._on_progress(
-                IndexProgress(scanning, videos - len(self._open), videos, self._bytes_done, int(self._bytes))
+                IndexProgress(
+                    scanning, videos - len(self._open), videos, self._bytes_done, int(self._bytes), tracks
+                )
             )

@@ -10,6 +10,7 @@ from vidence.client.values import (
     Change,
     Erased,
     Filter,
+    Line,
     Moment,
     Removed,
     Status,
@@ -50,6 +51,12 @@ class LibraryCalls(Connected):
             Moment.of(moment)
             for moment in self._connection.call(self._connection.library.GetVideo, request).microshots
         ]
+
+    def transcript(self, video: AnyPath, *, track: str = "speech") -> list[Line]:
+        """What is said in a video, in order of time. With the track "text", what is written on its screen."""
+        request = api.GetTranscriptRequest(video=reference(video), track=track)
+        lines = self._connection.call(self._connection.library.GetTranscript, request).lines
+        return [Line(round(it.start_seconds, 3), round(it.end_seconds, 3), it.text) for it in lines]
 
     def tag(
         self,

@@ -30,6 +30,8 @@ class FoundMoment(Video):
     probability: float
     concepts: tuple[str, ...]
     clock_time: datetime | None  # when it starts, if the video has a date
+    track: str
+    text: str | None
 
     @classmethod
     def of_moment(cls, video: video_pb2.Video, found: video_pb2.Moment, **more: Any) -> Self:
@@ -41,6 +43,8 @@ class FoundMoment(Video):
             probability=found.probability,
             concepts=moment.concepts,
             clock_time=moment.clock_time,
+            track=moment.track,
+            text=moment.text,
             **more,
         )
 

@@ -24,3 +24,8 @@ def reference(video: AnyPath) -> str:
 
 def selection(videos: Iterable[AnyPath], where: Filter) -> api.Selection:
     return api.Selection(videos=map(reference, videos), filter=where.to_message())
+
+
+def wire_tracks(tracks: str | Iterable[str]) -> list[str]:
+    """Names in a list, or with commas between them."""
+    return [name for it in wire_phrases(tracks) for name in it.replace(",", " ").split()]

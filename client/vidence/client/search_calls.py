@@ -10,6 +10,7 @@ from vidence.client.steps import Steps, wire_steps
 from vidence.client.values import Filter, Hits
 from vidence.common import limits
 from vidence.common.errors import InvalidInput
+from vidence.common.query.conditions import spelt
 from vidence.v1 import search_pb2
 
 
@@ -20,6 +21,10 @@ class Query(TypedDict, total=False):
     like: Examples
     unlike: Examples
     without: str | Iterable[str]  # words, in any language, for each thing that must not be seen
+    # Each must hold too: words that are spoken, words that are on screen, and a description of a sound.
+    said: str | Iterable[str]
+    written: str | Iterable[str]
+    heard: str | Iterable[str]
     event: str  # a saved event's name
     method: str
     where: Filter
@@ -38,7 +43,14 @@ def search_request(
     if limit is not None and limit < 1:
         raise InvalidInput(f"The limit is {limit}, and must be 1 or more.")
     return search_pb2.SearchRequest(
-        text=wire_text(text),
+        text=wire_text(
+            spelt(
+                text,
+                said=query.get("said", ()),
+                written=query.get("written", ()),
+                heard=query.get("heard", ()),
+            )
+        ),
         like=wire_examples(connection, query.get("like", ())),
         unlike=wire_examples(connection, query.get("unlike", ())),
         without=wire_phrases(query.get("without", ())),

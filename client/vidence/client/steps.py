@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from vidence.client.connection import Connection
 from vidence.client.examples import Example, Examples, wire_examples
 from vidence.client.references import wire_text
+from vidence.common.query.conditions import spelt
 from vidence.v1 import search_pb2
 
 
@@ -16,6 +17,9 @@ class Step:
     text: str = ""
     like: Examples = ()
     event: str = ""
+    said: str = ""
+    written: str = ""
+    heard: str = ""
 
 
 # A string is words.
@@ -30,5 +34,6 @@ def wire_steps(connection: Connection, steps: Steps) -> list[search_pb2.Step]:
             given if isinstance(given, Step) else Step(given) if isinstance(given, str) else Step(like=given)
         )
         like = wire_examples(connection, step.like)
-        messages.append(search_pb2.Step(text=wire_text(step.text), like=like, event=wire_text(step.event)))
+        text = spelt(step.text, said=step.said, written=step.written, heard=step.heard)
+        messages.append(search_pb2.Step(text=wire_text(text), like=like, event=wire_text(step.event)))
     return messages

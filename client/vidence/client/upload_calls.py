@@ -1,12 +1,13 @@
 """The call that copies a video into a library."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import IO
 
 from vidence.client import uploads
 from vidence.client.connection import Connected
 from vidence.client.indexing import Tracker
+from vidence.client.references import wire_tracks
 from vidence.client.values import AnyPath, Quality, Video, enum_number
 from vidence.common.errors import InvalidInput, NotFound
 from vidence.v1 import video_pb2
@@ -22,6 +23,7 @@ class UploadCalls(Connected):
         name: str | None = None,
         tags: Mapping[str, str] | None = None,
         quality: Quality = "default",
+        tracks: str | Iterable[str] = (),
         idempotency_key: str | None = None,
         wait: bool = False,
     ) -> Video:
@@ -35,6 +37,7 @@ class UploadCalls(Connected):
             name=name or "",
             tags=tags,
             quality=enum_number(video_pb2.Quality, quality),
+            tracks=wire_tracks(tracks),
             idempotency_key=idempotency_key or "",
         )
         if isinstance(file, str | os.PathLike):

@@ -151,6 +151,8 @@ class Moment:
     probability: float | None
     peak_seconds: float | None = None  # in a hit, where the event is seen best
     clock_time: datetime | None = None  # when it starts, if the video has a date
+    track: str = "picture"  # or "speech", "text" or "sound", whichever shows it best
+    text: str | None = None  # what is said or written there, if that is the evidence
 
     @classmethod
     def of(cls, moment: video_pb2.Moment) -> Self:
@@ -163,7 +165,18 @@ class Moment:
             moment.probability if moment.HasField("probability") else None,
             round(moment.peak_seconds, 3) if moment.HasField("probability") else None,
             moment.clock_time.ToDatetime(UTC) if moment.HasField("clock_time") else None,
+            moment.track or "picture",
+            moment.text or None,
         )
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of a transcript."""
+
+    start_seconds: float
+    end_seconds: float
+    text: str
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,8 @@ class Settings(BaseSettings):
     model_cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("vidence") / "models")
     device: Literal["auto", "cpu", "cuda"] = "auto"
     workers: PositiveInt = Field(default_factory=usable_cores)
+    # What a video gains unless a request chooses. Empty means all.
+    tracks: Annotated[tuple[str, ...], NoDecode, _split(",")] = ()
     # Also index the 21 regions of each frame, for the descriptor "pyramid".
     regions: bool = False
     shards: PositiveInt = 1

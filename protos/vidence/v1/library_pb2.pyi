@@ -111,6 +111,7 @@ class RegisterFilesRequest(_message.Message):
     TAGS_FIELD_NUMBER: _builtins.int
     QUALITY_FIELD_NUMBER: _builtins.int
     WATCHING_FIELD_NUMBER: _builtins.int
+    TRACKS_FIELD_NUMBER: _builtins.int
     quality: _video_pb2.Quality.ValueType
     """A video that was indexed at a lower quality is indexed again. One at a higher quality is kept."""
     watching: _builtins.bool
@@ -123,6 +124,12 @@ class RegisterFilesRequest(_message.Message):
 
     @_builtins.property
     def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def tracks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Of "picture", "speech", "text" and "sound". Empty means the server's default, which is all. Every video
+        gets its picture, and keeps the tracks that it has.
+        """
+
     def __init__(
         self,
         *,
@@ -130,10 +137,11 @@ class RegisterFilesRequest(_message.Message):
         tags: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         quality: _video_pb2.Quality.ValueType = ...,
         watching: _builtins.bool = ...,
+        tracks: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["paths", b"paths", "quality", b"quality", "tags", b"tags", "watching", b"watching"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["paths", b"paths", "quality", b"quality", "tags", b"tags", "tracks", b"tracks", "watching", b"watching"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -249,6 +257,7 @@ class UploadHeader(_message.Message):
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     CONTENT_HASH_FIELD_NUMBER: _builtins.int
     SIDECAR_DATE_FIELD_NUMBER: _builtins.int
+    TRACKS_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     """The caller's own id. New content under a known id replaces the old, which stays searchable until
     the new one is. If empty, the id is derived from the content.
@@ -269,6 +278,10 @@ class UploadHeader(_message.Message):
     def sidecar_date(self) -> _video_pb2.RecordingDate:
         """From a sidecar that only the caller can read. A date in the file itself counts before it."""
 
+    @_builtins.property
+    def tracks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in RegisterFiles."""
+
     def __init__(
         self,
         *,
@@ -280,10 +293,11 @@ class UploadHeader(_message.Message):
         idempotency_key: _builtins.str = ...,
         content_hash: _builtins.str = ...,
         sidecar_date: _video_pb2.RecordingDate | None = ...,
+        tracks: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["sidecar_date", b"sidecar_date"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "idempotency_key", b"idempotency_key", "name", b"name", "quality", b"quality", "sidecar_date", b"sidecar_date", "size_bytes", b"size_bytes", "tags", b"tags", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "idempotency_key", b"idempotency_key", "name", b"name", "quality", b"quality", "sidecar_date", b"sidecar_date", "size_bytes", b"size_bytes", "tags", b"tags", "tracks", b"tracks", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -396,6 +410,51 @@ class Run(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Run: _TypeAlias = Run  # noqa: Y015
+
+@_typing.final
+class GetTranscriptRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_FIELD_NUMBER: _builtins.int
+    TRACK_FIELD_NUMBER: _builtins.int
+    video: _builtins.str
+    track: _builtins.str
+    """"speech", which is the default, or "text"."""
+    def __init__(
+        self,
+        *,
+        video: _builtins.str = ...,
+        track: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["track", b"track", "video", b"video"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetTranscriptRequest: _TypeAlias = GetTranscriptRequest  # noqa: Y015
+
+@_typing.final
+class GetTranscriptResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def lines(self) -> _containers.RepeatedCompositeFieldContainer[_video_pb2.Moment]:
+        """In order of time, each with its `text`. Of several sets of subtitles, only the first."""
+
+    def __init__(
+        self,
+        *,
+        lines: _abc.Iterable[_video_pb2.Moment] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lines", b"lines"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetTranscriptResponse: _TypeAlias = GetTranscriptResponse  # noqa: Y015
 
 @_typing.final
 class ListVideosRequest(_message.Message):
@@ -594,16 +653,22 @@ class RetryVideosRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SELECTION_FIELD_NUMBER: _builtins.int
+    TRACKS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def selection(self) -> Global___Selection: ...
+    @_builtins.property
+    def tracks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Also give these tracks to the videos that lack them."""
+
     def __init__(
         self,
         *,
         selection: Global___Selection | None = ...,
+        tracks: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["selection", b"selection"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["selection", b"selection"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["selection", b"selection", "tracks", b"tracks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

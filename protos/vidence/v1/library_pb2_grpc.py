@@ -53,6 +53,11 @@ class LibraryServiceStub:
                 request_serializer=vidence_dot_v1_dot_library__pb2.GetVideoRequest.SerializeToString,
                 response_deserializer=vidence_dot_v1_dot_library__pb2.GetVideoResponse.FromString,
                 _registered_method=True)
+        self.GetTranscript = channel.unary_unary(
+                '/vidence.v1.LibraryService/GetTranscript',
+                request_serializer=vidence_dot_v1_dot_library__pb2.GetTranscriptRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_library__pb2.GetTranscriptResponse.FromString,
+                _registered_method=True)
         self.ListVideos = channel.unary_unary(
                 '/vidence.v1.LibraryService/ListVideos',
                 request_serializer=vidence_dot_v1_dot_library__pb2.ListVideosRequest.SerializeToString,
@@ -121,6 +126,13 @@ class LibraryServiceServicer:
 
     def GetVideo(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTranscript(self, request, context):
+        """What is said in a video, or written on its screen. Fails with FAILED_PRECONDITION if it lacks the track.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -198,6 +210,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.GetVideo,
                     request_deserializer=vidence_dot_v1_dot_library__pb2.GetVideoRequest.FromString,
                     response_serializer=vidence_dot_v1_dot_library__pb2.GetVideoResponse.SerializeToString,
+            ),
+            'GetTranscript': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTranscript,
+                    request_deserializer=vidence_dot_v1_dot_library__pb2.GetTranscriptRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_library__pb2.GetTranscriptResponse.SerializeToString,
             ),
             'ListVideos': grpc.unary_unary_rpc_method_handler(
                     servicer.ListVideos,
@@ -325,6 +342,33 @@ class LibraryService:
             '/vidence.v1.LibraryService/GetVideo',
             vidence_dot_v1_dot_library__pb2.GetVideoRequest.SerializeToString,
             vidence_dot_v1_dot_library__pb2.GetVideoResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTranscript(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.LibraryService/GetTranscript',
+            vidence_dot_v1_dot_library__pb2.GetTranscriptRequest.SerializeToString,
+            vidence_dot_v1_dot_library__pb2.GetTranscriptResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -47,6 +47,8 @@ class LibraryServiceStub:
     A broken-off upload leaves nothing behind.
     """
     GetVideo: _grpc.UnaryUnaryMultiCallable[_library_pb2.GetVideoRequest, _library_pb2.GetVideoResponse]
+    GetTranscript: _grpc.UnaryUnaryMultiCallable[_library_pb2.GetTranscriptRequest, _library_pb2.GetTranscriptResponse]
+    """What is said in a video, or written on its screen. Fails with FAILED_PRECONDITION if it lacks the track."""
     ListVideos: _grpc.UnaryUnaryMultiCallable[_library_pb2.ListVideosRequest, _library_pb2.ListVideosResponse]
     """Lists videos in the order in which they were added."""
     TagVideos: _grpc.UnaryUnaryMultiCallable[_library_pb2.TagVideosRequest, _library_pb2.TagVideosResponse]
@@ -85,6 +87,8 @@ class LibraryServiceAsyncStub(LibraryServiceStub):
     A broken-off upload leaves nothing behind.
     """
     GetVideo: _aio.UnaryUnaryMultiCallable[_library_pb2.GetVideoRequest, _library_pb2.GetVideoResponse]  # type: ignore[assignment]
+    GetTranscript: _aio.UnaryUnaryMultiCallable[_library_pb2.GetTranscriptRequest, _library_pb2.GetTranscriptResponse]  # type: ignore[assignment]
+    """What is said in a video, or written on its screen. Fails with FAILED_PRECONDITION if it lacks the track."""
     ListVideos: _aio.UnaryUnaryMultiCallable[_library_pb2.ListVideosRequest, _library_pb2.ListVideosResponse]  # type: ignore[assignment]
     """Lists videos in the order in which they were added."""
     TagVideos: _aio.UnaryUnaryMultiCallable[_library_pb2.TagVideosRequest, _library_pb2.TagVideosResponse]  # type: ignore[assignment]
@@ -138,6 +142,14 @@ class LibraryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _library_pb2.GetVideoRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_library_pb2.GetVideoResponse, _abc.Awaitable[_library_pb2.GetVideoResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def GetTranscript(
+        self,
+        request: _library_pb2.GetTranscriptRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_library_pb2.GetTranscriptResponse, _abc.Awaitable[_library_pb2.GetTranscriptResponse]]:
+        """What is said in a video, or written on its screen. Fails with FAILED_PRECONDITION if it lacks the track."""
 
     @_abc_1.abstractmethod
     def ListVideos(

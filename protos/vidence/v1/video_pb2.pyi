@@ -298,6 +298,8 @@ class Moment(_message.Message):
     EXAMPLE_FIELD_NUMBER: _builtins.int
     PEAK_SECONDS_FIELD_NUMBER: _builtins.int
     CLOCK_TIME_FIELD_NUMBER: _builtins.int
+    TRACK_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
     PROBABILITY_FIELD_NUMBER: _builtins.int
     start_seconds: _builtins.float
     end_seconds: _builtins.float
@@ -307,6 +309,10 @@ class Moment(_message.Message):
     """In a hit: the positive example that it is most like, such as "dog.mp4@12.5"."""
     peak_seconds: _builtins.float
     """In a hit or a match: the time at which the event is seen best."""
+    track: _builtins.str
+    """In a hit or a match: "picture", "speech", "text" or "sound", whichever shows the event best."""
+    text: _builtins.str
+    """What is said or written there, if that is the evidence."""
     probability: _builtins.float
     """That it shows the event that was searched for."""
     @_builtins.property
@@ -327,11 +333,13 @@ class Moment(_message.Message):
         example: _builtins.str = ...,
         peak_seconds: _builtins.float = ...,
         clock_time: _timestamp_pb2.Timestamp | None = ...,
+        track: _builtins.str = ...,
+        text: _builtins.str = ...,
         probability: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "clock_time", b"clock_time", "probability", b"probability"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "clock_time", b"clock_time", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "peak_seconds", b"peak_seconds", "probability", b"probability", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "clock_time", b"clock_time", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "peak_seconds", b"peak_seconds", "probability", b"probability", "score", b"score", "start_seconds", b"start_seconds", "text", b"text", "track", b"track"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
     _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015

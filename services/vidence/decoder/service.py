@@ -37,8 +37,8 @@ class Decoder(DecoderServiceServicer):
         self._view_workers = Workers(size, stall_seconds, background=False)
         self._clip_workers = Workers(size, stall_seconds, background=True)
         self._ingest_workers = Workers(size, stall_seconds, background=True)
-        self._describe_workers = Workers(size, stall_seconds, background=True)
-        runtime.on_stop.callback(self._describe_workers.close)
+        self._track_workers = Workers(size, stall_seconds, background=True)
+        runtime.on_stop.callback(self._track_workers.close)
         runtime.on_stop.callback(self._ingest_workers.close)
         for workers in (self._query_workers, self._view_workers, self._clip_workers):
             runtime.on_close.callback(workers.close)
@@ -51,7 +51,8 @@ class Decoder(DecoderServiceServicer):
             )
         if version := request.description.version:
             request.description.codebooks = self._runtime.blobs.get(blob_keys.codebooks(version))
-            workers = self._describe_workers
+        if version or request.HasField("material"):
+            workers = self._track_workers
         yield from self._decode(request, workers)
 
     def LearnCodebooks(
@@ -63,7 +64,7 @@ class Decoder(DecoderServiceServicer):
             for video in request.sample:
                 try:
                     yield from (
-                        it.described for it in self._decode(video, self._describe_workers) if it.described
+                        it.described for it in self._decode(video, self._track_workers) if it.described
                     )
                 except InvalidInput as error:
                     causes.append(error)

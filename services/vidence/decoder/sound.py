@@ -1,4 +1,4 @@
-"""The sound of a span of a video, as AAC."""
+"""The sound of a video: as samples, and a span of it as AAC."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -39,37 +39,43 @@ def encode_sound(
     samples = np.zeros((2, count + 2 * _AAC_FRAME_SAMPLES), np.float32)
     if stream := best_sound(container):
         first_seconds = start_seconds - _AAC_FRAME_SAMPLES / rate
-        _fill(samples, rate, first_seconds, _timed_packets(container, stream, first_seconds, on_packet))
+        packets = timed_packets(container, stream, first_seconds, on_packet)
+        for position, piece in resampled(packets, first_seconds, ("fltp", "stereo", rate)):
+            if position >= samples.shape[1]:
+                break
+            if (first := max(0, position)) < (last := min(samples.shape[1], position + piece.shape[1])):
+                samples[:, first:last] = piece[:, first - position : last - position]
     frame = av.AudioFrame.from_ndarray(samples, format="fltp", layout="stereo")
     frame.sample_rate, frame.time_base, frame.pts = rate, Fraction(1, rate), -_AAC_FRAME_SAMPLES
     return [packet for packet in output.encode(frame) + output.encode() if 0 <= (packet.pts or 0) < count]
 
 
-def _fill(
-    samples: Array, rate: int, first_seconds: float, packets: "Iterator[tuple[float, av.Packet[AudioStream]]]"
-) -> None:
-    """Write the sound from `first_seconds` on into (2, samples)."""
-    resampler, layout, position = None, None, None
+def resampled(
+    packets: "Iterator[tuple[float, av.Packet[AudioStream]]]",
+    first_seconds: float,
+    form: tuple[str, str, int],
+    on_damage: Callable[[], None] = lambda: None,
+) -> Iterator[tuple[int, Array]]:
+    """Pieces of (channels, samples) in a format, layout and rate, each after its place from that time on."""
+    resampler, layout, position, rate = None, None, None, form[2]
     for seconds, packet in packets:
         stamped = round((seconds - first_seconds) * rate)
         # Timestamps are often rounded, so they are followed only across a real gap.
         if position is None or stamped - position > rate / 10:
             position = stamped
-        if position >= samples.shape[1]:
-            return
-        with suppress(av.FFmpegError):  # a damaged packet stays silent
+        try:
             for frame in packet.decode():
                 if resampler is None or layout != (frame.layout.name, frame.format.name, frame.rate):
                     layout = frame.layout.name, frame.format.name, frame.rate
-                    resampler = av.AudioResampler("fltp", "stereo", rate)
+                    resampler = av.AudioResampler(*form)
                 for piece in resampler.resample(frame):
-                    first, last = max(0, position), min(samples.shape[1], position + piece.samples)
-                    if first < last:
-                        samples[:, first:last] = piece.to_ndarray()[:, first - position : last - position]
+                    yield position, piece.to_ndarray()
                     position += piece.samples
+        except av.FFmpegError:
+            on_damage()  # the packet stays silent
 
 
-def _timed_packets(
+def timed_packets(
     container: InputContainer, stream: AudioStream, from_seconds: float, on_packet: Callable[[], None]
 ) -> "Iterator[tuple[float, av.Packet[AudioStream]]]":
     """From a little before that time, each with its time on a player's clock."""

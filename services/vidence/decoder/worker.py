@@ -9,6 +9,7 @@ import cv2
 
 from vidence.common.errors import InvalidInput
 from vidence.decoder.decode import decode
+from vidence.decoder.material import stream_material
 from vidence.decoder.render import render
 from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse
 
@@ -26,6 +27,8 @@ def serve(parent: Connection) -> None:
                 from vidence.decoder.handmade.describe import describe  # slow to import
 
                 describe(request, send)
+            elif request.HasField("material"):
+                stream_material(request, send)
             else:
                 (render if request.HasField("rendition") else decode)(request, send)
         except InvalidInput as error:

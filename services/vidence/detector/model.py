@@ -1,14 +1,12 @@
 """The image-text model, built on first use and kept in the user's cache for all libraries."""
 
 import logging
-import shutil
 import threading
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 
 from vidence.common.errors import NotReady
 from vidence.common.settings import Settings
@@ -17,6 +15,7 @@ from vidence.common.storage.arrays import Array
 from vidence.detector import regions, siglip
 from vidence.detector.classifier import Labels
 from vidence.detector.manifest import Manifest
+from vidence.detector.model_cache import built
 from vidence.detector.sessions import cuda_is_installed, exact_weight_bits, open_session
 from vidence.detector.tokens import Tokens
 from vidence.detector.towers import run_image, run_text
@@ -112,8 +111,8 @@ def load_model(settings: Settings, source: siglip.Checkpoint | Path = siglip.DEF
 
 def likeliest_checkpoint(cache: Path) -> siglip.Checkpoint:
     """The one to load ahead of time. A machine with only the earlier model serves a library that has it."""
-    built = (it for it in siglip.CHECKPOINTS.values() if any(cache.glob(f"siglip-{it.revision[:12]}-*")))
-    return next(built, siglip.DEFAULT)
+    cached = (it for it in siglip.CHECKPOINTS.values() if any(cache.glob(f"siglip-{it.revision[:12]}-*")))
+    return next(cached, siglip.DEFAULT)
 
 
 def folder_name(checkpoint: siglip.Checkpoint, weight_bits: int) -> str:
@@ -121,21 +120,9 @@ def folder_name(checkpoint: siglip.Checkpoint, weight_bits: int) -> str:
 
 
 def built_folder(cache: Path, weight_bits: int, checkpoint: siglip.Checkpoint = siglip.DEFAULT) -> Path:
-    folder = cache / folder_name(checkpoint, weight_bits)
-    if not folder.exists():
-        with FileLock(cache / "build.lock"):
-            if not folder.exists():
-                _build(checkpoint, folder, weight_bits)
-    return folder
+    def build(folder: Path) -> None:
+        from vidence.detector.siglip.build import build  # slow to import, and needed only once
 
+        build(checkpoint, folder, weight_bits)
 
-def _build(checkpoint: siglip.Checkpoint, folder: Path, weight_bits: int) -> None:
-    from vidence.detector.siglip.build import build  # slow to import, and needed only once
-
-    notice = "Preparing the model. This happens once, and downloads %g GB."
-    log.info(notice, checkpoint.gigabytes, extra={"notice": True})
-    partial = folder.with_name("partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
-    build(checkpoint, partial, weight_bits)
-    partial.rename(folder)
+    return built(cache / folder_name(checkpoint, weight_bits), "the model", checkpoint.gigabytes, build)

@@ -22,6 +22,7 @@ from vidence.detector import own_concepts, own_models, siglip
 from vidence.detector.detection import Detection
 from vidence.detector.loaded import Loaded
 from vidence.detector.model import Model, likeliest_checkpoint
+from vidence.detector.track_calls import TrackCalls
 from vidence.internal.v1 import detector_pb2 as messages
 from vidence.internal.v1.bus_pb2 import Job
 from vidence.internal.v1.detector_pb2_grpc import (
@@ -34,8 +35,9 @@ _FRAMES_PER_BATCH = 256
 _BACKGROUND_FRAMES_PER_VIDEO = 8
 
 
-class Detector(DetectorServiceServicer):
+class Detector(TrackCalls, DetectorServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
+        super().__init__(runtime)
         self._runtime = runtime
         self.loaded = Loaded(runtime)
         workers = runtime.settings.workers

@@ -10,13 +10,14 @@ import numpy as np
 
 from vidence.common.index.segment import Segment
 from vidence.common.index.shard import Shard, followed_shard
-from vidence.common.query import vocabulary
+from vidence.common.query import conditions, vocabulary
 from vidence.common.query.likely import LIKELY
 from vidence.common.runtime.context import Runtime
 from vidence.common.runtime.fan_out import FanOut
 from vidence.common.storage.arrays import Array, dump_arrays, view_arrays
 from vidence.common.storage.recent import RecentCache
 from vidence.internal.v1 import ranker_pb2 as messages
+from vidence.internal.v1.detector_pb2 import EmbedSoundDescriptionRequest
 from vidence.internal.v1.detector_pb2_grpc import DetectorServiceStub
 from vidence.internal.v1.feed_pb2 import Scope
 from vidence.internal.v1.ranker_pb2_grpc import (
@@ -47,6 +48,7 @@ class Ranker(RankerServiceServicer):
         self._peers = runtime.peers
         self._detector = runtime.peers.replicas("detector", DetectorServiceStub)
         self._vocabulary = functools.lru_cache(2)(functools.partial(vocabulary.fetch, self._detector))
+        self._sound_embedding = functools.lru_cache(4_096)(self._embed_sound)
         self._memory = RecentCache()
         self._pool = runtime.on_close.enter_context(ThreadPoolExecutor(64 * runtime.settings.shards, "peer"))
         self._segment_pool = runtime.on_close.enter_context(ThreadPoolExecutor(64, "segment"))
@@ -67,9 +69,9 @@ class Ranker(RankerServiceServicer):
         bare = messages.Plan(method=plan.method, settings=plan.settings, vocabulary=plan.vocabulary)
         snapshot = Snapshot(rankers, bare, self._memory)
         query = PreparingQuery(first.text, first.words, first.examples, first.positive, snapshot)
-        # The library can inform only the order of one event that has examples and rules nothing out.
+        # The library can inform only the order of one event that has examples and no conditions.
         by_probability = isinstance(method, Auto) and bool(
-            steps[1:] or len(first.without) or not first.positive.any()
+            steps[1:] or len(first.without) or conditions.read(first.asked)[1] or not first.positive.any()
         )
         if by_probability:
             arrays: Plan = {"concepts": concept_mapping.of_query(query, concepts)}
@@ -155,8 +157,9 @@ class Ranker(RankerServiceServicer):
                 for event, hit in hits.of_each_event(scorer, curves, request.each_event_from):
                     response.assessments.add(candidate=hit, event=event)
             elif (hit := hits.of_steps(scorer, curves)).evidence:
-                best_runs = np.argsort(-curves.log_odds.max(axis=1), kind="stable")
-                response.assessments.add(candidate=hit, best_runs=best_runs.tolist())
+                starts = curves.runs.starts_seconds[np.argsort(-curves.log_odds.max(axis=1), kind="stable")]
+                uncut = np.searchsorted(segment.rows("run_starts_seconds", curves.video), starts, "right") - 1
+                response.assessments.add(candidate=hit, best_runs=dict.fromkeys(uncut.tolist()))
         return response
 
     def NameConcepts(
@@ -197,7 +200,20 @@ class Ranker(RankerServiceServicer):
 
     def _scorer(self, plan: messages.Plan) -> Scorer:
         within_seconds = plan.within_seconds if plan.HasField("within_seconds") else math.inf
-        return Scorer(plan.events, self._vocabulary(plan.vocabulary), within_seconds, plan.windows)
+        return Scorer(
+            plan.events,
+            self._vocabulary(plan.vocabulary),
+            within_seconds,
+            self._sound_embedding,
+            plan.windows,
+        )
+
+    def _embed_sound(self, text: str) -> Array:
+        """Only a shard that has sounds asks for this, so a library with none never loads that model."""
+        request = EmbedSoundDescriptionRequest(text=text)
+        return np.frombuffer(
+            self._detector.call(lambda stub: stub.EmbedSoundDescription, request).embedding, np.float16
+        )
 
     def _segments(self, scope: Scope) -> Iterator[tuple[Segment, Array]]:
         """Each segment that has videos in the scope, with a (videos,) mask of those."""

@@ -90,5 +90,5 @@ def test_a_probability_is_the_same_in_an_alert_and_whatever_else_the_library_hol
 
 def test_only_the_methods_that_use_pairs_show_them(sample_library):
     with Client(sample_library) as client:
-        assert not any(hit.pairs for hit in client.search("a man in a car"))
-        assert any(hit.pairs for hit in client.search("a man in a car", method="mrf"))
+        assert not any(hit.pairs for hit in client.search("bicycles in a street"))
+        assert any(hit.pairs for hit in client.search("bicycles in a street", method="mrf"))

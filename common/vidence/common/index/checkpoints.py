@@ -8,7 +8,7 @@ import logging
 import mmap
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from vidence.common.errors import Damaged
 from vidence.common.index import erasure
 from vidence.common.index.ivf import VERSION, IvfIndex
 from vidence.common.index.segment import Segment, merged_file
+from vidence.common.index.text_index import TextIndex
 from vidence.common.index.view import View
 from vidence.common.storage.arrays import map_arrays
 from vidence.common.storage.atomic import atomic_file
@@ -74,7 +75,9 @@ class Checkpoints:
         live = np.ones(len(arrays["keys"]), bool)
         live[list(deleted)] = False
         indexes = {column: IvfIndex(self._folder / f"{name}.{column}.cells") for column in cells}
-        return Segment(arrays, live, name, compacted_at, indexes)
+        words = self._folder.glob(f"{name}.*.words") if compacted_at else ()
+        text_indexes = {path.name.split(".")[1]: TextIndex(path) for path in words}
+        return Segment(arrays, live, name, compacted_at, indexes, text_indexes)
 
     @contextmanager
     def workshop(self) -> Iterator[Path | None]:
@@ -129,6 +132,12 @@ class Checkpoints:
         for path in self._folder.iterdir():
             if path.suffix in {".segment", ".cells", ".partial"} and path.name.split(".")[0] not in names:
                 path.unlink()
+        self._remove_text_indexes(but=names)
+
+    def _remove_text_indexes(self, but: Collection[str] = ()) -> None:
+        for path in self._folder.glob("*.words"):
+            if path.name.split(".")[0] not in but:
+                shutil.rmtree(path)
 
     def _store(self, segment: Segment) -> dict[str, Any]:
         """Write a segment if need be, and return the arguments with which `_open` gives it back."""
@@ -160,6 +169,7 @@ class Checkpoints:
     def discard(self) -> None:
         for path in [self._manifest, *self._folder.glob("*.segment"), *self._folder.glob("*.cells")]:
             path.unlink(missing_ok=True)
+        self._remove_text_indexes()
 
     def discard_if_it_holds_more(self, view: View) -> None:
         """For a view that cannot be saved: a removed video must leave the disk all the same."""

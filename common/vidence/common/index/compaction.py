@@ -10,9 +10,11 @@ import numpy as np
 from vidence.common.index.ivf import IvfIndex
 from vidence.common.index.ivf_training import write_ivf_index
 from vidence.common.index.segment import Segment, merged_file
+from vidence.common.index.text_index import write_text_index
 from vidence.common.storage.arrays import map_arrays
 from vidence.common.storage.atomic import atomic_file
 from vidence.common.storage.checksums import with_checksum
+from vidence.common.tracks.registry import TRACKS
 
 # Less than this is scanned in a few milliseconds.
 MIN_BYTES = 64 * 2**20
@@ -49,4 +51,9 @@ def compact(
         if len(arrays[column]) >= MIN_ROWS_FOR_IVF:
             write_ivf_index(folder / f"{name}.{column}.cells", arrays[column], between_steps)
             ivf_indexes[column] = IvfIndex(folder / f"{name}.{column}.cells")
-    return Segment(arrays, np.ones(len(arrays["keys"]), bool), name, time.time(), ivf_indexes)
+    merged = Segment(arrays, np.ones(len(arrays["keys"]), bool), name, time.time(), ivf_indexes)
+    for column in (track.letters_column for track in TRACKS.values()):
+        if len(arrays.get(column, ())):
+            words = folder / f"{name}.{column}.words"
+            write_text_index(words, merged[column], merged.offsets(column), between_steps)
+    return merged

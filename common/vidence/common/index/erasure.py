@@ -9,6 +9,7 @@ import numpy as np
 from vidence.common.errors import Damaged
 from vidence.common.index.ivf import IvfIndex
 from vidence.common.index.segment import Segment
+from vidence.common.index.text_index import write_text_index_without
 from vidence.common.storage.arrays import Array, view_arrays
 from vidence.common.storage.checksums import blank
 
@@ -37,6 +38,9 @@ def erase(folder: Path, segment: Segment, videos: Array) -> None:
             IvfIndex(path).erase(segment.row_numbers(column, videos))
         except Damaged:
             path.unlink()  # which erases it too, and has the index built again
+    for column in segment.text_indexes:
+        words = folder / f"{segment.name}.{column}.words"
+        write_text_index_without(videos, words, segment[column], segment.offsets(column))
     with (folder / f"{segment.name}.segment").open("r+b", buffering=0) as file:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         mapped, start = Segment(view_arrays(data), segment.live), np.frombuffer(data, np.uint8).ctypes.data

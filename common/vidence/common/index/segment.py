@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from vidence.common.index.ivf import IvfIndex
+from vidence.common.index.text_index import TextIndex
 from vidence.common.storage.arrays import Array, array_header
 from vidence.internal.v1.feed_pb2 import Scope
 
@@ -28,9 +29,10 @@ class Segment:
     arrays: Mapping[str, Array]
     live: Array  # (videos,) bool
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
-    # Only a segment that compaction made has these: when it did, and the columns' IVF indexes.
+    # Only a segment that compaction made has these: when it did, and the indexes of some columns.
     compacted_at: float = 0
     ivf_indexes: Mapping[str, IvfIndex] = field(default_factory=dict)
+    text_indexes: Mapping[str, TextIndex] = field(default_factory=dict)
 
     @classmethod
     def of_videos(cls, videos: Sequence[Mapping[str, Array]]) -> Self:

@@ -19,7 +19,7 @@ from vidence.common.index.view import View
 from vidence.common.runtime import metrics
 from vidence.common.runtime.context import Runtime
 from vidence.common.storage.arrays import Array
-from vidence.common.tracks.registry import track_versions
+from vidence.common.tracks.registry import TRACKS, track_versions
 from vidence.internal.v1.feed_pb2 import Entry, PullRequest, PullResponse, ReportDamageRequest, Scope
 from vidence.internal.v1.feed_pb2_grpc import FeedServiceStub
 
@@ -28,7 +28,7 @@ _COMPACTION_SECONDS = 5
 _PREVIOUS_SECONDS = 60
 _LEAVING_SECONDS = 5
 # These get what `neighbours.nearest` needs to stay quick in a large library.
-_NEIGHBOUR_COLUMNS = ["embeddings"]
+_NEIGHBOUR_COLUMNS = ["embeddings", *(it.sound_column for it in TRACKS.values() if it.sound_column)]
 
 log = logging.getLogger(__name__)
 

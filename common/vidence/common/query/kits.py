@@ -18,16 +18,24 @@ _WEIGHTS = {"event name": 3.0, "event": 3.0, "title": 3.0, "": 3.0, "definition"
 
 def visual_parts(text: str) -> list[tuple[str, float]]:
     """Each part with its weight. The weights sum to 1, and a section's parts share that section's."""
-    before, *headed = _HEADING.split(unicodedata.normalize("NFC", text))
-    sections = [("", before), *zip(headed[::2], headed[1::2], strict=True)]
     parts = []
-    for heading, body in sections:
-        name = " ".join(heading.lower().split())
+    for name, body in _sections(text):
         if name not in _UNSEEN:
             pieces = _pieces(body)
             parts += [(piece, _WEIGHTS.get(name, 1.0) / len(pieces)) for piece in pieces]
     total = sum(weight for _, weight in parts)
     return [(piece, weight / total) for piece, weight in parts]
+
+
+def sounds(text: str) -> str:
+    """A kit's audio section."""
+    return " ".join(piece for name, body in _sections(text) if name in _UNSEEN for piece in _pieces(body))
+
+
+def _sections(text: str) -> list[tuple[str, str]]:
+    before, *headed = _HEADING.split(unicodedata.normalize("NFC", text))
+    names = (" ".join(heading.lower().split()) for heading in headed[::2])
+    return [("", before), *zip(names, headed[1::2], strict=True)]
 
 
 def _pieces(body: str) -> list[str]:

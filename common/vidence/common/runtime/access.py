@@ -21,6 +21,7 @@ PUBLIC_CALLS = {
     "/vidence.v1.LibraryService/RegisterFiles": Access.WRITE,
     "/vidence.v1.LibraryService/UploadVideo": Access.WRITE,
     "/vidence.v1.LibraryService/GetVideo": Access.READ,
+    "/vidence.v1.LibraryService/GetTranscript": Access.READ,
     "/vidence.v1.LibraryService/ListVideos": Access.READ,
     "/vidence.v1.LibraryService/TagVideos": Access.WRITE,
     "/vidence.v1.LibraryService/DateVideos": Access.WRITE,

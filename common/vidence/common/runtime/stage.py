@@ -19,7 +19,7 @@ MAX_ATTEMPTS = 3
 MAX_ATTEMPTS_IN_OUTAGE = 10
 # A stage pauses while this many of its results wait, so that key frames never pile up on disk.
 MAX_WAITING_DOWNSTREAM = 4
-_BACKGROUND_NICENESS = 10
+_BACKGROUND_NICENESS, _TRACK_NICENESS = 10, 15
 _MAX_NICENESS = 19
 
 log = logging.getLogger(__name__)
@@ -83,8 +83,9 @@ def report_progress(runtime: Runtime, job: Job, fraction: float) -> None:
     )
 
 
-def yield_to_queries(process_id: int | None = None) -> None:
+def yield_to_queries(process_id: int | None = None, *, and_to_pictures: bool = False) -> None:
     """Lower the CPU priority of a process, or on Linux of the calling thread."""
     if process_id is not None or sys.platform == "linux":
-        niceness = min(os.getpriority(os.PRIO_PROCESS, os.getpid()) + _BACKGROUND_NICENESS, _MAX_NICENESS)
+        step = _TRACK_NICENESS if and_to_pictures else _BACKGROUND_NICENESS
+        niceness = min(os.getpriority(os.PRIO_PROCESS, os.getpid()) + step, _MAX_NICENESS)
         os.setpriority(os.PRIO_PROCESS, process_id or threading.get_native_id(), niceness)

@@ -76,7 +76,7 @@ class Job(_message.Message):
 
     @_builtins.property
     def facts(self) -> _media_pb2.Facts:
-        """Set by the decoder."""
+        """Set by the decoder. Another track's job has only a warning."""
 
     @_builtins.property
     def record(self) -> _media_pb2.RecordKeys:

@@ -27,7 +27,7 @@ from vidence.internal.v1 import rendition_pb2 as vidence_dot_internal_dot_v1_dot
 from vidence.v1 import video_pb2 as vidence_dot_v1_dot_video__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!vidence/internal/v1/decoder.proto\x12\x13vidence.internal.v1\x1a\x1fvidence/internal/v1/media.proto\x1a#vidence/internal/v1/rendition.proto\x1a\x16vidence/v1/video.proto\"\xc0\x02\n\rDecodeRequest\x12+\n\x06source\x18\x01 \x01(\x0b\x32\x1b.vidence.internal.v1.Source\x12$\n\x07quality\x18\x02 \x01(\x0e\x32\x13.vidence.v1.Quality\x12\x12\n\nimage_size\x18\x03 \x01(\x05\x12)\n\x04span\x18\x04 \x01(\x0b\x32\x19.vidence.internal.v1.SpanH\x00\x12\x16\n\x0cmark_seconds\x18\x05 \x01(\x01H\x00\x12\x13\n\x0bvideos_only\x18\x06 \x01(\x08\x12\x31\n\trendition\x18\x14 \x01(\x0b\x32\x1e.vidence.internal.v1.Rendition\x12\x35\n\x0b\x64\x65scription\x18\x15 \x01(\x0b\x32 .vidence.internal.v1.DescriptionB\x06\n\x04part\"2\n\x04Span\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\"\xae\x01\n\x0e\x44\x65\x63odeResponse\x12\x12\n\x08progress\x18\x01 \x01(\x01H\x00\x12\x14\n\nkey_frames\x18\x02 \x01(\x0cH\x00\x12/\n\x07\x64\x65\x63oded\x18\x03 \x01(\x0b\x32\x1c.vidence.internal.v1.DecodedH\x00\x12\x0f\n\x05\x65rror\x18\x04 \x01(\tH\x00\x12\x12\n\x08rendered\x18\x14 \x01(\x0cH\x00\x12\x13\n\tdescribed\x18\x15 \x01(\x0cH\x00\x42\x07\n\x05\x65vent\"F\n\x07\x44\x65\x63oded\x12)\n\x05\x66\x61\x63ts\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Facts\x12\x10\n\x08timeline\x18\x02 \x01(\x0c\"[\n\x0b\x44\x65scription\x12(\n\x05spans\x18\x01 \x03(\x0b\x32\x19.vidence.internal.v1.Span\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x11\n\tcodebooks\x18\x03 \x01(\x0c\"K\n\x15LearnCodebooksRequest\x12\x32\n\x06sample\x18\x01 \x03(\x0b\x32\".vidence.internal.v1.DecodeRequest\")\n\x16LearnCodebooksResponse\x12\x0f\n\x07version\x18\x01 \x01(\t2\xd0\x01\n\x0e\x44\x65\x63oderService\x12S\n\x06\x44\x65\x63ode\x12\".vidence.internal.v1.DecodeRequest\x1a#.vidence.internal.v1.DecodeResponse0\x01\x12i\n\x0eLearnCodebooks\x12*.vidence.internal.v1.LearnCodebooksRequest\x1a+.vidence.internal.v1.LearnCodebooksResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!vidence/internal/v1/decoder.proto\x12\x13vidence.internal.v1\x1a\x1fvidence/internal/v1/media.proto\x1a#vidence/internal/v1/rendition.proto\x1a\x16vidence/v1/video.proto\"\xf1\x02\n\rDecodeRequest\x12+\n\x06source\x18\x01 \x01(\x0b\x32\x1b.vidence.internal.v1.Source\x12$\n\x07quality\x18\x02 \x01(\x0e\x32\x13.vidence.v1.Quality\x12\x12\n\nimage_size\x18\x03 \x01(\x05\x12)\n\x04span\x18\x04 \x01(\x0b\x32\x19.vidence.internal.v1.SpanH\x00\x12\x16\n\x0cmark_seconds\x18\x05 \x01(\x01H\x00\x12\x13\n\x0bvideos_only\x18\x06 \x01(\x08\x12\x31\n\trendition\x18\x14 \x01(\x0b\x32\x1e.vidence.internal.v1.Rendition\x12\x35\n\x0b\x64\x65scription\x18\x15 \x01(\x0b\x32 .vidence.internal.v1.Description\x12/\n\x08material\x18\x1e \x01(\x0b\x32\x1d.vidence.internal.v1.MaterialB\x06\n\x04part\"]\n\x08Material\x12\x14\n\nsound_rate\x18\x01 \x01(\x05H\x00\x12\x1e\n\x14\x66rames_every_seconds\x18\x02 \x01(\x01H\x00\x12\x13\n\tsubtitles\x18\x03 \x01(\x08H\x00\x42\x06\n\x04kind\"-\n\nLargeFrame\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\x12\x0e\n\x06pixels\x18\x02 \x01(\x0c\"2\n\x04Span\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\"\x88\x02\n\x0e\x44\x65\x63odeResponse\x12\x12\n\x08progress\x18\x01 \x01(\x01H\x00\x12\x14\n\nkey_frames\x18\x02 \x01(\x0cH\x00\x12/\n\x07\x64\x65\x63oded\x18\x03 \x01(\x0b\x32\x1c.vidence.internal.v1.DecodedH\x00\x12\x0f\n\x05\x65rror\x18\x04 \x01(\tH\x00\x12\x12\n\x08rendered\x18\x14 \x01(\x0cH\x00\x12\x13\n\tdescribed\x18\x15 \x01(\x0cH\x00\x12\x11\n\x07samples\x18\x1e \x01(\x0cH\x00\x12\x30\n\x05\x66rame\x18\x1f \x01(\x0b\x32\x1f.vidence.internal.v1.LargeFrameH\x00\x12\x13\n\tsubtitles\x18  \x01(\x0cH\x00\x42\x07\n\x05\x65vent\"F\n\x07\x44\x65\x63oded\x12)\n\x05\x66\x61\x63ts\x18\x01 \x01(\x0b\x32\x1a.vidence.internal.v1.Facts\x12\x10\n\x08timeline\x18\x02 \x01(\x0c\"[\n\x0b\x44\x65scription\x12(\n\x05spans\x18\x01 \x03(\x0b\x32\x19.vidence.internal.v1.Span\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x11\n\tcodebooks\x18\x03 \x01(\x0c\"K\n\x15LearnCodebooksRequest\x12\x32\n\x06sample\x18\x01 \x03(\x0b\x32\".vidence.internal.v1.DecodeRequest\")\n\x16LearnCodebooksResponse\x12\x0f\n\x07version\x18\x01 \x01(\t2\xd0\x01\n\x0e\x44\x65\x63oderService\x12S\n\x06\x44\x65\x63ode\x12\".vidence.internal.v1.DecodeRequest\x1a#.vidence.internal.v1.DecodeResponse0\x01\x12i\n\x0eLearnCodebooks\x12*.vidence.internal.v1.LearnCodebooksRequest\x1a+.vidence.internal.v1.LearnCodebooksResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,19 +35,23 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'vidence.internal.v1.decoder
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_DECODEREQUEST']._serialized_start=153
-  _globals['_DECODEREQUEST']._serialized_end=473
-  _globals['_SPAN']._serialized_start=475
-  _globals['_SPAN']._serialized_end=525
-  _globals['_DECODERESPONSE']._serialized_start=528
-  _globals['_DECODERESPONSE']._serialized_end=702
-  _globals['_DECODED']._serialized_start=704
-  _globals['_DECODED']._serialized_end=774
-  _globals['_DESCRIPTION']._serialized_start=776
-  _globals['_DESCRIPTION']._serialized_end=867
-  _globals['_LEARNCODEBOOKSREQUEST']._serialized_start=869
-  _globals['_LEARNCODEBOOKSREQUEST']._serialized_end=944
-  _globals['_LEARNCODEBOOKSRESPONSE']._serialized_start=946
-  _globals['_LEARNCODEBOOKSRESPONSE']._serialized_end=987
-  _globals['_DECODERSERVICE']._serialized_start=990
-  _globals['_DECODERSERVICE']._serialized_end=1198
+  _globals['_DECODEREQUEST']._serialized_end=522
+  _globals['_MATERIAL']._serialized_start=524
+  _globals['_MATERIAL']._serialized_end=617
+  _globals['_LARGEFRAME']._serialized_start=619
+  _globals['_LARGEFRAME']._serialized_end=664
+  _globals['_SPAN']._serialized_start=666
+  _globals['_SPAN']._serialized_end=716
+  _globals['_DECODERESPONSE']._serialized_start=719
+  _globals['_DECODERESPONSE']._serialized_end=983
+  _globals['_DECODED']._serialized_start=985
+  _globals['_DECODED']._serialized_end=1055
+  _globals['_DESCRIPTION']._serialized_start=1057
+  _globals['_DESCRIPTION']._serialized_end=1148
+  _globals['_LEARNCODEBOOKSREQUEST']._serialized_start=1150
+  _globals['_LEARNCODEBOOKSREQUEST']._serialized_end=1225
+  _globals['_LEARNCODEBOOKSRESPONSE']._serialized_start=1227
+  _globals['_LEARNCODEBOOKSRESPONSE']._serialized_end=1268
+  _globals['_DECODERSERVICE']._serialized_start=1271
+  _globals['_DECODERSERVICE']._serialized_end=1479
 # @@protoc_insertion_point(module_scope)

@@ -33,6 +33,7 @@ class DecodeRequest(_message.Message):
     VIDEOS_ONLY_FIELD_NUMBER: _builtins.int
     RENDITION_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
+    MATERIAL_FIELD_NUMBER: _builtins.int
     quality: _video_pb2.Quality.ValueType
     image_size: _builtins.int
     mark_seconds: _builtins.float
@@ -53,6 +54,10 @@ class DecodeRequest(_message.Message):
     def description(self) -> Global___Description:
         """Compute the hand-made descriptors of these microshots, and choose none."""
 
+    @_builtins.property
+    def material(self) -> Global___Material:
+        """Stream this of the whole video for another track, and choose no microshots."""
+
     def __init__(
         self,
         *,
@@ -64,16 +69,70 @@ class DecodeRequest(_message.Message):
         videos_only: _builtins.bool = ...,
         rendition: _rendition_pb2.Rendition | None = ...,
         description: Global___Description | None = ...,
+        material: Global___Material | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "mark_seconds", b"mark_seconds", "part", b"part", "rendition", b"rendition", "source", b"source", "span", b"span"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "mark_seconds", b"mark_seconds", "material", b"material", "part", b"part", "rendition", b"rendition", "source", b"source", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "image_size", b"image_size", "mark_seconds", b"mark_seconds", "part", b"part", "quality", b"quality", "rendition", b"rendition", "source", b"source", "span", b"span", "videos_only", b"videos_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "image_size", b"image_size", "mark_seconds", b"mark_seconds", "material", b"material", "part", b"part", "quality", b"quality", "rendition", b"rendition", "source", b"source", "span", b"span", "videos_only", b"videos_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_part: _TypeAlias = _typing.Literal["span", "mark_seconds"]  # noqa: Y015
     _WhichOneofArgType_part: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_part) -> _WhichOneofReturnType_part | None: ...
 
 Global___DecodeRequest: _TypeAlias = DecodeRequest  # noqa: Y015
+
+@_typing.final
+class Material(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOUND_RATE_FIELD_NUMBER: _builtins.int
+    FRAMES_EVERY_SECONDS_FIELD_NUMBER: _builtins.int
+    SUBTITLES_FIELD_NUMBER: _builtins.int
+    sound_rate: _builtins.int
+    """The sound, in mono at this many samples a second."""
+    frames_every_seconds: _builtins.float
+    """Large frames, at most this far apart."""
+    subtitles: _builtins.bool
+    """The subtitles, from files beside the video and from its container."""
+    def __init__(
+        self,
+        *,
+        sound_rate: _builtins.int = ...,
+        frames_every_seconds: _builtins.float = ...,
+        subtitles: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["frames_every_seconds", b"frames_every_seconds", "kind", b"kind", "sound_rate", b"sound_rate", "subtitles", b"subtitles"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frames_every_seconds", b"frames_every_seconds", "kind", b"kind", "sound_rate", b"sound_rate", "subtitles", b"subtitles"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["sound_rate", "frames_every_seconds", "subtitles"]  # noqa: Y015
+    _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
+
+Global___Material: _TypeAlias = Material  # noqa: Y015
+
+@_typing.final
+class LargeFrame(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SECONDS_FIELD_NUMBER: _builtins.int
+    PIXELS_FIELD_NUMBER: _builtins.int
+    seconds: _builtins.float
+    pixels: _builtins.bytes
+    """A `KeyFrames` array set of one frame, in the video's own shape."""
+    def __init__(
+        self,
+        *,
+        seconds: _builtins.float = ...,
+        pixels: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pixels", b"pixels", "seconds", b"seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LargeFrame: _TypeAlias = LargeFrame  # noqa: Y015
 
 @_typing.final
 class Span(_message.Message):
@@ -107,6 +166,9 @@ class DecodeResponse(_message.Message):
     ERROR_FIELD_NUMBER: _builtins.int
     RENDERED_FIELD_NUMBER: _builtins.int
     DESCRIBED_FIELD_NUMBER: _builtins.int
+    SAMPLES_FIELD_NUMBER: _builtins.int
+    FRAME_FIELD_NUMBER: _builtins.int
+    SUBTITLES_FIELD_NUMBER: _builtins.int
     progress: _builtins.float
     """How much of the file has been read, from 0 to 1."""
     key_frames: _builtins.bytes
@@ -117,10 +179,16 @@ class DecodeResponse(_message.Message):
     """The next bytes of the rendition."""
     described: _builtins.bytes
     """The next microshot of the description, as named arrays."""
+    samples: _builtins.bytes
+    """The next samples of the sound, as int16. Silence fills what the file lacks."""
+    subtitles: _builtins.bytes
+    """One set of subtitles, as a `Lines` array set."""
     @_builtins.property
     def decoded(self) -> Global___Decoded:
         """The last message."""
 
+    @_builtins.property
+    def frame(self) -> Global___LargeFrame: ...
     def __init__(
         self,
         *,
@@ -130,12 +198,15 @@ class DecodeResponse(_message.Message):
         error: _builtins.str = ...,
         rendered: _builtins.bytes = ...,
         described: _builtins.bytes = ...,
+        samples: _builtins.bytes = ...,
+        frame: Global___LargeFrame | None = ...,
+        subtitles: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["decoded", b"decoded", "described", b"described", "error", b"error", "event", b"event", "key_frames", b"key_frames", "progress", b"progress", "rendered", b"rendered"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["decoded", b"decoded", "described", b"described", "error", b"error", "event", b"event", "frame", b"frame", "key_frames", b"key_frames", "progress", b"progress", "rendered", b"rendered", "samples", b"samples", "subtitles", b"subtitles"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decoded", b"decoded", "described", b"described", "error", b"error", "event", b"event", "key_frames", b"key_frames", "progress", b"progress", "rendered", b"rendered"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decoded", b"decoded", "described", b"described", "error", b"error", "event", b"event", "frame", b"frame", "key_frames", b"key_frames", "progress", b"progress", "rendered", b"rendered", "samples", b"samples", "subtitles", b"subtitles"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["progress", "key_frames", "decoded", "error", "rendered", "described"]  # noqa: Y015
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["progress", "key_frames", "decoded", "error", "rendered", "described", "samples", "frame", "subtitles"]  # noqa: Y015
     _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
 

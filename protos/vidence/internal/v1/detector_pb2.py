@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from vidence.internal.v1 import media_pb2 as vidence_dot_internal_dot_v1_dot_media__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"vidence/internal/v1/detector.proto\x12\x13vidence.internal.v1\x1a\x1fvidence/internal/v1/media.proto\">\n\x0f\x44\x65scribeRequest\x12\x17\n\x0fwith_embeddings\x18\x01 \x01(\x08\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"\xe8\x01\n\x10\x44\x65scribeResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\nimage_size\x18\x02 \x01(\x05\x12\x12\n\nvocabulary\x18\x03 \x01(\t\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\t\x12,\n\x03own\x18\x05 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept\x12\x15\n\ris_classifier\x18\x06 \x01(\x08\x12\x15\n\ris_superseded\x18\x07 \x01(\x08\x12\x1a\n\x12\x63oncept_embeddings\x18\n \x01(\x0c\x12\x13\n\x0blogit_scale\x18\x0b \x01(\x01\"4\n\x10\x45mbedTextRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"&\n\x11\x45mbedTextResponse\x12\x11\n\tembedding\x18\x01 \x01(\x0c\"7\n\rDetectRequest\x12\x12\n\nkey_frames\x18\x01 \x01(\x0c\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"$\n\x0e\x44\x65tectResponse\x12\x12\n\ndetections\x18\x01 \x01(\x0c\"O\n\nOwnConcept\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0e\n\x06\x66older\x18\x03 \x01(\t\x12\x0e\n\x06images\x18\x04 \x01(\x05\"\xc5\x01\n\x16\x42uildVocabularyRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x16\n\x0e\x62uilt_in_model\x18\x05 \x01(\t\x12,\n\x03own\x18\x02 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept\x12;\n\x12\x62\x61\x63kground_records\x18\x03 \x03(\x0b\x32\x1f.vidence.internal.v1.RecordKeys\x12\x19\n\x11\x62\x61\x63kground_frames\x18\x04 \x01(\x0c\"-\n\x17\x42uildVocabularyResponse\x12\x12\n\nvocabulary\x18\x01 \x01(\t\"n\n\x10StoredVocabulary\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\x12\x0e\n\x06\x61rrays\x18\x03 \x01(\x0c\x12,\n\x03own\x18\x04 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept2\x87\x03\n\x0f\x44\x65tectorService\x12W\n\x08\x44\x65scribe\x12$.vidence.internal.v1.DescribeRequest\x1a%.vidence.internal.v1.DescribeResponse\x12Z\n\tEmbedText\x12%.vidence.internal.v1.EmbedTextRequest\x1a&.vidence.internal.v1.EmbedTextResponse\x12Q\n\x06\x44\x65tect\x12\".vidence.internal.v1.DetectRequest\x1a#.vidence.internal.v1.DetectResponse\x12l\n\x0f\x42uildVocabulary\x12+.vidence.internal.v1.BuildVocabularyRequest\x1a,.vidence.internal.v1.BuildVocabularyResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"vidence/internal/v1/detector.proto\x12\x13vidence.internal.v1\x1a\x1fvidence/internal/v1/media.proto\">\n\x0f\x44\x65scribeRequest\x12\x17\n\x0fwith_embeddings\x18\x01 \x01(\x08\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"\xe8\x01\n\x10\x44\x65scribeResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\nimage_size\x18\x02 \x01(\x05\x12\x12\n\nvocabulary\x18\x03 \x01(\t\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\t\x12,\n\x03own\x18\x05 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept\x12\x15\n\ris_classifier\x18\x06 \x01(\x08\x12\x15\n\ris_superseded\x18\x07 \x01(\x08\x12\x1a\n\x12\x63oncept_embeddings\x18\n \x01(\x0c\x12\x13\n\x0blogit_scale\x18\x0b \x01(\x01\"4\n\x10\x45mbedTextRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"&\n\x11\x45mbedTextResponse\x12\x11\n\tembedding\x18\x01 \x01(\x0c\"7\n\rDetectRequest\x12\x12\n\nkey_frames\x18\x01 \x01(\x0c\x12\x12\n\nvocabulary\x18\x02 \x01(\t\"$\n\x0e\x44\x65tectResponse\x12\x12\n\ndetections\x18\x01 \x01(\x0c\"O\n\nOwnConcept\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0e\n\x06\x66older\x18\x03 \x01(\t\x12\x0e\n\x06images\x18\x04 \x01(\x05\"\xc5\x01\n\x16\x42uildVocabularyRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x16\n\x0e\x62uilt_in_model\x18\x05 \x01(\t\x12,\n\x03own\x18\x02 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept\x12;\n\x12\x62\x61\x63kground_records\x18\x03 \x03(\x0b\x32\x1f.vidence.internal.v1.RecordKeys\x12\x19\n\x11\x62\x61\x63kground_frames\x18\x04 \x01(\x0c\"-\n\x17\x42uildVocabularyResponse\x12\x12\n\nvocabulary\x18\x01 \x01(\t\"n\n\x10StoredVocabulary\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\x12\x0e\n\x06\x61rrays\x18\x03 \x01(\x0c\x12,\n\x03own\x18\x04 \x03(\x0b\x32\x1f.vidence.internal.v1.OwnConcept\"#\n\x10\x46indVoiceRequest\x12\x0f\n\x07samples\x18\x01 \x01(\x0c\"*\n\x11\x46indVoiceResponse\x12\x15\n\rprobabilities\x18\x01 \x03(\x02\"$\n\x11TranscribeRequest\x12\x0f\n\x07samples\x18\x01 \x01(\x0c\">\n\x12TranscribeResponse\x12(\n\x05words\x18\x01 \x03(\x0b\x32\x19.vidence.internal.v1.Word\"@\n\x04Word\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x15\n\rstart_seconds\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x03 \x01(\x01\"?\n\x03\x42ox\x12\x0c\n\x04left\x18\x01 \x01(\x05\x12\x0b\n\x03top\x18\x02 \x01(\x05\x12\r\n\x05right\x18\x03 \x01(\x05\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x05\"s\n\x0fReadTextRequest\x12\r\n\x05\x66rame\x18\x01 \x01(\x0c\x12(\n\x06region\x18\x02 \x01(\x0b\x32\x18.vidence.internal.v1.Box\x12\'\n\x05known\x18\x03 \x03(\x0b\x32\x18.vidence.internal.v1.Box\"C\n\x10ReadTextResponse\x12/\n\x05lines\x18\x01 \x03(\x0b\x32 .vidence.internal.v1.WrittenLine\"B\n\x0bWrittenLine\x12\x0c\n\x04text\x18\x01 \x01(\t\x12%\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x18.vidence.internal.v1.Box\"$\n\x11\x45mbedSoundRequest\x12\x0f\n\x07samples\x18\x01 \x01(\x0c\"@\n\x12\x45mbedSoundResponse\x12\x11\n\tembedding\x18\x01 \x01(\x0c\x12\x17\n\x0freference_logit\x18\x02 \x01(\x01\",\n\x1c\x45mbedSoundDescriptionRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\"2\n\x1d\x45mbedSoundDescriptionResponse\x12\x11\n\tembedding\x18\x01 \x01(\x0c\x32\xfa\x06\n\x0f\x44\x65tectorService\x12W\n\x08\x44\x65scribe\x12$.vidence.internal.v1.DescribeRequest\x1a%.vidence.internal.v1.DescribeResponse\x12Z\n\tEmbedText\x12%.vidence.internal.v1.EmbedTextRequest\x1a&.vidence.internal.v1.EmbedTextResponse\x12Q\n\x06\x44\x65tect\x12\".vidence.internal.v1.DetectRequest\x1a#.vidence.internal.v1.DetectResponse\x12l\n\x0f\x42uildVocabulary\x12+.vidence.internal.v1.BuildVocabularyRequest\x1a,.vidence.internal.v1.BuildVocabularyResponse\x12Z\n\tFindVoice\x12%.vidence.internal.v1.FindVoiceRequest\x1a&.vidence.internal.v1.FindVoiceResponse\x12]\n\nTranscribe\x12&.vidence.internal.v1.TranscribeRequest\x1a\'.vidence.internal.v1.TranscribeResponse\x12W\n\x08ReadText\x12$.vidence.internal.v1.ReadTextRequest\x1a%.vidence.internal.v1.ReadTextResponse\x12]\n\nEmbedSound\x12&.vidence.internal.v1.EmbedSoundRequest\x1a\'.vidence.internal.v1.EmbedSoundResponse\x12~\n\x15\x45mbedSoundDescription\x12\x31.vidence.internal.v1.EmbedSoundDescriptionRequest\x1a\x32.vidence.internal.v1.EmbedSoundDescriptionResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -52,6 +52,32 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BUILDVOCABULARYRESPONSE']._serialized_end=906
   _globals['_STOREDVOCABULARY']._serialized_start=908
   _globals['_STOREDVOCABULARY']._serialized_end=1018
-  _globals['_DETECTORSERVICE']._serialized_start=1021
-  _globals['_DETECTORSERVICE']._serialized_end=1412
+  _globals['_FINDVOICEREQUEST']._serialized_start=1020
+  _globals['_FINDVOICEREQUEST']._serialized_end=1055
+  _globals['_FINDVOICERESPONSE']._serialized_start=1057
+  _globals['_FINDVOICERESPONSE']._serialized_end=1099
+  _globals['_TRANSCRIBEREQUEST']._serialized_start=1101
+  _globals['_TRANSCRIBEREQUEST']._serialized_end=1137
+  _globals['_TRANSCRIBERESPONSE']._serialized_start=1139
+  _globals['_TRANSCRIBERESPONSE']._serialized_end=1201
+  _globals['_WORD']._serialized_start=1203
+  _globals['_WORD']._serialized_end=1267
+  _globals['_BOX']._serialized_start=1269
+  _globals['_BOX']._serialized_end=1332
+  _globals['_READTEXTREQUEST']._serialized_start=1334
+  _globals['_READTEXTREQUEST']._serialized_end=1449
+  _globals['_READTEXTRESPONSE']._serialized_start=1451
+  _globals['_READTEXTRESPONSE']._serialized_end=1518
+  _globals['_WRITTENLINE']._serialized_start=1520
+  _globals['_WRITTENLINE']._serialized_end=1586
+  _globals['_EMBEDSOUNDREQUEST']._serialized_start=1588
+  _globals['_EMBEDSOUNDREQUEST']._serialized_end=1624
+  _globals['_EMBEDSOUNDRESPONSE']._serialized_start=1626
+  _globals['_EMBEDSOUNDRESPONSE']._serialized_end=1690
+  _globals['_EMBEDSOUNDDESCRIPTIONREQUEST']._serialized_start=1692
+  _globals['_EMBEDSOUNDDESCRIPTIONREQUEST']._serialized_end=1736
+  _globals['_EMBEDSOUNDDESCRIPTIONRESPONSE']._serialized_start=1738
+  _globals['_EMBEDSOUNDDESCRIPTIONRESPONSE']._serialized_end=1788
+  _globals['_DETECTORSERVICE']._serialized_start=1791
+  _globals['_DETECTORSERVICE']._serialized_end=2681
 # @@protoc_insertion_point(module_scope)

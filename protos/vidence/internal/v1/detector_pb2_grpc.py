@@ -56,6 +56,31 @@ class DetectorServiceStub:
                 request_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.BuildVocabularyRequest.SerializeToString,
                 response_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.BuildVocabularyResponse.FromString,
                 _registered_method=True)
+        self.FindVoice = channel.unary_unary(
+                '/vidence.internal.v1.DetectorService/FindVoice',
+                request_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.FindVoiceRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.FindVoiceResponse.FromString,
+                _registered_method=True)
+        self.Transcribe = channel.unary_unary(
+                '/vidence.internal.v1.DetectorService/Transcribe',
+                request_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.TranscribeRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.TranscribeResponse.FromString,
+                _registered_method=True)
+        self.ReadText = channel.unary_unary(
+                '/vidence.internal.v1.DetectorService/ReadText',
+                request_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.ReadTextRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.ReadTextResponse.FromString,
+                _registered_method=True)
+        self.EmbedSound = channel.unary_unary(
+                '/vidence.internal.v1.DetectorService/EmbedSound',
+                request_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.EmbedSoundRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.EmbedSoundResponse.FromString,
+                _registered_method=True)
+        self.EmbedSoundDescription = channel.unary_unary(
+                '/vidence.internal.v1.DetectorService/EmbedSoundDescription',
+                request_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.EmbedSoundDescriptionRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.EmbedSoundDescriptionResponse.FromString,
+                _registered_method=True)
 
 
 class DetectorServiceServicer:
@@ -89,6 +114,37 @@ class DetectorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindVoice(self, request, context):
+        """The models of the other tracks, which are the same for every library. All but the last are queued work.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Transcribe(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadText(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EmbedSound(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EmbedSoundDescription(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DetectorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -111,6 +167,31 @@ def add_DetectorServiceServicer_to_server(servicer, server):
                     servicer.BuildVocabulary,
                     request_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.BuildVocabularyRequest.FromString,
                     response_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.BuildVocabularyResponse.SerializeToString,
+            ),
+            'FindVoice': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindVoice,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.FindVoiceRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.FindVoiceResponse.SerializeToString,
+            ),
+            'Transcribe': grpc.unary_unary_rpc_method_handler(
+                    servicer.Transcribe,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.TranscribeRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.TranscribeResponse.SerializeToString,
+            ),
+            'ReadText': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadText,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.ReadTextRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.ReadTextResponse.SerializeToString,
+            ),
+            'EmbedSound': grpc.unary_unary_rpc_method_handler(
+                    servicer.EmbedSound,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.EmbedSoundRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.EmbedSoundResponse.SerializeToString,
+            ),
+            'EmbedSoundDescription': grpc.unary_unary_rpc_method_handler(
+                    servicer.EmbedSoundDescription,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_detector__pb2.EmbedSoundDescriptionRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_detector__pb2.EmbedSoundDescriptionResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -223,6 +304,141 @@ class DetectorService:
             '/vidence.internal.v1.DetectorService/BuildVocabulary',
             vidence_dot_internal_dot_v1_dot_detector__pb2.BuildVocabularyRequest.SerializeToString,
             vidence_dot_internal_dot_v1_dot_detector__pb2.BuildVocabularyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindVoice(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.DetectorService/FindVoice',
+            vidence_dot_internal_dot_v1_dot_detector__pb2.FindVoiceRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_detector__pb2.FindVoiceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Transcribe(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.DetectorService/Transcribe',
+            vidence_dot_internal_dot_v1_dot_detector__pb2.TranscribeRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_detector__pb2.TranscribeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadText(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.DetectorService/ReadText',
+            vidence_dot_internal_dot_v1_dot_detector__pb2.ReadTextRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_detector__pb2.ReadTextResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EmbedSound(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.DetectorService/EmbedSound',
+            vidence_dot_internal_dot_v1_dot_detector__pb2.EmbedSoundRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_detector__pb2.EmbedSoundResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EmbedSoundDescription(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.DetectorService/EmbedSoundDescription',
+            vidence_dot_internal_dot_v1_dot_detector__pb2.EmbedSoundDescriptionRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_detector__pb2.EmbedSoundDescriptionResponse.FromString,
             options,
             channel_credentials,
             insecure,

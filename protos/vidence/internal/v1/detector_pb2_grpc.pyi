@@ -41,6 +41,12 @@ class DetectorServiceStub:
     """Embeds frames and scores the concepts in them, ahead of queued work."""
     BuildVocabulary: _grpc.UnaryUnaryMultiCallable[_detector_pb2.BuildVocabularyRequest, _detector_pb2.BuildVocabularyResponse]
     """Puts a model and a library's own concepts together, and keeps the result in the blob store."""
+    FindVoice: _grpc.UnaryUnaryMultiCallable[_detector_pb2.FindVoiceRequest, _detector_pb2.FindVoiceResponse]
+    """The models of the other tracks, which are the same for every library. All but the last are queued work."""
+    Transcribe: _grpc.UnaryUnaryMultiCallable[_detector_pb2.TranscribeRequest, _detector_pb2.TranscribeResponse]
+    ReadText: _grpc.UnaryUnaryMultiCallable[_detector_pb2.ReadTextRequest, _detector_pb2.ReadTextResponse]
+    EmbedSound: _grpc.UnaryUnaryMultiCallable[_detector_pb2.EmbedSoundRequest, _detector_pb2.EmbedSoundResponse]
+    EmbedSoundDescription: _grpc.UnaryUnaryMultiCallable[_detector_pb2.EmbedSoundDescriptionRequest, _detector_pb2.EmbedSoundDescriptionResponse]
 
 @_typing.type_check_only
 class DetectorServiceAsyncStub(DetectorServiceStub):
@@ -55,6 +61,12 @@ class DetectorServiceAsyncStub(DetectorServiceStub):
     """Embeds frames and scores the concepts in them, ahead of queued work."""
     BuildVocabulary: _aio.UnaryUnaryMultiCallable[_detector_pb2.BuildVocabularyRequest, _detector_pb2.BuildVocabularyResponse]  # type: ignore[assignment]
     """Puts a model and a library's own concepts together, and keeps the result in the blob store."""
+    FindVoice: _aio.UnaryUnaryMultiCallable[_detector_pb2.FindVoiceRequest, _detector_pb2.FindVoiceResponse]  # type: ignore[assignment]
+    """The models of the other tracks, which are the same for every library. All but the last are queued work."""
+    Transcribe: _aio.UnaryUnaryMultiCallable[_detector_pb2.TranscribeRequest, _detector_pb2.TranscribeResponse]  # type: ignore[assignment]
+    ReadText: _aio.UnaryUnaryMultiCallable[_detector_pb2.ReadTextRequest, _detector_pb2.ReadTextResponse]  # type: ignore[assignment]
+    EmbedSound: _aio.UnaryUnaryMultiCallable[_detector_pb2.EmbedSoundRequest, _detector_pb2.EmbedSoundResponse]  # type: ignore[assignment]
+    EmbedSoundDescription: _aio.UnaryUnaryMultiCallable[_detector_pb2.EmbedSoundDescriptionRequest, _detector_pb2.EmbedSoundDescriptionResponse]  # type: ignore[assignment]
 
 class DetectorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Each call fails with UNAVAILABLE if the model is not cached and cannot be downloaded.
@@ -90,5 +102,41 @@ class DetectorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_detector_pb2.BuildVocabularyResponse, _abc.Awaitable[_detector_pb2.BuildVocabularyResponse]]:
         """Puts a model and a library's own concepts together, and keeps the result in the blob store."""
+
+    @_abc_1.abstractmethod
+    def FindVoice(
+        self,
+        request: _detector_pb2.FindVoiceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_detector_pb2.FindVoiceResponse, _abc.Awaitable[_detector_pb2.FindVoiceResponse]]:
+        """The models of the other tracks, which are the same for every library. All but the last are queued work."""
+
+    @_abc_1.abstractmethod
+    def Transcribe(
+        self,
+        request: _detector_pb2.TranscribeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_detector_pb2.TranscribeResponse, _abc.Awaitable[_detector_pb2.TranscribeResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ReadText(
+        self,
+        request: _detector_pb2.ReadTextRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_detector_pb2.ReadTextResponse, _abc.Awaitable[_detector_pb2.ReadTextResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def EmbedSound(
+        self,
+        request: _detector_pb2.EmbedSoundRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_detector_pb2.EmbedSoundResponse, _abc.Awaitable[_detector_pb2.EmbedSoundResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def EmbedSoundDescription(
+        self,
+        request: _detector_pb2.EmbedSoundDescriptionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_detector_pb2.EmbedSoundDescriptionResponse, _abc.Awaitable[_detector_pb2.EmbedSoundDescriptionResponse]]: ...
 
 def add_DetectorServiceServicer_to_server(servicer: DetectorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

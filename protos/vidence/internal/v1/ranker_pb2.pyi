@@ -138,10 +138,14 @@ class EventDescription(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TEXT_FIELD_NUMBER: _builtins.int
+    ASKED_FIELD_NUMBER: _builtins.int
     WITHOUT_FIELD_NUMBER: _builtins.int
     LIKE_FIELD_NUMBER: _builtins.int
     UNLIKE_FIELD_NUMBER: _builtins.int
     text: _builtins.str
+    """The words for what is seen."""
+    asked: _builtins.str
+    """The whole query as it was typed, which the other tracks read."""
     @_builtins.property
     def without(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -152,13 +156,14 @@ class EventDescription(_message.Message):
         self,
         *,
         text: _builtins.str = ...,
+        asked: _builtins.str = ...,
         without: _abc.Iterable[_builtins.str] | None = ...,
         like: _abc.Iterable[Global___ExampleRecord] | None = ...,
         unlike: _abc.Iterable[Global___ExampleRecord] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["like", b"like", "text", b"text", "unlike", b"unlike", "without", b"without"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asked", b"asked", "like", b"like", "text", b"text", "unlike", b"unlike", "without", b"without"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -771,12 +776,16 @@ class Evidence(_message.Message):
     CONCEPTS_FIELD_NUMBER: _builtins.int
     EXAMPLE_FIELD_NUMBER: _builtins.int
     PEAK_SECONDS_FIELD_NUMBER: _builtins.int
+    TRACK_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
     PROBABILITY_FIELD_NUMBER: _builtins.int
     start_seconds: _builtins.float
     end_seconds: _builtins.float
     score: _builtins.float
     example: _builtins.int
     peak_seconds: _builtins.float
+    track: _builtins.str
+    text: _builtins.str
     probability: _builtins.float
     @_builtins.property
     def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
@@ -789,11 +798,13 @@ class Evidence(_message.Message):
         concepts: _abc.Iterable[_builtins.int] | None = ...,
         example: _builtins.int | None = ...,
         peak_seconds: _builtins.float = ...,
+        track: _builtins.str = ...,
+        text: _builtins.str = ...,
         probability: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "_probability", b"_probability", "example", b"example", "probability", b"probability"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "_probability", b"_probability", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "peak_seconds", b"peak_seconds", "probability", b"probability", "score", b"score", "start_seconds", b"start_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_example", b"_example", "_probability", b"_probability", "concepts", b"concepts", "end_seconds", b"end_seconds", "example", b"example", "peak_seconds", b"peak_seconds", "probability", b"probability", "score", b"score", "start_seconds", b"start_seconds", "text", b"text", "track", b"track"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__example: _TypeAlias = _typing.Literal["example"]  # noqa: Y015
     _WhichOneofArgType__example: _TypeAlias = _typing.Literal["_example", b"_example"]  # noqa: Y015

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from vidence.common.storage.arrays import map_arrays
+from vidence.detector.download import download
 from vidence.detector.manifest import Manifest
 from vidence.detector.siglip import Checkpoint, calibration
-from vidence.detector.siglip.download import download
 from vidence.detector.siglip.graph import Graph
 from vidence.detector.siglip.linear import Arithmetic, Float32, Int8
 from vidence.detector.siglip.towers import IMAGE_SIZE, TEXT_TOKENS, image_tower, text_tower
@@ -18,7 +18,7 @@ from vidence.detector.tokens import Tokens
 
 def build(checkpoint: Checkpoint, folder: Path, weight_bits: int) -> None:
     """`weight_bits` is 32 for float32, or at most 8 for int8."""
-    weights = map_arrays(download(checkpoint, "model.safetensors"))
+    weights = map_arrays(download(checkpoint.repository, checkpoint.revision, "model.safetensors"))
     manifest = Manifest(
         model=checkpoint.name,
         image_size=IMAGE_SIZE,
@@ -27,7 +27,10 @@ def build(checkpoint: Checkpoint, folder: Path, weight_bits: int) -> None:
         logit_scale=float(np.exp(weights["logit_scale"][0])),
     )
     manifest.save(folder)
-    shutil.copyfile(download(checkpoint, checkpoint.tokenizer), folder / checkpoint.tokenizer)
+    shutil.copyfile(
+        download(checkpoint.repository, checkpoint.revision, checkpoint.tokenizer),
+        folder / checkpoint.tokenizer,
+    )
     tokens = Tokens(folder, manifest)
     towers = [
         ("image.onnx", image_tower, ({"pixels": image[None]} for image in calibration.images())),

@@ -66,4 +66,5 @@ def _commit_track(connection: Connection, result: Job) -> None:
         changes.log_change(connection, CHANGE_KIND_UPDATED, result.video_key)
     else:
         connection.execute(track_jobs.delete().where(own))
+        tracks.warn(connection, result.video_key, result.track, result.facts.warning)
         tracks.attach(connection, result.video_key, {**record, **result.record.layers})

@@ -1,18 +1,18 @@
 """Files that are indexed in place. Their content, not their path, says which video they are."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, case, exists, func, or_, select, true
 
 from vidence.common.sources import verdicts
 from vidence.common.sources.walk import Stamp, is_gone, printable
-from vidence.gateway.catalog import customers, dates, edits, jobs, schema
+from vidence.gateway.catalog import customers, dates, edits, jobs, schema, tracks
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.lookup import Condition, path_under, tagged
-from vidence.gateway.catalog.schema import files, videos
+from vidence.gateway.catalog.schema import files, track_jobs, videos
 from vidence.internal.v1.media_pb2 import File
 from vidence.v1.library_pb2 import CHANGE_KIND_UPDATED
 from vidence.v1.video_pb2 import STATE_FAILED, STATE_MISSING, STATE_PENDING, STATE_SEARCHABLE, RecordingDate
@@ -56,7 +56,20 @@ def namesakes(connection: Connection, found: Mapping[bytes, Stamp]) -> Sequence[
 
 
 def unfinished(connection: Connection, keys: Collection[int]) -> set[int]:
-    return set(connection.scalars(select(schema.jobs.c.video_key).where(schema.jobs.c.video_key.in_(keys))))
+    pictures = select(schema.jobs.c.video_key).where(schema.jobs.c.video_key.in_(keys))
+    others = select(track_jobs.c.video_key).where(track_jobs.c.video_key.in_(keys), ~track_jobs.c.failed)
+    return set(connection.scalars(pictures.union(others)))
+
+
+def subtitles_under(connection: Connection, paths: Sequence[bytes]) -> dict[bytes, str]:
+    rows = select(files.c.path, files.c.subtitles).where(files.c.subtitles.is_not(None))
+    return {
+        row.path: row.subtitles for part in _in_parts(paths) for row in connection.execute(rows.where(part))
+    }
+
+
+def note_subtitles(connection: Connection, path: bytes, stamp: str | None) -> None:
+    connection.execute(files.update().where(files.c.path == path).values(subtitles=stamp))
 
 
 def any_under(connection: Connection, path: bytes) -> bool:
@@ -68,6 +81,7 @@ def finished_under(
     paths: Sequence[bytes],
     tags: Mapping[str, str],
     quality: int,
+    track_names: Collection[str],
     *,
     any_failure: bool,
 ) -> dict[bytes, tuple[int | None, int, int | None]]:
@@ -81,20 +95,26 @@ def finished_under(
     )
     searchable = (videos.c.state == STATE_SEARCHABLE) & (videos.c.quality >= quality)
     searchable &= videos.c.content_hash == _LATEST_HASH
+    searchable &= tracks.settled(track_names, failure_counts=any_failure)
     size = case(((searchable | given_up) & tagged(tags), files.c.size_bytes))
     rows = select(files.c.path, size, files.c.modified_ns, case((failed, videos.c.key))).select_from(
         _WITH_JOBS
     )
     return {
         path: (size_bytes, modified_ns, failed_key)
-        for start in range(0, len(paths), _PATHS_PER_QUERY)
+        for part in _in_parts(paths)
         for path, size_bytes, modified_ns, failed_key in connection.execute(
             rows.where(
                 videos.c.state != STATE_MISSING,
-                or_(*map(_at_or_under, paths[start : start + _PATHS_PER_QUERY])),
+                part,
             )
         )
     }
+
+
+def _in_parts(paths: Sequence[bytes]) -> Iterator[Condition]:
+    for start in range(0, len(paths), _PATHS_PER_QUERY):
+        yield or_(*map(_at_or_under, paths[start : start + _PATHS_PER_QUERY]))
 
 
 def _at_or_under(path: bytes) -> Condition:
@@ -249,7 +269,7 @@ def _attach(connection: Connection, copies: Sequence[SeenFile], key: int) -> boo
     ]
     paths = [seen.path for seen in copies]
     before = connection.execute(select(files).where(files.c.path.in_(paths))).mappings().all()
-    if len(before) == len(rows) and all(dict(row) in rows for row in before):
+    if len(before) == len(rows) and all({name: row[name] for name in rows[0]} in rows for row in before):
         return False
     others = select(files.c.path).where(files.c.video_key == key).order_by(files.c.path)
     gone = list(filter(is_gone, connection.scalars(others.limit(_COPIES_CHECKED))))

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Set
+from collections.abc import Collection, Set
 from typing import Self
 
 from sqlalchemy import Connection, exists, func, select
@@ -93,13 +93,13 @@ def ensure_indexed(connection: Connection, key: int, quality: int) -> None:
         queue(connection, key, Content.of(job), max(quality, video.quality))
 
 
-def retry(connection: Connection, among: Condition) -> list[int]:
+def retry(connection: Connection, among: Condition, new_tracks: Collection[str] = ()) -> list[int]:
     """Queue these videos' failed tracks again, and return the keys of those that are now being indexed."""
     waiting = connection.execute(select(jobs).join(videos).where(among)).all()
     for job in waiting:
         if job.failed:
             queue(connection, job.video_key, Content.of(job), job.quality)
-    tracks.queue_automatic(connection, among)
+    tracks.add(connection, new_tracks, among)
     return sorted({*(job.video_key for job in waiting), *tracks.retry(connection, among)})
 
 
@@ -224,10 +224,9 @@ def _take_content(connection: Connection, video: AnyRow, content: Content, **col
 
 
 def _queue_tracks(connection: Connection, key: int, lost: Set[str]) -> None:
-    """Queue the tracks that a video has just lost, and those that every video gains."""
+    """Queue the tracks that a video has just lost."""
     for name in lost & set(tracks.extracted()):
         tracks.queue(connection, name, videos.c.key == key)
-    tracks.queue_automatic(connection, videos.c.key == key)
 
 
 def redo_damaged(connection: Connection, key: int, layers: tracks.Keys) -> None:

@@ -34,7 +34,6 @@ _AS_STORED = [
     "name",
     "state",
     "error",
-    "warning",
     "duration_seconds",
     "width",
     "height",
@@ -196,6 +195,7 @@ def read_videos(connection: Connection, keys: Iterable[int]) -> dict[int, Video]
             found[row.key] = Video(
                 video_id=customers.shown_id(row.video_id),
                 **{name: getattr(row, name) for name in _AS_STORED},
+                warning=_in_one_line(row.warning),
                 indexing=row.failed is False,
                 tracks=_finished_tracks(row),
                 recorded_at=None if row.recorded_at is None else from_unix_seconds(row.recorded_at),
@@ -216,6 +216,12 @@ def read_videos(connection: Connection, keys: Iterable[int]) -> dict[int, Video]
         for key, name, value in connection.execute(select(tags).where(tags.c.video_key.in_(present))):
             found[key].tags[name] = value
     return found
+
+
+def _in_one_line(warning: str) -> str:
+    """The speech and the sound track may well have the same to say."""
+    first, *of_tracks = warning.split("\n")
+    return " ".join(dict.fromkeys([first, *(it.partition(": ")[2] for it in of_tracks)])).strip()
 
 
 def _finished_tracks(video: AnyRow) -> dict[str, TrackState]:

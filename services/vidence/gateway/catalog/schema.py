@@ -107,6 +107,7 @@ files = Table(
     Column("name", Text, nullable=False, index=True),
     Column("size_bytes", BigInteger, nullable=False),
     Column("modified_ns", BigInteger, nullable=False),
+    Column("subtitles", Text),  # a digest of the names, sizes and times of the subtitle files beside it
     Index("ix_files_video_key", "video_key", "path"),
 )
 

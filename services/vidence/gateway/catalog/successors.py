@@ -10,7 +10,7 @@ from enum import IntEnum
 from sqlalchemy import Connection, Table, func, select
 
 from vidence.common.sources import verdicts
-from vidence.gateway.catalog import edits, events, garbage, jobs, schema
+from vidence.gateway.catalog import edits, events, garbage, jobs, schema, tracks
 from vidence.gateway.catalog.changes import log_change
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import files, judgments, labels, matches, videos
@@ -52,6 +52,7 @@ def commit(connection: Connection, result: Job, likeness: Likeness) -> int | Non
         content = jobs.Content(1, job.content_hash, job.size_bytes, video.name)
         key = edits.add_video(connection, edits.free_id(connection, job.content_hash), content)
         edits.write_tags(connection, key, edits.tags_of(connection, video.key))
+        tracks.inherit(connection, video, key)
         connection.execute(files.update().where(files.c.video_key == video.key).values(video_key=key))
         own = schema.jobs.c.video_key == video.key
         connection.execute(schema.jobs.update().where(own).values(video_key=key, generation=1))

@@ -2,15 +2,18 @@
 
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import Connection, Table, exists, false, literal, select
+from sqlalchemy import Connection, Table, and_, exists, false, literal, select, true
 
 from vidence.common.tracks.registry import TRACKS
 from vidence.gateway.catalog.changes import log_change
-from vidence.gateway.catalog.lookup import Condition
+from vidence.gateway.catalog.database import AnyRow
+from vidence.gateway.catalog.lookup import Condition, visible
 from vidence.gateway.catalog.schema import staged, track_jobs, videos
 from vidence.v1.library_pb2 import CHANGE_KIND_REINDEXED
 
 Keys = Mapping[str, str]  # the blob keys of a record, by layer
+
+_LOOKED_AT = 200
 
 
 def extracted() -> list[str]:
@@ -30,10 +33,47 @@ def queue(connection: Connection, name: str, among: Condition) -> None:
     connection.execute(track_jobs.insert().from_select(["video_key", "track", "failed"], rows))
 
 
-def queue_automatic(connection: Connection, among: Condition) -> None:
-    for name in extracted():
-        if TRACKS[name].automatic:
-            queue(connection, name, among & ~has(name))
+def add(connection: Connection, names: Collection[str], among: Condition) -> None:
+    """Queue the tracks for those of these videos that lack them. A job waits for its video's picture."""
+    for name in names:
+        queue(connection, name, among & ~has(name))
+
+
+def pursue(connection: Connection, names: Collection[str], keys: Collection[int], *, retrying: bool) -> None:
+    add(connection, names, videos.c.key.in_(keys))
+    if retrying:
+        retry(connection, videos.c.key.in_(keys) & track_jobs.c.track.in_(names))
+
+
+def inherit(connection: Connection, former: AnyRow, key: int) -> None:
+    """Give a video the tracks that the one which it succeeds had, or was to gain."""
+    queued = connection.scalars(select(track_jobs.c.track).where(track_jobs.c.video_key == former.key))
+    automatic = {name for name, track in TRACKS.items() if track.automatic}
+    add(connection, automatic & {*queued, *former.record}, videos.c.key == key)
+
+
+def redo(connection: Connection, name: str, key: int) -> None:
+    """Extract a track afresh, if the video has it or is to gain it."""
+    own = (track_jobs.c.video_key == key) & (track_jobs.c.track == name)
+    was_queued = connection.execute(track_jobs.delete().where(own)).rowcount
+    queue(connection, name, (videos.c.key == key) & (true() if was_queued else has(name)))
+
+
+def settled(names: Collection[str], *, failure_counts: bool) -> Condition:
+    """Choose the videos that need no more work on these tracks."""
+    jobs, each = select(track_jobs.c.video_key), []
+    for name in names:
+        failed = videos.c.key.in_(jobs.where(track_jobs.c.track == name, track_jobs.c.failed))
+        each.append(has(name) | failed if failure_counts else has(name))
+    unfinished = jobs.where(track_jobs.c.track.in_(names), ~track_jobs.c.failed if failure_counts else true())
+    return and_(videos.c.key.not_in(unfinished), *each)
+
+
+def any_lacks(connection: Connection, name: str) -> bool:
+    """To stay quick, this looks only at the oldest and the newest videos, which are likeliest to."""
+    indexed = select(has(name)).where(videos.c.record.is_not(None), visible(of_few=True)).limit(_LOOKED_AT)
+    ends = (indexed.order_by(order) for order in (videos.c.key, videos.c.key.desc()))
+    return not all(present for rows in ends for present in connection.scalars(rows).all())
 
 
 def retry(connection: Connection, among: Condition) -> dict[int, str]:
@@ -60,6 +100,16 @@ def attach(connection: Connection, key: int, record: Keys) -> None:
         next_record = carried(record, without(next_record, extracted()))
         connection.execute(staged.update().where(staged.c.video_key == key).values(record=next_record))
     log_change(connection, CHANGE_KIND_REINDEXED, key)
+
+
+def warn(connection: Connection, key: int, name: str, warning: str) -> None:
+    """A video's warning has a line for each track that has one, after the picture's own."""
+    own = videos.c.key == key
+    first, *others = connection.execute(select(videos.c.warning).where(own)).scalar_one().split("\n")
+    lines = [it for it in others if not it.startswith(f"{name}: ")]
+    lines += [f"{name}: {' '.join(warning.split())}"] if warning else []
+    if lines != others:
+        connection.execute(videos.update().where(own).values(warning="\n".join([first, *lines])))
 
 
 def without(record: Keys, names: Collection[str]) -> dict[str, str]:

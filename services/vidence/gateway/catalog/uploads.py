@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select
 from vidence.common.errors import Conflict, NotReady, TimedOut
 from vidence.common.runtime.access import caller
 from vidence.common.sources.walk import is_gone
-from vidence.gateway.catalog import changes, customers, dates, edits, garbage, jobs
+from vidence.gateway.catalog import changes, customers, dates, edits, garbage, jobs, tracks
 from vidence.gateway.catalog.lookup import keys_where, read_videos, tagged
 from vidence.gateway.catalog.schema import receipts, videos
 from vidence.v1.library_pb2 import UploadHeader, UploadVideoResponse
@@ -71,6 +71,7 @@ def enter(connection: Connection, header: UploadHeader, content: jobs.Content) -
         else:
             generation = _latest(connection, key).generation + 1
             _queue(connection, key, dataclasses.replace(content, generation=generation), header.quality)
+    tracks.pursue(connection, header.tracks, [key], retrying=True)
     response = _response(connection, key, cursor, known=known)
     if header.idempotency_key:
         video_id = customers.unmarked(response.video.video_id)

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import TypeVar
@@ -11,13 +11,14 @@ from typing import TypeVar
 from vidence.common.errors import NotFound
 from vidence.common.sources.settling import settled
 from vidence.common.sources.walk import Stamp, is_gone, printable
-from vidence.gateway.catalog import changes, files, successors
+from vidence.gateway.catalog import changes, files, successors, tracks
 from vidence.gateway.catalog.database import AnyRow, Catalog, Connection
 from vidence.gateway.catalog.files import SeenFile
 from vidence.gateway.catalog.lookup import read_videos
 from vidence.gateway.context import Library
 from vidence.gateway.ingest import redating, same_footage
 from vidence.gateway.ingest.sources import Sources
+from vidence.gateway.ingest.subtitles import SubtitleStamps
 from vidence.v1.library_pb2 import RegisterFilesResponse
 
 Item = TypeVar("Item")
@@ -35,6 +36,8 @@ class Scan:
     tags: Mapping[str, str]
     quality: int
     watching: bool
+    tracks: Sequence[str]  # besides the picture
+    _subtitles: SubtitleStamps = field(default_factory=SubtitleStamps)
     # Files with other content than before wait for the end of the walk, in which that may turn up elsewhere.
     _changed: list[SeenFile] = field(default_factory=list)
     _registered: set[int] = field(default_factory=set)
@@ -47,8 +50,14 @@ class Scan:
         self._check_known(self.sources.absent)
         with self.catalog.reading() as connection:
             unseen = files.finished_under(
-                connection, self.sources.paths, self.tags, self.quality, any_failure=self.watching
+                connection,
+                self.sources.paths,
+                self.tags,
+                self.quality,
+                self.tracks,
+                any_failure=self.watching,
             )
+            self._subtitles.stored = files.subtitles_under(connection, self.sources.paths)
         stale: dict[bytes, Stamp | None] = {}
         found: list[bytes] = []
         for batch in _batches(self.sources):
@@ -63,6 +72,8 @@ class Scan:
                     stale[path] = stamp
                 elif failed_key:
                     failed.append(failed_key)
+                elif self._subtitles.have_changed(path):
+                    stale[path] = stamp
                 else:
                     unchanged += 1
             yield RegisterFilesResponse(unchanged=unchanged)
@@ -182,7 +193,10 @@ class Scan:
         counts: Counter[int] = Counter()
         with self.catalog.writing() as connection:
             for key, copies, tags in files.by_video(connection, group, self.tags):
-                counts[files.register(connection, key, copies, tags, self.quality)] += len(copies)
+                key = files.register(connection, key, copies, tags, self.quality)
+                counts[key] += len(copies)
+                self._subtitles.follow(connection, key, [it.path for it in copies])
+            tracks.pursue(connection, self.tracks, counts, retrying=not self.watching)
             unfinished = files.unfinished(connection, counts)
             response = _news_of(connection, unfinished)
         self._registered.update(counts)

@@ -1,7 +1,7 @@
 """LibraryService on gRPC."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import grpc
 
@@ -10,6 +10,7 @@ from vidence.common.errors import InvalidInput, NotReady
 from vidence.common.runtime.access import caller
 from vidence.common.timestamps import on_clock
 from vidence.common.tracks.records import Record
+from vidence.common.tracks.registry import chosen_tracks
 from vidence.gateway import validation
 from vidence.gateway.catalog import changes, dates, dependents, edits, erasure, finding, jobs, lookup
 from vidence.gateway.catalog.database import Connection
@@ -18,6 +19,7 @@ from vidence.gateway.ingest import upload
 from vidence.gateway.ingest.dispatcher import Ingest
 from vidence.gateway.ingest.scan import Scan
 from vidence.gateway.ingest.source_roots import permitted_sources
+from vidence.gateway.library.transcripts import transcript
 from vidence.gateway.library.watch import Watchers
 from vidence.internal.v1.ranker_pb2 import ExampleRecord, NameConceptsRequest
 from vidence.v1 import library_pb2 as api
@@ -48,8 +50,13 @@ class LibraryService(LibraryServiceServicer):
         validation.check_tags("tags", request.tags)
         quality = validation.quality_or_default("quality", request.quality)
         sources = permitted_sources(self._library.runtime, request.paths)
-        scan = Scan(self._library, sources, request.tags, quality, request.watching)
+        scan = Scan(
+            self._library, sources, request.tags, quality, request.watching, self._tracks(request.tracks)
+        )
         yield from scan.run(self._start_indexing)
+
+    def _tracks(self, asked: Sequence[str]) -> list[str]:
+        return chosen_tracks(asked or self._library.runtime.settings.tracks)
 
     def _start_indexing(self) -> None:
         self._library.pin_model()
@@ -60,6 +67,7 @@ class LibraryService(LibraryServiceServicer):
     ) -> api.UploadVideoResponse:
         header = upload.read_header(request_iterator, self._library.runtime.settings.max_upload_bytes)
         caller.get().check_keeps_own_tags(header.tags)
+        header.tracks[:] = self._tracks(header.tracks)
         header.tags.update(caller.get().confined_to)
         self._start_indexing()
         return upload.receive(self._library, header, request_iterator)
@@ -78,6 +86,11 @@ class LibraryService(LibraryServiceServicer):
             response.microshots.extend(on_clock(it, found[key]) for it in self._microshots(record))
             response.runs.extend(api.Run(start_seconds=start, microshot=number) for start, number in runs)
         return response
+
+    def GetTranscript(
+        self, request: api.GetTranscriptRequest, context: grpc.ServicerContext
+    ) -> api.GetTranscriptResponse:
+        return transcript(self._library, request)
 
     def _microshots(self, record: Record) -> list[Moment]:
         model, picture = self._library.model(), Record(record.microshots, record.concepts)
@@ -153,7 +166,8 @@ class LibraryService(LibraryServiceServicer):
         validation.check_selection(request.selection, may_be_everything=True)
         with self._catalog.writing() as connection:
             cursor = changes.head(connection)
-            keys = jobs.retry(connection, lookup.selected(connection, request.selection))
+            new_tracks = chosen_tracks(request.tracks) if request.tracks else ()
+            keys = jobs.retry(connection, lookup.selected(connection, request.selection), new_tracks)
         if keys:
             self._start_indexing()
         for start in range(0, len(keys), limits.PAGE_SIZE):

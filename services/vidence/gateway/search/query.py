@@ -47,14 +47,17 @@ class Footage:
 class Step:
     """What one step of a search, or one saved event, looks for."""
 
-    text: str  # with what it negates moved to `without`
+    asked: str  # as it was typed
+    text: str  # for the picture: without its conditions, and with what it negates moved to `without`
     without: Sequence[str]
     like: Sequence[Footage]
     unlike: Sequence[Footage]
 
     def to_message(self) -> EventDescription:
         like, unlike = (map(Footage.to_message, side) for side in (self.like, self.unlike))
-        return EventDescription(text=self.text, without=self.without, like=like, unlike=unlike)
+        return EventDescription(
+            asked=self.asked, text=self.text, without=self.without, like=like, unlike=unlike
+        )
 
 
 @dataclass(frozen=True)

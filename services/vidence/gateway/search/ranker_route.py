@@ -120,7 +120,7 @@ def _why_no_chain(search: SearchQuery, steps_seen: Sequence[bool]) -> Iterator[s
     for number, (step, seen) in enumerate(zip(search.steps, each, strict=True), 1):
         if not seen:
             name = textwrap.shorten(
-                step.text or "".join(it.label for it in step.like[:1]), 60, placeholder="…"
+                step.asked or "".join(it.label for it in step.like[:1]), 60, placeholder="…"
             )
             yield f"Step {number} ({name}) has no likely match in any video."
     if together:

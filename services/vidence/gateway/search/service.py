@@ -13,12 +13,13 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from vidence.common.errors import InvalidInput, NotReady, VidenceError
-from vidence.common.query import methods
+from vidence.common.query import conditions, methods
 from vidence.common.query.likely import LIKELY
 from vidence.common.runtime.access import Access, caller
 from vidence.common.timestamps import clock_time, notes_on_undated
 from vidence.gateway import validation
-from vidence.gateway.catalog import dates, edits, events, lookup
+from vidence.gateway.catalog import dates, edits, events, lookup, tracks
+from vidence.gateway.catalog.database import Connection
 from vidence.gateway.context import Library
 from vidence.gateway.search import example_files, pages, presence, steps
 from vidence.gateway.search.query import Footage, Page, SearchQuery
@@ -88,6 +89,7 @@ class SearchService(SearchServiceServicer):
             )
             windows = dates.windows(connection, request.filter)
             undated = library.scopes.count_undated(connection, head, request.filter)
+            lacking = list(_lacking_tracks(connection, [it.text for it in wishes]))
         edits.check_model(head.model, library.model().model)
         first, *later = read = [wish.read(library) for wish in wishes]
         # A token finds nothing in the cache for another query, or for another customer.
@@ -109,7 +111,7 @@ class SearchService(SearchServiceServicer):
             min_probability=request.min_probability,
             windows=windows,
             undated=undated,
-            notes=[*steps.notes_on(read), *notes_on_undated(undated), *self._model_advice()],
+            notes=[*steps.notes_on(read), *notes_on_undated(undated), *lacking, *self._model_advice()],
             cache_key=f"search/{hashlib.sha256(same_search.encode()).hexdigest()}",
         )
 
@@ -150,6 +152,13 @@ class SearchService(SearchServiceServicer):
         )
 
 
+def _lacking_tracks(connection: Connection, texts: Sequence[str]) -> Iterator[str]:
+    """Finding nothing must not pass for proof that nothing was said."""
+    for name in sorted({it for text in texts for asked in conditions.read(text)[1] for it in asked.tracks}):
+        if tracks.any_lacks(connection, name):
+            yield f"Some videos have no {name} track yet: 'vidence retry --tracks {name}' adds it."
+
+
 def _hit(candidate: Candidate, video: Video, names: Sequence[str], like: Sequence[Footage]) -> api.Hit:
     moments = [
         Moment(
@@ -158,6 +167,8 @@ def _hit(candidate: Candidate, video: Video, names: Sequence[str], like: Sequenc
             peak_seconds=evidence.peak_seconds,
             clock_time=clock_time(video, evidence.start_seconds),
             score=evidence.score,
+            track=evidence.track,
+            text=evidence.text,
             probability=evidence.probability if evidence.HasField("probability") else None,
             concepts=[names[number] for number in evidence.concepts],
             example=like[evidence.example].label if evidence.HasField("example") else "",

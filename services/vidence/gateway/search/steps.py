@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from vidence.common import limits
 from vidence.common.errors import InvalidInput
-from vidence.common.query import methods, negation
+from vidence.common.query import conditions, methods, negation
+from vidence.common.tracks.letters import letters_of
 from vidence.gateway import validation
 from vidence.gateway.catalog import events
 from vidence.gateway.context import Library
@@ -42,21 +43,22 @@ class Wish:
                 f"{len(unwanted):,} things are to be left out, and the limit is {limits.WITHOUT}."
             )
         method, _ = methods.parse(self.method)
+        _check_conditions(asked := conditions.read(self.text)[1], method)
         methods.check_fit(
             method,
-            has_words=bool(wanted or (unwanted and method == methods.DEFAULT)),
+            has_words=bool(wanted or asked or (unwanted and method == methods.DEFAULT)),
             has_examples=any(it.relevant for it in self.judgments),
         )
 
     def words(self) -> tuple[str, list[str]]:
         """The text for what must be seen, and those for what must not."""
-        reading = negation.read(self.text)
+        reading = negation.read(conditions.read(self.text)[0])
         return reading.wanted, list(dict.fromkeys([*reading.unwanted, *self.without]))
 
     def read(self, library: Library, *, keep: bool = False) -> Step:
         found = list(zip(self.judgments, footage.read_all(library, self.judgments, keep=keep), strict=True))
         like, unlike = ([it for judgment, it in found if judgment.relevant is side] for side in (True, False))
-        return Step(*self.words(), like, unlike)
+        return Step(self.text, *self.words(), like, unlike)
 
 
 def wishes_of(library: Library, request: api.SearchRequest) -> list[Wish]:
@@ -71,7 +73,9 @@ def wishes_of(library: Library, request: api.SearchRequest) -> list[Wish]:
             with library.catalog.reading() as connection:
                 event = events.get(connection, step.event)
                 judgments = examples.revised(events.read_judgments(connection, event.key), judgments)
-            text, method = text if text.strip() else event.text, method or event.method
+            # Conditions alone narrow the event down, and other words replace its own.
+            text = text if conditions.read(text)[0].strip() else f"{event.text} {text}"
+            method = method or event.method
             without = without or event.without
         wishes.append(Wish(text, without, judgments, method).tidied())
         wishes[-1].check_fit()
@@ -86,6 +90,23 @@ def notes_on(steps: Sequence[Step]) -> list[str]:
         for it in steps
         if it.without
     ]
+
+
+def _check_conditions(asked: Sequence[conditions.Condition], method: str) -> None:
+    if len(asked) > limits.CONDITIONS:
+        raise InvalidInput(
+            f"The query has {len(asked):,} quoted parts, and the limit is {limits.CONDITIONS}."
+        )
+    for condition in asked:
+        name = f"What is to be {condition.prefix or 'said or written'}"
+        validation.check_text(name, condition.words, limits.NAME_CHARACTERS)
+        if not letters_of(condition.words):
+            raise InvalidInput(f"{name} has no letters or digits.")
+        if method != methods.DEFAULT:
+            raise InvalidInput(
+                f"The method '{method}' knows only the picture: use '{methods.DEFAULT}' for words in quotes, "
+                "and for what is said, written or heard."
+            )
 
 
 def _check(request: api.SearchRequest) -> None:

@@ -27,6 +27,7 @@ from vidence.ranker.ranking import Tier
 from vidence.ranker.scoring.calibration import CERTAIN, calibration_of, probability
 from vidence.ranker.scoring.frames import Frames
 from vidence.ranker.scoring.scorer import Scorer, Verdicts
+from vidence.ranker.track_candidates import track_candidates
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(ge=0.001, le=1_000)]
@@ -159,12 +160,18 @@ class Auto(RankingMethod):
             return [np.flatnonzero(wanted) for _, wanted in searched]
         segments, allowed = zip(*searched, strict=True)
         directions = scorer.retrieval_directions() if direction is None else direction
-        found = [nearest(segments, allowed, "embeddings", it, count, one_per_video=True) for it in directions]
+        found = [
+            nearest(segments, allowed, "embeddings", it, count, one_per_video=True)
+            for it in directions
+            if it.any()
+        ]
+        clauses = (clause for event in scorer.clauses for clause in event.each())
+        by_other_tracks = [it for clause in clauses for it in track_candidates(clause, searched, count)]
         shortlists = []
         for number, (segment, wanted) in enumerate(searched):
             named = [
                 segment.locate(scorer.accepted_keys),
-                scorer.found_by_other_tracks(segment),
+                *(it[number] for it in by_other_tracks),
                 *(it.videos[it.segments == number] for it in found),
             ]
             videos = np.unique(np.concatenate(named))

@@ -9,7 +9,8 @@ import numpy as np
 from vidence.common.errors import InvalidInput
 from vidence.common.index.columns import columns
 from vidence.common.index.segment import Segment
-from vidence.common.query.kits import visual_parts
+from vidence.common.query.conditions import spelt
+from vidence.common.query.kits import sounds, visual_parts
 from vidence.common.storage.arrays import Array
 from vidence.common.tracks.records import Record
 from vidence.internal.v1.ranker_pb2 import EventDescription, ExampleRecord
@@ -17,7 +18,8 @@ from vidence.internal.v1.ranker_pb2 import EventDescription, ExampleRecord
 
 @dataclass(frozen=True)
 class Description:
-    text: str
+    text: str  # for the picture
+    asked: str  # for the other tracks
     # The (parts, D) embeddings of the text's visual parts, and their (parts,) weights.
     words: tuple[Array, Array]
     without: Array  # (things, D) the embedding of each thing that must not be seen
@@ -29,8 +31,8 @@ class Description:
     @classmethod
     def of(cls, step: EventDescription, embed_texts: Callable[[Sequence[str]], Array]) -> Self:
         parts, examples = visual_parts(step.text), [*step.like, *step.unlike]
-        if step.text and not parts:
-            raise InvalidInput("The query has no words for anything that can be seen.")
+        if step.text and not (parts or sounds(step.text)):
+            raise InvalidInput("The query has no words for anything that can be seen or heard.")
         embeddings = embed_texts([*(text for text, _ in parts), *step.without])
         extents = [
             (
@@ -40,7 +42,9 @@ class Description:
             for it in examples
         ]
         return cls(
-            step.text,
+            step.text if parts else "",
+            # A kit with only an audio section asks for that outright.
+            step.asked if parts else spelt(step.asked, heard=sounds(step.text)),
             (embeddings[: len(parts)], np.array([weight for _, weight in parts])),
             embeddings[len(parts) :],
             segment_of(examples) if examples else None,

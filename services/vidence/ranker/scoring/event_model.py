@@ -76,7 +76,7 @@ def event_model(wanted: Description, vocabulary: Vocabulary) -> EventModel:
         return frames[:: 1 + len(frames) // _MAX_JUDGED_FRAMES] if not positive.all() else none
 
     return EventModel(
-        np.frombuffer(wanted.text.encode(), np.uint8),
+        np.frombuffer(wanted.asked.encode(), np.uint8),
         np.array([probe, *ruled_out], np.float32),
         before_feedback,
         np.concatenate(topics).astype(np.float16),

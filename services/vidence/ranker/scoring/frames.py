@@ -47,6 +47,31 @@ class Runs:
         times = (it[own] for it in (self.starts_seconds, self.ends_seconds, self.key_seconds))
         return own, Runs(np.zeros(1, int), 0 * self.videos[own], self.frames[own], *times)
 
+    def cut(self, videos: Array, seconds: Array) -> "Runs":
+        """The same, with a run also beginning at each of these times in these videos."""
+        places = np.unique(np.concatenate([self._places, videos + 1j * seconds]))
+        whole, starts = np.searchsorted(self._places, places, side="right") - 1, places.imag
+        ends = self.ends_seconds[whole]
+        ends[:-1] = np.where(whole[:-1] == whole[1:], starts[1:], ends[:-1])
+        firsts = np.searchsorted(places.real, np.arange(len(self.firsts)))
+        return Runs(firsts, self.videos[whole], self.frames[whole], starts, ends, self.key_seconds[whole])
+
+    def first_from(self, videos: Array, seconds: Array) -> Array:
+        """The first run that begins at or after each time, which past a video's end is the next video's."""
+        return np.searchsorted(self._places, videos + 1j * seconds)
+
+    def best_near(self, values: Array, seconds: float) -> Array:
+        """For each run, the highest of (R,) values in those that come this near to it."""
+        first = np.searchsorted(self.videos + 1j * self.ends_seconds, self._places - 1j * seconds)
+        bounds = np.stack([first, self.first_from(self.videos, self.ends_seconds + seconds)], axis=1)
+        return np.maximum.reduceat(np.append(values, 0), bounds.ravel())[::2]
+
+    @lazy
+    def _places(self) -> Array:
+        """Complex numbers sort by their real part first, so these ascend by video and then by time."""
+        places: Array = self.videos + 1j * self.starts_seconds
+        return places
+
 
 class Frames:
     """The videos ascend, and there is at least one. N counts their key frames."""

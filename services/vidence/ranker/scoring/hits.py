@@ -7,10 +7,12 @@ import numpy as np
 
 from vidence.common.query.likely import LIKELY
 from vidence.common.similarity import dot
+from vidence.common.tracks.records import PICTURE
 from vidence.internal.v1.ranker_pb2 import Candidate, Evidence
 from vidence.ranker.scoring.calibration import probability
 from vidence.ranker.scoring.chains import best_chain
-from vidence.ranker.scoring.moments import Localiser, Stretch, step_moments
+from vidence.ranker.scoring.moments import Stretch, step_moments
+from vidence.ranker.scoring.other_tracks import ABSENT
 from vidence.ranker.scoring.reasons import clear_concepts
 from vidence.ranker.scoring.scorer import Curves, Scorer
 
@@ -24,14 +26,16 @@ def of_steps(scorer: Scorer, curves: Curves, least: float = 0, *, every_moment: 
     hit, log_odds = Candidate(video_key=curves.segment["keys"][curves.video], probability=0), curves.log_odds
     if not (peaks := best_chain(log_odds, curves.runs, scorer.within_seconds)):
         return hit
-    weakest = log_odds[peaks, range(len(peaks))].min()
+    if (weakest := log_odds[peaks, range(len(peaks))].min()) <= ABSENT:
+        return hit
     hit.probability = 1 if hit.video_key in scorer.accepted_keys else float(probability(weakest))
     if hit.probability < least:
         return hit
     if peaks[1:]:
-        moments = list(enumerate(step_moments(curves.runs, log_odds, curves.rejected, peaks)))
+        passages = curves.found.passages(curves.leaders)
+        moments = list(enumerate(step_moments(curves.runs, log_odds, curves.rejected, passages, peaks)))
     else:
-        found = Localiser(curves.runs, log_odds[:, 0], curves.rejected[:, 0]).moments()
+        found = curves.localiser(0).moments()
         best = [] if every_moment else [next(found)]
         floor = max(least if every_moment else LIKELY, 1e-15)  # which leaves out what is rejected
         more = itertools.takewhile(lambda it: probability(log_odds[it.peak, 0]) >= floor, found)
@@ -56,8 +60,7 @@ def of_steps(scorer: Scorer, curves: Curves, least: float = 0, *, every_moment: 
 def of_each_event(scorer: Scorer, curves: Curves, least: float) -> Iterator[tuple[int, Candidate]]:
     """Each event that is at least that probable, with its best moment."""
     for event in np.flatnonzero(probability(curves.log_odds.max(axis=0)) >= least).tolist():
-        moment = next(Localiser(curves.runs, curves.log_odds[:, event], curves.rejected[:, event]).moments())
-        best = _evidence(scorer, curves, event, moment)
+        best = _evidence(scorer, curves, event, next(curves.localiser(event).moments()))
         key = curves.segment["keys"][curves.video]
         yield event, Candidate(video_key=key, probability=best.probability, evidence=[best])
 
@@ -66,16 +69,21 @@ def _evidence(scorer: Scorer, curves: Curves, event: int, moment: Stretch) -> Ev
     runs, peak, segment = curves.runs, moment.peak, curves.segment
     row, log_odds = curves.rows[peak], curves.log_odds[peak, event]
     middle = (runs.starts_seconds[peak] + runs.ends_seconds[peak]) / 2
-    # A hit names only the examples of its first step.
-    examples = scorer.events[0].examples[: 0 if event else None]
-    return Evidence(
+    evidence = Evidence(
+        track=PICTURE,
         start_seconds=runs.starts_seconds[moment.first],
         end_seconds=runs.ends_seconds[moment.last],
         peak_seconds=runs.key_seconds[peak] if runs.seen[peak] else middle,
         score=log_odds,
         probability=float(probability(log_odds)),
-        concepts=clear_concepts(
-            scorer.vocabulary, segment, row, scorer.events[event].named.tolist() if log_odds > 0 else ()
-        ),
-        example=int(dot(segment["embeddings"][row][None], examples).argmax()) if len(examples) else None,
     )
+    if (leader := curves.leaders[peak, event]) >= 0:
+        evidence.track, evidence.text = curves.found.tracks[leader], curves.found.spans[leader].text
+        evidence.peak_seconds = middle
+        return evidence
+    named = scorer.events[event].named.tolist() if log_odds > 0 else ()
+    evidence.concepts.extend(clear_concepts(scorer.vocabulary, segment, row, named))
+    # A hit names only the examples of its first step.
+    if len(examples := scorer.events[0].examples[: 0 if event else None]):
+        evidence.example = int(dot(segment["embeddings"][row][None], examples).argmax())
+    return evidence

@@ -16,9 +16,11 @@ _COMPARED_LOG_ODDS = -2
 _ACCEPTED_LOG_ODDS = 3
 
 
-def apply(event: EventModel, frames: Frames, by_frame: Array, by_run: Array) -> tuple[Array, Array]:
+def apply(
+    event: EventModel, frames: Frames, runs: Runs, by_frame: Array, by_run: Array
+) -> tuple[Array, Array]:
     """Return the (R,) log-odds with accepted footage raised, and whether each run is rejected."""
-    runs, keys = frames.runs, frames.segment["keys"][frames.videos]
+    keys = frames.segment["keys"][frames.videos]
     log_odds, rejected = by_run.copy(), _copies_of_rejected(event, frames, by_frame)[runs.frames]
     for video in np.flatnonzero(np.isin(keys, event.judged_keys)).tolist():
         place, own = runs.of_video(video)
@@ -32,7 +34,9 @@ def apply(event: EventModel, frames: Frames, by_frame: Array, by_run: Array) -> 
         for start, end in event.judged_extents_seconds[judged & ~event.judged_relevant]:
             rejected[place] |= _touched(own, start, end)
             if start == end:
-                rejected[place] |= _moment_at(event, Frames(frames.segment, frames.videos[[video]]), start)
+                rejected[place] |= _moment_at(
+                    event, Frames(frames.segment, frames.videos[[video]]), own, start
+                )
         for start, end in event.judged_extents_seconds[judged & event.judged_relevant]:
             if not np.isinf(end):
                 rejected[place] &= ~_touched(own, start, end)
@@ -47,10 +51,12 @@ def _touched(runs: Runs, start: float, end: float) -> Array:
     return np.asarray(touched)
 
 
-def _moment_at(event: EventModel, frames: Frames, seconds: float) -> Array:
+def _moment_at(event: EventModel, frames: Frames, runs: Runs, seconds: float) -> Array:
     """(R,) the runs of the moment that the user saw at this time, since a No to it is a No to all of it."""
-    runs = frames.runs
-    log_odds = frames.log_odds(event.probe_before_feedback[None])[runs.frames, 0]
+    own_frames = frames.runs.frames[
+        np.searchsorted(frames.runs.ends_seconds[:-1], runs.starts_seconds, "right")
+    ]
+    log_odds = frames.log_odds(event.probe_before_feedback[None])[own_frames, 0]
     marked, inside = _touched(runs, seconds, seconds).argmax(), np.zeros(len(log_odds), bool)
     for moment in Localiser(runs, log_odds, inside).moments():
         inside[moment.first : moment.last + 1] = moment.first <= marked <= moment.last

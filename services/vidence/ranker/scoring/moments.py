@@ -33,10 +33,14 @@ class Stretch:
 
 
 class Localiser:
-    """Finds the moments in one event's (R,) log-odds. Rejected runs are in none, unless all are."""
+    """Finds the moments in one event's (R,) log-odds. Rejected runs are in none, unless all are.
 
-    def __init__(self, runs: Runs, log_odds: Array, rejected: Array) -> None:
+    Where another track than the picture leads, `passages` are not negative, and a moment keeps to its own.
+    """
+
+    def __init__(self, runs: Runs, log_odds: Array, rejected: Array, passages: Array | None = None) -> None:
         self._runs, self._log_odds = runs, log_odds
+        self._passages = np.full(len(log_odds), -1) if passages is None else passages
         self._seconds = runs.ends_seconds - runs.starts_seconds
         self._free = ~rejected | rejected.all()
         rising = np.flatnonzero(self._free)[np.argsort(log_odds[self._free])]
@@ -45,7 +49,7 @@ class Localiser:
 
     def moments(self) -> Iterator[Stretch]:
         """The best first, and none overlapping. What does not rise from the background is none."""
-        seen, best = self._runs.seen, self._log_odds.max()
+        seen, best = self._runs.seen | (self._passages >= 0), self._log_odds.max()
         floor = min(self._background + _HEIGHT_KEPT * (best - self._background), self._threshold(best))
         for place, peak in enumerate(np.lexsort((~seen, -self._log_odds)).tolist()):
             if self._log_odds[peak] < floor:
@@ -56,6 +60,8 @@ class Localiser:
     def around(self, peak: int, allowed: Array | None = None) -> Stretch:
         """Grow a moment over the (R,) allowed runs that no earlier one has taken."""
         free = self._free if allowed is None else self._free & allowed
+        if self._passages[peak] >= 0:
+            free = free & (self._passages == self._passages[peak])
         threshold, ends = self._threshold(self._log_odds[peak]), []
         for direction in (-1, 1):
             end, run, dip = peak, peak + direction, 0.0
@@ -73,7 +79,9 @@ class Localiser:
         return float(min(falls_to, max(_CLEAR_LOG_ODDS, (peak + self._background) / 2)))
 
 
-def step_moments(runs: Runs, log_odds: Array, rejected: Array, peaks: Sequence[int]) -> list[Stretch]:
+def step_moments(
+    runs: Runs, log_odds: Array, rejected: Array, passages: Array, peaks: Sequence[int]
+) -> list[Stretch]:
     """One for each step, from (R, steps) log-odds and each step's run."""
     found: list[Stretch] = []
     for step, peak in enumerate(peaks):
@@ -81,5 +89,7 @@ def step_moments(runs: Runs, log_odds: Array, rejected: Array, peaks: Sequence[i
         allowed = log_odds[:, step] >= log_odds[:, step : step + 2].max(axis=1)
         allowed[: found[-1].last + 1 if found else 0] = False
         allowed[min(peaks[step + 1 :], default=len(allowed)) :] = False
-        found.append(Localiser(runs, log_odds[:, step], rejected[:, step]).around(peak, allowed))
+        found.append(
+            Localiser(runs, log_odds[:, step], rejected[:, step], passages[:, step]).around(peak, allowed)
+        )
     return found

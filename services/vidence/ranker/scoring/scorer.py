@@ -1,6 +1,6 @@
 """Scores videos against events: each track gives log-odds over time, and judgments have the last word."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from vidence.common.index.segment import Segment
 from vidence.common.query.vocabulary import Vocabulary
 from vidence.common.storage.arrays import Array
-from vidence.common.tracks.registry import TRACKS
 from vidence.internal.v1.ranker_pb2 import Window
 from vidence.ranker.blocks import map_blocks
 from vidence.ranker.scoring import judgments
@@ -16,6 +15,8 @@ from vidence.ranker.scoring.calibration import CERTAIN
 from vidence.ranker.scoring.chains import chain_log_odds
 from vidence.ranker.scoring.event_model import EventModel
 from vidence.ranker.scoring.frames import Frames, Runs
+from vidence.ranker.scoring.moments import Localiser
+from vidence.ranker.scoring.other_tracks import ABSENT, Clauses, Found
 from vidence.ranker.scoring.windows import Windows
 
 _MICROSHOTS_AT_ONCE = 8_192
@@ -42,6 +43,12 @@ class Curves:
     runs: Runs
     log_odds: Array  # (R, events)
     rejected: Array  # (R, events) bool
+    found: Found
+    leaders: Array  # (R, events) which of the spans that were found gives the evidence, or -1 for the picture
+
+    def localiser(self, event: int) -> Localiser:
+        passages = self.found.passages(self.leaders[:, event])
+        return Localiser(self.runs, self.log_odds[:, event], self.rejected[:, event], passages)
 
 
 class Scorer:
@@ -50,10 +57,12 @@ class Scorer:
         events: Sequence[bytes],
         vocabulary: Vocabulary,
         within_seconds: float,
+        embed_sound: Callable[[str], Array],
         windows: Sequence[Window] = (),
     ) -> None:
         self._windows = Windows(windows)
         self.events = list(map(EventModel.from_bytes, events))
+        self.clauses = [Clauses.of(event, embed_sound) for event in self.events]
         self.vocabulary, self.within_seconds = vocabulary, within_seconds
         self._probes = np.concatenate([event.probes for event in self.events])
         self._firsts = np.cumsum([0, *(len(event.probes) for event in self.events)])
@@ -67,18 +76,16 @@ class Scorer:
         ruled_out = np.add.reduceat(self._probes[:, :-1], self._firsts[:-1]) - wanted
         return np.where(wanted.any(axis=1, keepdims=True), wanted, -ruled_out).astype(np.float16)
 
-    def found_by_other_tracks(self, segment: Segment) -> Array:
-        """The videos in which a track other than the picture has anything to show."""
-        return np.array([video for _, video, *_ in self._other_evidence(segment)], np.int64)
-
     def score(self, segment: Segment, videos: Array) -> Verdicts:
         def of_block(block: Array) -> tuple[Array, Array, Array]:
-            runs, by_run, rejected = self._within_dates(Frames(segment, block))
-            firsts = runs.firsts
-            log_odds = np.maximum.reduceat(chain_log_odds(by_run, runs, self.within_seconds)[-1], firsts)
-            log_odds[np.isin(segment["keys"][block], self.accepted_keys)] = CERTAIN
-            has_rejected = np.logical_or.reduceat(rejected.any(axis=1), firsts)
-            return log_odds, has_rejected & (log_odds < 0), np.maximum.reduceat(by_run, firsts)
+            runs, by_run, rejected, _ = self._curves(
+                Frames(segment, block), Found(self.clauses, segment, block)
+            )
+            log_odds = np.maximum.reduceat(chain_log_odds(by_run, runs, self.within_seconds)[-1], runs.firsts)
+            log_odds[log_odds <= ABSENT] = -np.inf
+            log_odds[np.isin(segment["keys"][block], self.accepted_keys) & (log_odds > -np.inf)] = CERTAIN
+            has_rejected = np.logical_or.reduceat(rejected.any(axis=1), runs.firsts)
+            return log_odds, has_rejected & (log_odds < 0), np.maximum.reduceat(by_run, runs.firsts)
 
         nothing = np.zeros(0), np.zeros(0, bool), np.zeros((0, len(self.events)))
         blocks = map_blocks(of_block, segment, "embeddings", videos, _MICROSHOTS_AT_ONCE)
@@ -86,54 +93,40 @@ class Scorer:
 
     def curves(self, segment: Segment, videos: Array) -> Iterator[Curves]:
         if len(videos):
-            frames = Frames(segment, videos)
-            all_runs, log_odds, rejected = self._within_dates(frames)
+            frames, found = Frames(segment, videos), Found(self.clauses, segment, videos)
+            all_runs, log_odds, rejected, leaders = self._curves(frames, found)
             for number, video in enumerate(videos.tolist()):
                 own, runs = all_runs.of_video(number)
-                yield Curves(segment, video, frames.rows[runs.frames], runs, log_odds[own], rejected[own])
+                rows = frames.rows[runs.frames]
+                yield Curves(segment, video, rows, runs, log_odds[own], rejected[own], found, leaders[own])
 
-    def _within_dates(self, frames: Frames) -> tuple[Runs, Array, Array]:
-        """The runs that lie within the filter's dates, with their curves."""
-        log_odds, rejected = self._curves(frames)
-        kept, runs = self._windows.cut(frames.runs, frames.segment["keys"][frames.videos])
-        return runs, log_odds[kept], rejected[kept]
-
-    def _curves(self, frames: Frames) -> tuple[Array, Array]:
-        """The runs' (R, events) log-odds, and where the user has rejected them."""
-        runs, of_probes = frames.runs, frames.log_odds(self._probes)
+    def _curves(self, frames: Frames, found: Found) -> tuple[Runs, Array, Array, Array]:
+        """The runs that lie within the filter's dates, and the fields of `Curves` that are (R, events)."""
+        runs, of_probes = found.cut(frames.runs), frames.log_odds(self._probes)
         by_frame = of_probes[:, self._firsts[:-1]]
         log_odds = by_frame[runs.frames]
-        for number, video, start, end, evidence in self._other_evidence(frames.segment):
-            during = (
-                (frames.videos[runs.videos] == video)
-                & (runs.starts_seconds < end)
-                & (start < runs.ends_seconds)
-            )
-            # Either track alone may show the event, so their odds add.
-            log_odds[during, number] = np.logaddexp(log_odds[during, number], evidence)
-        rejected = np.zeros(log_odds.shape, bool)
-        for number, event in enumerate(self.events):
+        rejected, leaders = np.zeros(log_odds.shape, bool), np.full(log_odds.shape, -1)
+        for number, (event, clauses) in enumerate(zip(self.events, self.clauses, strict=True)):
+            own, own_leaders = log_odds[:, number], leaders[:, number]
+            if not clauses.literal:
+                own = found.added(clauses.plain, own, own_leaders)
             if len(event.probes) > 1:
-                ruled_out = of_probes[:, self._firsts[number] + 1 : self._firsts[number + 1]]
-                log_odds[:, number] = _without(log_odds[:, number], ruled_out[runs.frames])
+                own = _without(
+                    own, of_probes[runs.frames, self._firsts[number] + 1 : self._firsts[number + 1]]
+                )
+            if clauses.literal:
+                own = found.added(clauses.plain, own, own_leaders)
+            if clauses.required:
+                shows = event.probes[:, :-1].any()
+                own = found.required(clauses.required, runs, own if shows else None, own_leaders)
+            asked = own
             if len(event.judged_keys):
-                judged = judgments.apply(event, frames, by_frame[:, number], log_odds[:, number])
-                log_odds[:, number], rejected[:, number] = judged
-        return np.where(rejected, -CERTAIN, log_odds), rejected
-
-    def _other_evidence(self, segment: Segment) -> Iterator[tuple[int, int, float, float, float]]:
-        """The event, video, start, end and log-odds of each span that another track's retriever finds."""
-        for track in TRACKS.values():
-            for number, event in enumerate(self.events if track.retriever else ()):
-                if track.retriever and event.text.size:
-                    spans = track.retriever(
-                        event.text.tobytes().decode(), {it: segment[it] for it in track.columns}
-                    )
-                    videos = segment.videos_of(next(iter(track.columns)), spans.rows).tolist()
-                    for span in zip(
-                        videos, spans.starts_seconds, spans.ends_seconds, spans.log_odds, strict=True
-                    ):
-                        yield number, *span
+                own, rejected[:, number] = judgments.apply(event, frames, runs, by_frame[:, number], own)
+            log_odds[:, number] = np.where(
+                asked <= ABSENT, ABSENT, np.where(rejected[:, number], -CERTAIN, own)
+            )
+        kept, runs = self._windows.cut(runs, frames.segment["keys"][frames.videos])
+        return runs, log_odds[kept], rejected[kept], leaders[kept]
 
 
 def _without(wanted: Array, ruled_out: Array) -> Array:

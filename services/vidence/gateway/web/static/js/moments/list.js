@@ -5,7 +5,8 @@ import { h } from "../dom.js";
 import { peak, span } from "../format.js";
 import { downloadClip } from "../player/clip.js";
 import { play } from "../player/opening.js";
-import { chips, folderLine, iconButton, thumbnail } from "../widgets.js";
+import { folderLine, iconButton, thumbnail } from "../widgets.js";
+import { evidence } from "./evidence.js";
 import { verdictBadge } from "./verdict.js";
 
 const shown = new WeakMap();
@@ -46,7 +47,7 @@ export function momentRow(found, ...details) {
       h("h3", {}, video.name),
       folderLine(video),
       h("p", {}, verdictBadge(moment.probability), details),
-      chips(moment.concepts),
+      evidence(moment),
     ),
     iconButton("download", `Download ${where}`, () => downloadClip(video, moment)),
   );

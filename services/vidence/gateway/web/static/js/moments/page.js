@@ -27,7 +27,7 @@ export async function show(element, signal) {
   const notes = await despiteLosses(query, (left) => ((query = left), more()), signal);
   const back = h("a.button", { href: query.with({ in: "" }).url }, icon("search"), "Back to the search");
   const subject =
-    query.get("q") || query.get("event") || (query.examples.length ? "Like the examples" : "Anything");
+    query.text || query.get("event") || (query.examples.length ? "Like the examples" : "Anything");
   fill(
     element,
     heading("Moments", { lines: h("p.quiet.words", {}, subject) }, back),

@@ -4,16 +4,19 @@ import { call } from "../api.js";
 import { modal } from "../dialogs.js";
 import { fill, h, icon, refill, shortcuts } from "../dom.js";
 import { clock, facts, span } from "../format.js";
+import { quotation } from "../moments/evidence.js";
 import { attempt, button, chips, failureNotice, folderLine, iconButton, note, timeline } from "../widgets.js";
 import { downloadClip } from "./clip.js";
 import { Filmstrip } from "./filmstrip.js";
 import { feed } from "./source.js";
+import { Transcript } from "./transcript.js";
 
 export class Player {
   /** `actions` has mark(hit, seconds), and among results also judge, verdictOn and move. */
   constructor(actions, onClose) {
     this.actions = actions;
     this.filmstrip = new Filmstrip((seconds) => this.seek(seconds));
+    this.transcript = new Transcript((seconds) => this.seek(seconds));
     const byArrows = shortcuts({
       ArrowLeft: () => this.filmstrip.step(-1),
       ArrowRight: () => this.filmstrip.step(1),
@@ -30,7 +33,7 @@ export class Player {
       "Player",
       this.heading,
       h(".stage", {}, this.screen, this.track, this.filmstrip.element),
-      h("aside", {}, this.controls, this.seen, this.reasons),
+      h("aside", {}, this.controls, this.seen, this.reasons, this.transcript.element),
     );
     const keys = shortcuts({
       y: () => this.judge("like"),
@@ -69,6 +72,7 @@ export class Player {
     };
     fill(this.track, timeline(moments, video.duration_seconds, mark), h(".playhead"));
     this.filmstrip.clear();
+    attempt(() => this.transcript.show(video, signal).then(() => this.showTime()));
     this.showHeading();
     this.showVerdict();
     this.showReasons();
@@ -192,6 +196,7 @@ export class Player {
     refill(
       this.reasons,
       steps && h("section", {}, h("h3", {}, "Steps"), h("ol.steps", {}, steps.map(step))),
+      moments.map(quotation),
       section("Why it matches", [...concepts, ...together]),
       section("Closest example", example ? [example] : []),
       section(
@@ -204,6 +209,7 @@ export class Player {
 
   showTime() {
     this.track.style.setProperty("--at", this.seconds / this.hit.video.duration_seconds);
+    this.transcript.follow(this.seconds);
     const microshot = this.filmstrip.follow(this.seconds);
     if (microshot !== this.microshot)
       fill(

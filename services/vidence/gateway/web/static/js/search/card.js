@@ -3,8 +3,9 @@
 import { mediaUrl } from "../api.js";
 import { fill, h } from "../dom.js";
 import { clock, peak, span, tenths } from "../format.js";
+import { evidence } from "../moments/evidence.js";
 import { verdictBadge } from "../moments/verdict.js";
-import { chips, coverSeconds, folderLine, iconButton, loop, thumbnail, timeline } from "../widgets.js";
+import { coverSeconds, folderLine, iconButton, loop, thumbnail, timeline } from "../widgets.js";
 
 // Long enough that sweeping the pointer across the page renders nothing.
 const HOVER_MILLISECONDS = 120;
@@ -60,7 +61,7 @@ export class Card {
     ].filter(Boolean);
     fill(
       this.reasons,
-      steps ? h("ol.steps", {}, steps.map(step)) : chips([...remarks, ...(moments[0]?.concepts ?? [])]),
+      steps ? h("ol.steps", {}, steps.map(step)) : evidence(moments[0], remarks),
     );
     return this;
   }

@@ -7,7 +7,7 @@ import { clock, percent } from "../format.js";
 import { go } from "../router.js";
 import { attempt, button, chooseFiles, iconButton, note, thumbnail } from "../widgets.js";
 import { MethodChoice } from "./methods.js";
-import { FILTERS, parseFile, parseMark, Query, stepName } from "./query.js";
+import { CONDITIONS, FILTERS, parseFile, parseMark, Query, stepName } from "./query.js";
 
 const TYPING_MILLISECONDS = 900;
 
@@ -21,8 +21,8 @@ export class SearchForm {
     this.words = h("textarea", {
       name: "q",
       rows: 1,
-      placeholder: "Describe what is seen",
-      "aria-label": "Describe what is seen",
+      placeholder: "Describe what is seen, said or heard",
+      "aria-label": "Describe what is seen, said or heard",
     });
     this.words.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -33,6 +33,9 @@ export class SearchForm {
     this.filters = h(
       ".filters",
       { hidden: true, onchange: ({ target }) => this.filterChanged(target) },
+      field("Said", { name: "said", placeholder: "Spoken words" }),
+      field("Written", { name: "written", placeholder: "Words on screen" }),
+      field("Heard", { name: "heard", placeholder: "A sound" }),
       field("Tags", { name: "tags", placeholder: "trip=Rome, year=2019" }),
       field("Shortest (s)", { name: "min", type: "number", min: 0, step: "any" }),
       field("Longest (s)", { name: "max", type: "number", min: 0, step: "any" }),
@@ -111,13 +114,13 @@ export class SearchForm {
   show(query) {
     if (query.url !== this.shown?.url) fill(this.offer);
     this.methods.offer(query.get("method"), query.get("event"));
-    for (const name of ["q", "without", ...FILTERS]) {
+    for (const name of ["q", "without", ...CONDITIONS, ...FILTERS]) {
       const [input, value] = [this.element.elements[name], query.get(name)];
       // Setting a value ends the typing in it, and would lose what has been typed but not yet sent.
       if (value !== this.shown?.get(name) && value !== input.value) input.value = value;
     }
     this.shown = query;
-    const filtered = FILTERS.some((name) => query.get(name));
+    const filtered = [...CONDITIONS, ...FILTERS].some((name) => query.get(name));
     this.toggle.classList.toggle("active", filtered);
     if (filtered) attempt(() => this.showFilters(true));
     const event = query.get("event") && chip("event", query.get("event"), icon("save"), query.get("event"));

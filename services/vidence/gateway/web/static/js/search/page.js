@@ -167,7 +167,7 @@ class SearchPage {
   }
 
   showQuery(query) {
-    document.title = `${query.get("q").slice(0, 60) || query.get("event") || "Search"} · Vidence`;
+    document.title = `${query.text.slice(0, 60) || query.get("event") || "Search"} · Vidence`;
     this.element.classList.toggle("at-home", query.isEmpty);
     this.form.show(query);
     const lookCloser = () => this.searchWith({ closer: "1" }, { lookSeconds: LOOK_SECONDS });

@@ -1,12 +1,13 @@
 // A search as it stands in the address:
 //   ?q=words&like=VIDEO@12.5&unlike=VIDEO@3&file=FILE_ID/name&event=&method=&tags=&min=&max=&from=&to=
-//   &without=WORDS,WORDS&closer=1&least=PERCENT&then=STEP&within=SECONDS
+//   &said=&written=&heard=&without=WORDS,WORDS&closer=1&least=PERCENT&then=STEP&within=SECONDS
 // A step is words:TEXT, event:NAME or file:FILE_ID/name.
 
 import { parsePhrases, parseTags } from "../format.js";
 import { link } from "../router.js";
 
 export const FILTERS = ["tags", "min", "max", "from", "to", "least", "method"];
+export const CONDITIONS = ["said", "written", "heard"];
 const EXAMPLES = ["like", "unlike", "file"];
 
 export function markAt(videoId, seconds) {
@@ -57,7 +58,7 @@ export class Query {
   }
 
   get isEmpty() {
-    return !["q", "without", "like", "file", "event"].some((name) => this.get(name));
+    return !["q", ...CONDITIONS, "without", "like", "file", "event"].some((name) => this.get(name));
   }
 
   /** Each as [name, value], in the order in which they were given. */
@@ -67,7 +68,7 @@ export class Query {
 
   /** What each step is called, the first one too. A search with one step has none. */
   get steps() {
-    const first = this.get("q").split("\n")[0] || this.get("event") || "Like the examples";
+    const first = this.text.split("\n")[0] || this.get("event") || "Like the examples";
     return this.get("then") ? [first, ...this.fields.getAll("then").map(stepName)] : undefined;
   }
 
@@ -129,10 +130,16 @@ export class Query {
     };
   }
 
+  /** The words, with each condition as the server reads it: said:"good morning". */
+  get text() {
+    const spelt = (name) => this.get(name) && `${name}:"${this.get(name).replace(/["“”„«»「」]/g, " ")}"`;
+    return [this.get("q"), ...CONDITIONS.map(spelt)].filter(Boolean).join(" ");
+  }
+
   get request() {
     const { filter, judgments } = this;
     return {
-      text: this.get("q"),
+      text: this.text,
       without: parsePhrases(this.get("without")),
       event: this.get("event"),
       method: this.get("method"),

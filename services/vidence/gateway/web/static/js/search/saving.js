@@ -4,10 +4,10 @@ import { call } from "../api.js";
 import { ask, field } from "../dialogs.js";
 import { go } from "../router.js";
 import { toast } from "../widgets.js";
-import { Query } from "./query.js";
+import { CONDITIONS, Query } from "./query.js";
 
 // The fields of the address that an event keeps.
-const KEPT = ["q", "without", "like", "unlike", "file", "method"];
+const KEPT = ["q", ...CONDITIONS, "without", "like", "unlike", "file", "method"];
 
 function showSaved(query, name) {
   go(query.dropping((field) => KEPT.includes(field)).with({ event: name }).url);
@@ -36,9 +36,11 @@ export function saveAsEvent() {
 export async function updateEvent() {
   const query = new Query();
   const { event: name, text, without, method, like, unlike } = query.request;
+  // Conditions alone narrow the event's own words down, as they did in the search.
+  const own = text && !query.get("q") ? (await call("GetEvent", { name })).event.text : "";
   await call("EditEvent", {
     name,
-    text: text || undefined,
+    text: `${own} ${text}`.trim() || undefined,
     without: without.length ? { phrases: without } : undefined,
     method: method || undefined,
     like,
