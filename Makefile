@@ -37,7 +37,7 @@ down: $(INSTALLED) ## Stop what `make up` started
 	@$(BIN)/python -m deploy.local_cluster down
 
 test: lint servers ## Run every check and test
-	OMP_NUM_THREADS=1 $(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 servers: ## Install the servers that the tests start, where they are missing
 	deploy/install-servers nats-server redis-server postgres weed grpcurl chromium firefox geckodriver strace espeak-ng

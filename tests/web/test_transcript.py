@@ -8,7 +8,8 @@ def test_what_is_said_is_found_quoted_as_text_and_sought_by_a_click(page, served
     video = media.write_video(tmp_path / "talk.mp4", [(media.pattern(3), 12)], fps=5)
     escaped = HOSTILE.replace("<", "&lt;").replace(">", "&gt;")
     video.with_suffix(".vtt").write_text(
-        f"WEBVTT\n\n00:01.000 --> 00:03.000\nWelcome aboard {escaped}\n\n00:09.000 --> 00:11.000\nMind the gap\n"
+        f"WEBVTT\n\n00:01.000 --> 00:03.000\nWelcome aboard {escaped}\n\n"
+        "00:09.000 --> 00:11.000\nMind the gap\n"
     )
     served.client().index(video, tracks="speech")
     page.goto("/")
