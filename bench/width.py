@@ -1,6 +1,7 @@
 """Times each feature through the command, the Python client, gRPC and HTTP, on generated libraries."""
 
 import argparse
+import base64
 import http.client
 import json
 import statistics
@@ -20,7 +21,7 @@ from bench.scale import read_into_memory
 from deploy.cluster import Cluster
 from tests.media import BIKES
 from vidence.cli.output import print_table
-from vidence.client import Client, Filter
+from vidence.client import Client, Filter, tuning
 from vidence.common.runtime.access import PUBLIC_CALLS
 from vidence.common.runtime.channels import open_channel
 
@@ -34,7 +35,7 @@ class Use:
 
     command: list[str] | None
     python: Callable[[Client], object] | None
-    method: str
+    method: str  # empty if the client does the work
     request: dict
 
 
@@ -42,6 +43,9 @@ def uses(queries: Queries, scratch: Path) -> dict[str, Use]:
     """With new words and videos each time, so that no answer is cached."""
     text, then, video, at = queries.text(), queries.text(), queries.video(), time.time() % 7
     like, few, real = {"like": [{"video": video}]}, {"thousandth": "7"}, {"kind": "real"}
+    cuts = [{"video": "real", "start_seconds": at + it, "end_seconds": at + it + 1} for it in (0, 2)]
+    spans = ["{video}@{start_seconds:.2f}-{end_seconds:.2f}".format(**it) for it in cuts]
+    folder = str(BIKES.parent)
 
     def search(flags: list[str], options: dict, request: dict | None = None, words: str = text) -> Use:
         request = {"text": words, **(request or options)}
@@ -57,6 +61,11 @@ def uses(queries: Queries, scratch: Path) -> dict[str, Use]:
         "  filtered": search(
             ["--tag=tenth=0"], {"where": Filter(tags={"tenth": "0"})}, {"filter": {"tags": {"tenth": "0"}}}
         ),
+        "  since a date": search(
+            ["--after=3650d"], {"where": Filter(recorded_after="3650d")}, {"filter": {"after": "3650d"}}
+        ),
+        "  grouping copies": search(["--group-copies"], {"group_copies": True}),
+        "  best frame": search(["--method=best-frame"], {"method": "best-frame"}),
         "  in order": search(["--then", then], {"then": [then]}, {"then": [{"text": then}]}),
         "  mrf": search(["--method=mrf"], {"method": "mrf"}),
         "search by example": by_example("auto"),
@@ -99,6 +108,53 @@ def uses(queries: Queries, scratch: Path) -> dict[str, Use]:
             "GetClip",
             {"video": "real", "start_seconds": at, "end_seconds": at + 2},
         ),
+        "reel of two seconds": Use(
+            ["clip", *spans, "--out", str(scratch / f"{at}.mp4")],
+            lambda it: it.reel(spans, scratch / f"{at}.mp4"),
+            "GetReel",
+            {"spans": cuts},
+        ),
+        "timeline": Use(
+            ["timeline", *spans, "--out", str(scratch / f"{at}.xml")],
+            lambda it: it.timeline(spans, scratch / f"{at}.xml"),
+            "GetTimeline",
+            {"spans": cuts, "format": "TIMELINE_FORMAT_XML"},
+        ),
+        "copies of a video": Use(
+            ["duplicates", video], lambda it: it.duplicates(video), "FindCopies", {"of": {"video": video}}
+        ),
+        "copies in a thousandth": Use(
+            ["duplicates", "--tag=thousandth=7"],
+            lambda it: it.duplicates(where=Filter(tags=few)),
+            "FindCopies",
+            {"filter": {"tags": few}},
+        ),
+        "export a thousandth": Use(
+            ["export", str(scratch / f"{at}.npz"), "--tag=thousandth=7"],
+            lambda it: it.features(where=Filter(tags=few)),
+            "ExportFeatures",
+            {"selection": {"filter": {"tags": few}}},
+        ),
+        "embed a text": Use(None, lambda it: it.embed_text(text), "EmbedText", {"text": text}),
+        "list labels": Use(None, lambda it: it.labels("saved"), "ListLabels", {"event": "saved"}),
+        "evaluate a thousandth": Use(
+            ["eval", "--event=saved", "--tag=thousandth=7"],
+            lambda it: tuning.evaluate(it, *tuning.event_task(it, ["saved"]), where=Filter(tags=few)),
+            "",
+            {},
+        ),
+        "scan, excluding": Use(
+            ["index", folder, "--exclude=*.mp4"],
+            lambda it: it.index(folder, exclude="*.mp4"),
+            "RegisterFiles",
+            {"paths": [base64.b64encode(folder.encode()).decode()], "exclude": ["*.mp4"]},
+        ),
+        "correct a date": Use(
+            ["date", video, "--shift=1h"],
+            lambda it: it.set_date(video, shift_seconds=3600),
+            "DateVideos",
+            {"selection": {"videos": [video]}, "shift_seconds": 3600},
+        ),
         "tag": Use(
             ["tag", video, f"seen={at}"],
             lambda it: it.tag(video, tags={"seen": str(at)}),
@@ -126,13 +182,13 @@ def over_http(connection: http.client.HTTPConnection, use: Use) -> None:
         raise RuntimeError(body)
 
 
-def measure(library: Path, scratch: Path) -> Iterator[tuple[str, str]]:
+def measure(library: Path, scratch: Path, only: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     """Each feature's median milliseconds through each interface."""
-    import vidence.v1.quiz_pb2  # noqa: F401  - the client has no quiz, so nothing else loads these
-
     read_into_memory(library.glob("indexes/ranker-0/*"))
     with (
-        Cluster(scratch, {"VIDENCE_LIBRARY": str(library)}) as cluster,
+        Cluster(
+            scratch, {"VIDENCE_LIBRARY": str(library), "VIDENCE_SOURCE_ROOTS": str(BIKES.parent)}
+        ) as cluster,
         Client(server=cluster.server) as client,
         open_channel(cluster.server) as channel,
     ):
@@ -143,6 +199,10 @@ def measure(library: Path, scratch: Path) -> Iterator[tuple[str, str]]:
         client.upload(BIKES, video_id="real", tags={"kind": "real"}, wait=True)
         for name in ("saved", "judged"):
             client.save_event(name, queries.text(), like=[queries.video()], replace=True)
+        labelled = client.videos(Filter(tags={"thousandth": "7"}))
+        rows = (f"{it.video_id},{number % 2}\n" for number, it in enumerate(labelled))
+        (scratch / "labels.csv").write_text("video,label\n" + "".join(rows))
+        client.import_labels("saved", scratch / "labels.csv")
 
         def command(use: Use) -> None:
             subprocess.run(
@@ -157,11 +217,14 @@ def measure(library: Path, scratch: Path) -> Iterator[tuple[str, str]]:
             return f"{statistics.median(times):,.0f}"
 
         for name, use in uses(queries, scratch).items():
-            over_grpc(channel, use)  # loads what the feature needs
+            if not name.strip().startswith(only):
+                continue
+            if use.method:
+                over_grpc(channel, use)  # loads what the feature needs
             web.close()  # the server drops a connection that idles
             interfaces = [
-                lambda use: over_http(web, use),
-                lambda use: over_grpc(channel, use),
+                use.method and (lambda use: over_http(web, use)),
+                use.method and (lambda use: over_grpc(channel, use)),
                 use.python and (lambda use: use.python(client)),
                 use.command and command,
             ]
@@ -173,10 +236,12 @@ def main() -> None:
     parser.add_argument(
         "libraries", type=Path, nargs="+", help="made by bench.generate, and changed a little"
     )
-    libraries, columns = parser.parse_args().libraries, []
+    parser.add_argument("--only", nargs="+", default=[""], help="the starts of the names of some features")
+    arguments = parser.parse_args()
+    libraries, columns = arguments.libraries, []
     for library in libraries:
         with tempfile.TemporaryDirectory() as scratch:
-            columns.append(dict(measure(library.absolute(), Path(scratch))))
+            columns.append(dict(measure(library.absolute(), Path(scratch), tuple(arguments.only))))
     header = ("ms: HTTP / gRPC / Python / command", *(library.name for library in libraries))
     print_table([header, *((name, *(column[name] for column in columns)) for name in columns[0])])
 

@@ -14,7 +14,7 @@ def test_bad_files_fail_with_their_reasons_and_stop_no_other(vidence, tmp_path):
     for name, data in [
         ("empty.mp4", b""),
         ("empty too.MOV", b""),
-        ("text.avi", b"hello" * 99),
+        ("text.avi", b"hello\0" * 99),
         ("notes.txt", b"x"),
     ]:
         (folder / name).write_bytes(data)

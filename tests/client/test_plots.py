@@ -18,10 +18,10 @@ def test_topics_are_plotted_best_first_and_their_names_stay_text(tmp_path):
     (axes,) = plots.per_topic(SCORES).axes
     assert [label.get_text() for label in axes.get_yticklabels()] == ["strong", "weak $x_$"]
     assert [bar.get_width() for bar in axes.patches] == [0.9, 0.2]
-    plots.write_plots(tmp_path, SCORES)
+    plots.write_plots(tmp_path, SCORES, [])
 
 
-def test_eval_writes_both_plots(vidence, sample_library, tmp_path):
+def test_eval_writes_its_plots(vidence, sample_library, tmp_path):
     (tmp_path / "topics").write_text('{"id": "1", "text": "a cartoon rabbit"}')
     (tmp_path / "qrels").write_text("1 0 bunny.mp4 1")
     vidence("eval", tmp_path / "topics", tmp_path / "qrels", "--plots", tmp_path / "plots")

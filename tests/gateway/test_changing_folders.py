@@ -51,7 +51,7 @@ def test_a_name_from_macos_is_found_as_it_is_typed(client, folder):
 
 
 def test_unchanged_files_are_not_read_again_even_those_that_failed(client, folder, reads):
-    (folder / "notes.mp4").write_text("not a video")
+    (folder / "notes.mp4").write_bytes(b"\0not a video")
     client.index(folder, tags={"a": "b"})
     cursor, reads[:] = client.status().cursor, []
     report = client.index(folder, tags={"a": "b"})

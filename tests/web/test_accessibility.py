@@ -25,7 +25,7 @@ def served(served_library, tmp_path_factory):
         client.upload(
             media.write_video(folder / "sun.mp4", [(media.shape("yellow"), 1)]), tags={"trip": "Rome"}
         )
-        (folder / "broken.mp4").write_text("not a video")
+        (folder / "broken.mp4").write_bytes(b"\0not a video")
         client.upload(folder / "broken.mp4")
         until(lambda: served.call("ListMatches")["matches"])
         yield served

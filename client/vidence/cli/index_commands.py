@@ -1,5 +1,7 @@
 """`index`, `upload`, `describe` and `retry`."""
 
+import os
+import shlex
 import sys
 import time
 from collections.abc import Callable
@@ -12,8 +14,10 @@ from vidence.cli import progress
 from vidence.cli.options import AsJson, AtQuality, Place, parse_tags
 from vidence.cli.output import SOME_FAILED, clock, count, label, print_json, say, warn
 from vidence.client import Client, Filter, IndexReport
+from vidence.client.index_calls import Choice
 from vidence.client.indexing import OnProgress
 from vidence.common.errors import InvalidInput
+from vidence.common.sources.walk import canonical
 
 Tracks = Annotated[
     list[str] | None,
@@ -31,6 +35,18 @@ def index(
     tag: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Tag every video.")] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Go on indexing as the files change.")] = False,
     descriptors: Annotated[bool, typer.Option("--descriptors", help="Then run 'describe'.")] = False,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Leave these out, now and in later scans.")
+    ] = None,
+    forget_exclude: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Stop leaving these out.")
+    ] = None,
+    include_removed: Annotated[
+        bool, typer.Option("--include-removed", help="Also take the files that you have removed.")
+    ] = False,
+    remove_clutter: Annotated[
+        bool, typer.Option("--remove-clutter", help="Erase indexed videos that scans now pass over.")
+    ] = False,
 ) -> None:
     """Index videos where they are. Known content is skipped, so run it again to resume or to add more."""
     tags = parse_tags(tag)
@@ -40,20 +56,54 @@ def index(
         raise InvalidInput(
             "--descriptors does not go with --watch: run 'vidence describe' when you need them."
         )
+    choice = Choice(
+        exclude=exclude or [],
+        forget_exclude=forget_exclude or [],
+        include_removed=include_removed,
+        remove_clutter=remove_clutter,
+    )
+
+    def with_clutter_told(report: IndexReport) -> IndexReport:
+        if report.clutter:
+            files = f"{count(len(report.clutter), 'file')}, such as {report.clutter[0]}"
+            command = shlex.join(
+                ["vidence", "index", "--remove-clutter", *place.arguments(), *map(_absolute, paths)]
+            )
+            report.notes.append(
+                f"Clutter is removed from the library: {files}"
+                if remove_clutter
+                else f"The library holds clutter or what is excluded: {files}. Remove it with: {command}"
+            )
+        return report
+
     with place.connect() as client:
         if watch:
             warn("Watching for changes. Press Ctrl-C to stop.")
             for report in client.watch(
-                *paths, quality=quality, tags=tags, tracks=tracks or (), on_progress=progress.indexing_lines()
+                *paths,
+                quality=quality,
+                tags=tags,
+                tracks=tracks or (),
+                on_progress=progress.indexing_lines(),
+                **choice,
             ):
-                _print(report, f"{time.strftime('%X')} Indexed {count(len(report.indexed), 'video')}")
+                _print(
+                    with_clutter_told(report),
+                    f"{time.strftime('%X')} Indexed {count(len(report.indexed), 'video')}",
+                )
         indexed = _run(
-            lambda show: client.index(
-                *paths, quality=quality, tags=tags, tracks=tracks or (), on_progress=show
+            lambda show: with_clutter_told(
+                client.index(
+                    *paths, quality=quality, tags=tags, tracks=tracks or (), on_progress=show, **choice
+                )
             )
         )
         described = not descriptors or _add_descriptors(client)
     _exit(indexed and described)
+
+
+def _absolute(path: str) -> str:
+    return os.fsdecode(canonical(path))
 
 
 def upload(
@@ -153,12 +203,15 @@ def _print(report: IndexReport, opening: str) -> None:
             warn(f"Warning: {label(video)}: {warning}")
     for problem in [*report.problems, *(f"{label(video)}: {video.error}" for video in report.failed)]:
         warn(f"Failed: {problem}")
+    for note in report.notes:
+        warn(note)
     parts = [
         opening,
         report.unchanged and f"{report.unchanged:,} already indexed",
         report.failed and f"{len(report.failed):,} failed",
         report.redated and f"{count(report.redated, 'date')} mended",
         report.missing and f"{report.missing:,} now missing",
+        report.removed_earlier and f"{report.removed_earlier:,} left out as removed (see --include-removed)",
         report.passed_over and f"{count(report.passed_over, 'other file')} passed over",
     ]
     say(", ".join(str(part) for part in parts if part) + ".")

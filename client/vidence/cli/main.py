@@ -13,6 +13,7 @@ from vidence.cli import (
     concept_commands,
     eval_command,
     event_commands,
+    export_command,
     fetch_command,
     index_commands,
     library_commands,
@@ -39,6 +40,8 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "search": search_command.search,
         "moments": moment_commands.moments,
         "clip": moment_commands.clip,
+        "timeline": moment_commands.timeline,
+        "duplicates": search_command.duplicates,
         "methods": search_command.methods,
         "eval": eval_command.evaluate,
     },
@@ -48,6 +51,7 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "transcript": transcript_command.transcript,
         "status": library_commands.status,
         "changes": library_commands.changes,
+        "export": export_command.export,
         "tag": library_commands.tag,
         "date": library_commands.date,
         "remove": library_commands.remove,
@@ -65,7 +69,7 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
 _GROUPS = {
     "events": (
         "Save searches under a name, refine them, and follow their matches.",
-        event_commands.COMMANDS | alert_commands.COMMANDS,
+        event_commands.COMMANDS | alert_commands.COMMANDS | {"label": eval_command.label},
     ),
     "concepts": ("Teach the library concepts of your own.", concept_commands.COMMANDS),
 }

@@ -1,9 +1,9 @@
-"""`moments` and `clip`."""
+"""`moments`, `clip` and `timeline`."""
 
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +13,7 @@ from vidence.cli.options import AsJson, Place
 from vidence.cli.output import SOME_FAILED, describe_moment, label_of_hit, percent, print_json, say, warn
 from vidence.cli.query_options import Event, MinProbability, Subject
 from vidence.client import Client, Example, Filter
+from vidence.client.moment_calls import timeline_format, wire_spans
 from vidence.common.errors import InvalidInput, NotFound, NotReady
 from vidence.common.sources.typed_files import decode_text
 from vidence.common.sources.walk import is_media
@@ -20,6 +21,15 @@ from vidence.common.sources.walk import is_media
 _NAME_CHARACTERS = 50
 
 Span = tuple[str, float, float]
+Spans = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="X@START-END",
+        help="Default: the --json output of 'moments', 'search' or 'events follow', from standard input.",
+        show_default=False,
+    ),
+]
+Pad = Annotated[float, typer.Option(metavar="SECONDS", min=0, help="Add this before and after.")]
 
 
 def moments(
@@ -56,40 +66,56 @@ def moments(
 
 def clip(
     place: Place,
-    spans: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="X@START-END",
-            help="Default: the --json output of 'moments', 'search' or 'events follow', from standard input.",
-            show_default=False,
-        ),
-    ] = None,
+    spans: Spans = None,
     out: Annotated[
-        Path, typer.Option("--out", "-o", help="A folder, or for one clip an .mp4 file.")
+        Path, typer.Option("--out", "-o", help="A folder, or an .mp4 file in which the moments are joined.")
     ] = Path(),
-    pad: Annotated[float, typer.Option(metavar="SECONDS", min=0, help="Add this before and after.")] = 0,
+    pad: Pad = 0,
 ) -> None:
-    """Cut moments out as MP4 files."""
-    if not spans and sys.stdin.isatty():
-        raise InvalidInput("Name a span as X@10-20, or pipe in the output of 'vidence moments --json'.")
-    wanted, to_file = list(map(_typed, spans)) if spans else _piped(), out.suffix.lower() == ".mp4"
+    """Cut moments out as MP4 files, or join them in one."""
+    wanted, to_file = _padded(spans, pad), out.suffix.lower() == ".mp4"
     if to_file:
         wanted = list(wanted)
         if len(wanted) > 1:
-            raise InvalidInput(f"There are {len(wanted):,} moments, so --out must be a folder.")
+            with place.connect() as client:
+                client.reel([Example(*it) for it in wanted], out)
+            say(str(out))
+            return
     elif out.is_file() or (is_media(bytes(out)) and not out.is_dir()):
         raise InvalidInput(f"--out must be a folder or an .mp4 file, and {out} is neither.")
     failed = False
     with place.connect() as client:
         for video, start, end in wanted:
             try:
-                say(str(_cut(client, (video, max(0, start - pad), end + pad), out, to_file)))
+                say(str(_cut(client, (video, start, end), out, to_file)))
             except (InvalidInput, NotFound, NotReady) as error:
                 warn(f"{video}@{start:g}-{end:g}: {error}")
                 failed = True
             sys.stdout.flush()
     if failed:
         raise typer.Exit(SOME_FAILED)
+
+
+def timeline(
+    place: Place,
+    out: Annotated[Path, typer.Option("--out", "-o", help="A new .otio, .xml, .edl or .csv file.")],
+    spans: Spans = None,
+    pad: Pad = 0,
+) -> None:
+    """Write moments as a timeline for an editing program, which points at the original files."""
+    timeline_format(out)  # before any wait for standard input
+    wanted = [Example(*it) for it in _padded(spans, pad)]
+    with place.connect() as client:
+        for note in client.timeline(wanted, out):
+            warn(note)
+    say(str(out))
+
+
+def _padded(spans: list[str] | None, pad: float) -> Iterable[Span]:
+    if not spans and sys.stdin.isatty():
+        raise InvalidInput("Name a span as X@10-20, or pipe in the output of 'vidence moments --json'.")
+    given = list(map(_typed, spans)) if spans else _piped()
+    return ((video, max(0, start - pad), end + pad) for video, start, end in given)
 
 
 def _cut(client: Client, span: Span, out: Path, to_file: bool) -> Path:
@@ -104,10 +130,8 @@ def _cut(client: Client, span: Span, out: Path, to_file: bool) -> Path:
 
 
 def _typed(text: str) -> Span:
-    span = Example.parse(text)
-    if span.start_seconds is None or span.end_seconds is None:
-        raise InvalidInput(f"'{text}' is not a span: write it as X@10-20 or X@1:05-1:10.")
-    return str(span.source), span.start_seconds, span.end_seconds
+    [span] = wire_spans([text])
+    return span.video, span.start_seconds, span.end_seconds
 
 
 def _piped() -> Iterator[Span]:

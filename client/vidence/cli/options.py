@@ -37,6 +37,10 @@ class Place:
         """These options may also stand before the command's name."""
         return self if self.library or self.server else before_command[0]
 
+    def arguments(self) -> list[str]:
+        """What another command needs to reach the same library."""
+        return [f"--{name}={value}" for name, value in vars(self.or_global()).items() if value]
+
     def connect(self) -> Client:
         place = self.or_global()
         if place.library and place.server:

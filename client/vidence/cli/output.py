@@ -72,10 +72,14 @@ def local_time(when: datetime, video: Video) -> str:
     return f"{when.astimezone():%Y-%m-%d}" if video.day_only else f"{when.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
+def span(start_seconds: float, end_seconds: float) -> str:
+    return f"{clock(start_seconds, tenths=True)}–{clock(end_seconds, tenths=True)}"
+
+
 def describe_moment(moment: Moment | FoundMoment, video: Video | None = None) -> str:
     """A found moment is its own video."""
-    span = f"{clock(moment.start_seconds, tenths=True)}–{clock(moment.end_seconds, tenths=True)}"
     video = moment if isinstance(moment, FoundMoment) else video
     when = f"  [{local_time(moment.clock_time, video)}]" if moment.clock_time and video else ""
     shown = {"speech": f"said: “{moment.text}”", "text": f"written: “{moment.text}”", "sound": "heard"}
-    return f"{span}{when}  {shown.get(moment.track, ', '.join(moment.concepts))}".rstrip()
+    evidence = shown.get(moment.track, ", ".join(moment.concepts))
+    return f"{span(moment.start_seconds, moment.end_seconds)}{when}  {evidence}".rstrip()

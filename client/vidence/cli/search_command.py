@@ -1,4 +1,4 @@
-"""`search` and `methods`."""
+"""`search`, `duplicates` and `methods`."""
 
 import csv
 import sys
@@ -8,9 +8,19 @@ import typer
 
 from vidence.cli import closer
 from vidence.cli.options import AsJson, Place, none_passes
-from vidence.cli.output import describe_moment, label_of_hit, print_json, print_table, say, verdict, warn
+from vidence.cli.output import (
+    clock,
+    describe_moment,
+    label_of_hit,
+    print_json,
+    print_table,
+    say,
+    span,
+    verdict,
+    warn,
+)
 from vidence.cli.query_options import Event, MinProbability, Subject, Then, Within, step_of
-from vidence.client import Filter, Hit, Hits, evaluation
+from vidence.client import Copy, Filter, Hit, Hits, evaluation
 from vidence.client.documents import Documents
 from vidence.client.search_calls import Query
 from vidence.common.errors import InvalidInput
@@ -43,6 +53,7 @@ def search(
     allow_partial: Annotated[
         bool, typer.Option("--allow-partial", help="Answer even if a shard is down.")
     ] = False,
+    group_copies: Annotated[bool, typer.Option("--group-copies", help="Show the same footage once.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Find videos by words or examples, with the moments that show the match."""
@@ -61,6 +72,7 @@ def search(
         where=where,
         scores_only=form == "trec",
         allow_partial=allow_partial,
+        group_copies=group_copies,
     )
     text = subject.text()
     with place.connect() as client:
@@ -101,6 +113,36 @@ def search(
             _print_text(hits, in_order=bool(then))
 
 
+def duplicates(
+    place: Place,
+    where: Filter,
+    video: Annotated[
+        str | None, typer.Argument(help="Only the copies of this: a library video, or any file.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Group the videos that hold the same footage, with the spans that match."""
+    with place.connect() as client:
+        groups = client.duplicates(video, where=where)
+    if not groups:
+        warn(f"The library has no copy of {video}." if video else "No video is a copy of another.")
+    for number, group in enumerate(groups, 1):
+        if as_json:
+            print_json(group)
+            continue
+        for place_in_group, copy in enumerate(group.videos):
+            size = f"{copy.width}×{copy.height}, {clock(copy.duration_seconds or 0)}, id {copy.video_id}"
+            say(f"{'' if place_in_group else f'{number}.':>4} {_describe_copy(copy)}  ({size})")
+
+
+def _describe_copy(copy: Copy) -> str:
+    own, there = (
+        span(copy.start_seconds, copy.end_seconds),
+        span(copy.reference_start_seconds, copy.reference_end_seconds),
+    )
+    return f"{label_of_hit(copy)}  {own}{f' = {there}' * (own != there)}"
+
+
 def methods(place: Place) -> None:
     """List the ranking methods."""
     with place.connect() as client:
@@ -120,6 +162,8 @@ def _print_text(hits: Hits, in_order: bool) -> None:
         ]
         if any(reasons):
             say(f"      why: {'; '.join(filter(None, reasons))}")
+        for copy in hit.copies:
+            say(f"      copy: {_describe_copy(copy)}")
 
 
 def _pairs(hit: Hit) -> list[str]:
@@ -133,13 +177,13 @@ def _print_csv(hits: Hits) -> None:
         "concepts pairs example probability clock_time track text".split()
     )
     for rank, hit in enumerate(hits, 1):
-        span = (hit.moments[0].start_seconds, hit.moments[0].end_seconds) if hit.moments else (None, None)
+        best = (hit.moments[0].start_seconds, hit.moments[0].end_seconds) if hit.moments else (None, None)
         video = (hit.video_id, hit.name, hit.path, hit.duration_seconds)
         reasons = ("; ".join(hit.concepts), "; ".join(_pairs(hit)), hit.example)
         evidence = (hit.moments[0].track, hit.moments[0].text) if hit.moments else (None, None)
         recorded_at = hit.recorded_at and hit.recorded_at.isoformat()
         clock_time = next((it.clock_time.isoformat() for it in hit.moments[:1] if it.clock_time), None)
-        row = (rank, hit.score, *video, recorded_at, *span, *reasons, hit.probability, clock_time, *evidence)
+        row = (rank, hit.score, *video, recorded_at, *best, *reasons, hit.probability, clock_time, *evidence)
         writer.writerow(map(_cell, row))
 
 

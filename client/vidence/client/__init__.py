@@ -5,6 +5,7 @@ from vidence.client.async_client import AsyncClient
 from vidence.client.client import Client
 from vidence.client.event_calls import Event, Judgment
 from vidence.client.examples import Example
+from vidence.client.feature_calls import Features
 from vidence.client.indexing import IndexProgress, IndexReport
 from vidence.client.maintenance_calls import Checkup, Concept, Finding, Reindexing
 from vidence.client.moment_calls import CloserHits, FoundMoment
@@ -12,6 +13,8 @@ from vidence.client.steps import Step
 from vidence.client.values import (
     Change,
     ConceptPair,
+    Copy,
+    CopyGroup,
     Erased,
     Filter,
     Hit,
@@ -34,9 +37,12 @@ __all__ = [
     "CloserHits",
     "Concept",
     "ConceptPair",
+    "Copy",
+    "CopyGroup",
     "Erased",
     "Event",
     "Example",
+    "Features",
     "Filter",
     "Finding",
     "FoundMoment",

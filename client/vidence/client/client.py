@@ -7,7 +7,9 @@ from typing import Self
 from vidence.client.alert_calls import AlertCalls
 from vidence.client.connection import Connection
 from vidence.client.event_calls import EventCalls
+from vidence.client.feature_calls import FeatureCalls
 from vidence.client.index_calls import IndexCalls
+from vidence.client.label_calls import LabelCalls
 from vidence.client.library_calls import LibraryCalls
 from vidence.client.maintenance_calls import MaintenanceCalls
 from vidence.client.mark_calls import MarkCalls
@@ -20,7 +22,9 @@ from vidence.client.values import AnyPath
 class Client(
     AlertCalls,
     EventCalls,
+    FeatureCalls,
     IndexCalls,
+    LabelCalls,
     LibraryCalls,
     MaintenanceCalls,
     MarkCalls,

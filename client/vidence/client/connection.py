@@ -20,6 +20,7 @@ from vidence.v1.maintenance_pb2_grpc import MaintenanceServiceStub
 from vidence.v1.marks_pb2_grpc import MarkServiceStub
 from vidence.v1.media_pb2_grpc import MediaServiceStub
 from vidence.v1.moments_pb2_grpc import MomentServiceStub
+from vidence.v1.quiz_pb2_grpc import QuizServiceStub
 from vidence.v1.search_pb2_grpc import SearchServiceStub
 
 Request = TypeVar("Request")
@@ -82,6 +83,7 @@ class Connection:
         self.alerts = AlertServiceStub(channel)
         self.media = MediaServiceStub(channel)
         self.moments = MomentServiceStub(channel)
+        self.quiz = QuizServiceStub(channel)
         self.search = SearchServiceStub(channel)
 
     def _embed(self, library: AnyPath | None) -> str:

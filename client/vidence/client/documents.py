@@ -44,6 +44,10 @@ class Documents:
                 ranking.setdefault(document, hit.score)
         return ranking
 
+    def video_id(self, document: str) -> str | None:
+        found = self._find(document)
+        return found[0] if found else None
+
     def _by_video(self, judged: Iterable[str]) -> dict[str, list[str]]:
         spelled: dict[str, list[str]] = {}
         places: dict[str, str] = {}

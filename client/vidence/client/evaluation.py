@@ -7,7 +7,7 @@ import numpy as np
 from vidence.client.client import Client
 from vidence.client.documents import Documents, Ranking
 from vidence.client.tasks import Topic
-from vidence.client.values import Hit
+from vidence.client.values import Filter, Hit
 from vidence.common.errors import InvalidInput, NotFound
 from vidence.common.escapes import plain
 from vidence.common.sources.qrels import Judgments
@@ -17,15 +17,25 @@ _CUTOFFS = (5, 10, 15, 20, 30, 40, 60, 80, 100)
 MEASURES = ("AP", *(f"P@{k}" for k in _CUTOFFS))
 
 
-def hits_for(client: Client, topic: Topic, method: str = "") -> list[Hit]:
+def hits_for(
+    client: Client,
+    topic: Topic,
+    method: str = "",
+    where: Filter = Filter(),
+    min_probability: float | None = None,
+) -> list[Hit]:
+    """Only with `min_probability` do the hits have probabilities."""
     try:
         return client.search(
             topic.text,
             like=topic.examples,
             unlike=topic.negatives,
+            event=topic.event,
             method=method,
+            where=where,
+            min_probability=min_probability,
             limit=None,
-            scores_only=True,
+            scores_only=not min_probability,
         )
     except (InvalidInput, NotFound) as error:
         raise type(error)(f"Topic {topic.id}: {error}") from None
@@ -57,12 +67,15 @@ def measure(
     }
 
 
-def _measure_topic(ranking: Ranking, grades: Mapping[str, int], *, judged_only: bool) -> dict[str, float]:
+def in_order(ranking: Ranking, grades: Mapping[str, int], *, judged_only: bool) -> list[str]:
     """As in trec_eval, scores are float32, a tie goes to the later name, and a grade under 0 is none."""
-    order = sorted(ranking, key=lambda name: (np.float32(ranking[name]), name), reverse=True)
-    ranked = [grades.get(name, -1) for name in order]
-    counted = [grade for grade in ranked if grade >= 0 or not judged_only]
-    ranks = [rank for rank, grade in enumerate(counted, 1) if grade > 0]
+    counted = (name for name in ranking if grades.get(name, -1) >= 0 or not judged_only)
+    return sorted(counted, key=lambda name: (np.float32(ranking[name]), name), reverse=True)
+
+
+def _measure_topic(ranking: Ranking, grades: Mapping[str, int], *, judged_only: bool) -> dict[str, float]:
+    order = in_order(ranking, grades, judged_only=judged_only)
+    ranks = [rank for rank, name in enumerate(order, 1) if grades.get(name, 0) > 0]
     relevant = sum(grade > 0 for grade in grades.values())
     average = sum(found / rank for found, rank in enumerate(ranks, 1)) / max(1, relevant)
     return {"AP": average} | {f"P@{k}": sum(rank <= k for rank in ranks) / k for k in _CUTOFFS}

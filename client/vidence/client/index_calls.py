@@ -3,6 +3,8 @@
 import copy
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
+from typing import TypedDict, Unpack
 
 from vidence.client import uploads
 from vidence.client.connection import Connected
@@ -10,7 +12,8 @@ from vidence.client.indexing import IndexReport, OnProgress, Tracker
 from vidence.client.references import selection, wire_tracks
 from vidence.client.values import AnyPath, Filter, Quality, enum_number
 from vidence.common.errors import Denied, Exhausted, NotFound, Unavailable
-from vidence.common.sources.walk import S3, canonical
+from vidence.common.sources.clutter import Exclusions
+from vidence.common.sources.walk import S3, Walk, canonical
 from vidence.v1 import library_pb2 as api
 from vidence.v1 import video_pb2
 
@@ -18,6 +21,15 @@ from vidence.v1 import video_pb2
 _PAUSE_SECONDS = 1
 _S3_PAUSE_SECONDS = 15
 _PAUSE_SECONDS_PER_FILE = 2e-4
+
+
+class Choice(TypedDict, total=False):
+    """Which files a scan takes."""
+
+    exclude: Iterable[str]  # globs, which the library remembers for these folders
+    forget_exclude: Iterable[str]
+    include_removed: bool  # also those that a user has removed
+    remove_clutter: bool  # erase the videos that are indexed already, but that the scan passes over
 
 
 class IndexCalls(Connected):
@@ -29,14 +41,15 @@ class IndexCalls(Connected):
         tracks: str | Iterable[str] = (),
         wait: bool = True,
         on_progress: OnProgress | None = None,
+        **choice: Unpack[Choice],
     ) -> IndexReport:
         """Index files and folders in place, skipping content that is known. One bad file stops no other.
 
         What a server cannot read under its source roots is uploaded to it. `tracks` chooses among
-        "picture", "speech", "text" and "sound", and is all of them by default.
+        "picture", "speech", "text" and "sound", and is all of them by default. `Choice` has the rest.
         """
         tracker = Tracker(self._connection, on_progress)
-        self._add(_request(paths, quality, tags, tracks), tracker, None)
+        self._add(_request(paths, quality, tags, tracks, choice), tracker, None)
         return tracker.finish(wait=wait)
 
     def watch(
@@ -46,13 +59,14 @@ class IndexCalls(Connected):
         tags: Mapping[str, str] | None = None,
         tracks: str | Iterable[str] = (),
         on_progress: OnProgress | None = None,
+        **choice: Unpack[Choice],
     ) -> Iterator[IndexReport]:
         """Keep indexing these paths as they change, each file once it is fully written.
 
         Yields a report of the first look, and of each later one that has news. It looks, rather than asking
         the system for events, because those do not come from a NAS, from S3 or from a drive that returns.
         """
-        request, sent = _request(paths, quality, tags, tracks, watching=True), uploads.Sent()
+        request, sent = _request(paths, quality, tags, tracks, choice, watching=True), uploads.Sent()
         shortest = _S3_PAUSE_SECONDS if any(path.startswith(S3) for path in request.paths) else _PAUSE_SECONDS
         problems: list[str] | None = None
         while True:
@@ -64,8 +78,13 @@ class IndexCalls(Connected):
                 if problems is None:
                     raise
                 report = IndexReport(problems=[str(error)])
+            # These are wishes of the moment, which must not undo what is done later.
+            request.include_removed = request.remove_clutter = False
+            del request.forget_exclude[:]
             is_first, earlier, problems = problems is None, set(problems or ()), report.problems
             report.problems = [problem for problem in problems if problem not in earlier]
+            if not is_first:
+                report.clutter, report.notes = [], []
             if is_first or report.indexed or report.failed or report.missing or report.problems:
                 yield report
             time.sleep(shortest + report.unchanged * _PAUSE_SECONDS_PER_FILE)
@@ -77,6 +96,9 @@ class IndexCalls(Connected):
                 tracker.report.passed_over += batch.passed_over
                 tracker.report.missing += batch.missing
                 tracker.report.redated += batch.redated
+                tracker.report.removed_earlier += batch.removed_earlier
+                tracker.report.clutter += batch.clutter
+                tracker.report.notes += batch.notes
                 tracker.report.problems += batch.problems
                 tracker.add(batch.videos, batch.cursor)
         except Denied:
@@ -89,7 +111,10 @@ class IndexCalls(Connected):
                 raise
             else:
                 header = api.UploadHeader(tags=request.tags, quality=request.quality, tracks=request.tracks)
-                uploads.send_all(self._connection, list(request.paths), header, tracker, sent)
+                walk = Walk(
+                    list(request.paths), exclusions=Exclusions(product(request.paths, request.exclude))
+                )
+                uploads.send_all(self._connection, walk, header, tracker, sent)
 
     def retry(
         self,
@@ -115,13 +140,17 @@ def _request(
     quality: Quality,
     tags: Mapping[str, str] | None,
     tracks: str | Iterable[str],
+    choice: Choice,
     *,
     watching: bool = False,
 ) -> api.RegisterFilesRequest:
+    if unknown := choice.keys() - Choice.__annotations__.keys():
+        raise TypeError(f"A scan takes no argument '{min(unknown)}'.")
     return api.RegisterFilesRequest(
         paths=map(canonical, paths),
         tags=tags,
         quality=enum_number(video_pb2.Quality, quality),
         watching=watching,
         tracks=wire_tracks(tracks),
+        **choice,
     )

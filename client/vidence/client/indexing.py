@@ -22,6 +22,9 @@ class IndexReport:
     passed_over: int = 0  # files that are not videos
     missing: int = 0  # videos whose last file has gone since the time before
     redated: int = 0  # videos that were indexed already, and have gained a date or a better one
+    removed_earlier: int = 0  # files that stay out because a user has removed them
+    clutter: list[str] = field(default_factory=list)  # files in the library that scans pass over
+    notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # folders that could not be read, and refused uploads
 
 

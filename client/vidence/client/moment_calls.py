@@ -1,22 +1,23 @@
 """The calls that find when an event happens, and cut it out."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 from vidence.client.connection import Connected
-from vidence.client.references import reference
+from vidence.client.examples import Example
+from vidence.client.references import reference, wire_text
 from vidence.client.search_calls import Query, search_request
-from vidence.client.values import AnyPath, Hits, Moment, Video
+from vidence.client.values import AnyPath, Hit, Hits, Moment, Video, enum_words
 from vidence.common import limits
 from vidence.common.errors import InvalidInput
+from vidence.common.escapes import plain
 from vidence.common.storage.atomic import atomic_file
+from vidence.v1 import media_pb2, video_pb2
 from vidence.v1 import moments_pb2 as api
-from vidence.v1 import video_pb2
-from vidence.v1.media_pb2 import GetClipRequest
 
 _VIDEOS_PER_PAGE = 100
 
@@ -47,6 +48,9 @@ class FoundMoment(Video):
             text=moment.text,
             **more,
         )
+
+
+AnySpan = FoundMoment | Hit | Example | str
 
 
 class FoundMoments(list[FoundMoment]):
@@ -103,10 +107,55 @@ class MomentCalls(Connected):
 
     def clip(self, video: AnyPath, start_seconds: float, end_seconds: float, path: AnyPath) -> None:
         """Write a span, cut to the frame, as a new MP4 file. No file is ever overwritten."""
-        target = Path(os.path.expanduser(path))
-        if target.exists():
-            raise InvalidInput(f"{path} exists already.")
-        request = GetClipRequest(video=reference(video), start_seconds=start_seconds, end_seconds=end_seconds)
-        with atomic_file(target) as file:
+        request = media_pb2.GetClipRequest(
+            video=reference(video), start_seconds=start_seconds, end_seconds=end_seconds
+        )
+        with atomic_file(new_file(path)) as file:
             for response in self._connection.stream(self._connection.media.GetClip, request):
                 file.write(response.media.data)
+
+    def reel(self, spans: Iterable[AnySpan], path: AnyPath) -> None:
+        """Join spans into a new MP4 file. Each is a found moment, a hit, an `Example`, or "X@10-20"."""
+        request = media_pb2.GetReelRequest(spans=wire_spans(spans))
+        with atomic_file(new_file(path)) as file:
+            for response in self._connection.stream(self._connection.media.GetReel, request):
+                file.write(response.media.data)
+
+    def timeline(self, spans: Iterable[AnySpan], path: AnyPath) -> tuple[str, ...]:
+        """Write the spans that `reel` takes as a new .otio, .xml, .edl or .csv file, and return any notes."""
+        target = new_file(path)
+        request = media_pb2.GetTimelineRequest(
+            format=timeline_format(target), name=plain(wire_text(target.stem)), spans=wire_spans(spans)
+        )
+        response = self._connection.call(self._connection.media.GetTimeline, request, patient=True)
+        with atomic_file(target) as file:
+            file.write(response.media.data)
+        return tuple(response.notes)
+
+
+def timeline_format(path: Path) -> Any:
+    if (form := enum_words(media_pb2.TimelineFormat).get(path.suffix.lower()[1:])) is None:
+        raise InvalidInput(f"{path} must end in .otio, .xml (Final Cut Pro 7), .edl or .csv.")
+    return form
+
+
+def new_file(path: AnyPath) -> Path:
+    if (target := Path(os.path.expanduser(path))).exists():
+        raise InvalidInput(f"{path} exists already.")
+    return target
+
+
+def wire_spans(spans: Iterable[AnySpan]) -> Iterator[media_pb2.Span]:
+    for given in spans:
+        if isinstance(given, FoundMoment | Hit):
+            for moment in given.moments if isinstance(given, Hit) else [given]:
+                yield media_pb2.Span(
+                    video=given.video_id, start_seconds=moment.start_seconds, end_seconds=moment.end_seconds
+                )
+            continue
+        span = Example.parse(given) if isinstance(given, str) else given
+        if span.start_seconds is None or span.end_seconds is None or isinstance(span.source, bytes):
+            raise InvalidInput(f"'{given!s:.200}' is not a span: write it as X@10-20 or X@1:05-1:10.")
+        yield media_pb2.Span(
+            video=reference(span.source), start_seconds=span.start_seconds, end_seconds=span.end_seconds
+        )

@@ -1,11 +1,13 @@
 """An evaluation's scores as pictures, after Bhattacharya, Yu and Chang (2014), Fig. 8."""
 
 import statistics
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from vidence.client.tuning import AtThreshold
 
 # Each measure by topic, as `evaluation.measure` gives them.
 Scores = Mapping[str, Mapping[str, float]]
@@ -15,8 +17,9 @@ _MOST_NAMED_TOPICS = 60
 _NAME_CHARACTERS = 40
 
 
-def write_plots(folder: Path, scores: Scores) -> None:
+def write_plots(folder: Path, scores: Scores, thresholds: Sequence[AtThreshold]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+    by_threshold(thresholds).savefig(folder / "by-threshold.png", dpi=150)
     precision_at_k(scores).savefig(folder / "precision-at-k.png", dpi=150)
     per_topic(scores).savefig(folder / "per-topic.png", dpi=150)
 
@@ -51,6 +54,17 @@ def per_topic(scores: Scores) -> Figure:
     else:
         axes.set_ylabel("Topics")
     axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1))
+    return figure
+
+
+def by_threshold(rows: Sequence[AtThreshold]) -> Figure:
+    figure, axes = _figure(4.2)
+    for name, colour, style in [("precision", _AMBER, "o-"), ("recall", _GREY, "s--")]:
+        known = [it for it in rows if getattr(it, name) is not None]
+        values = [getattr(it, name) for it in known]
+        axes.plot([it.threshold for it in known], values, style, color=colour, label=name.capitalize())
+    axes.set(xlabel="Least probability", xlim=(0, 1), ylim=(0, 1.02))
+    axes.legend(frameon=False)
     return figure
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import TypedDict, Unpack
 
 from vidence.client.connection import Connected, Connection
-from vidence.client.examples import Examples, wire_examples
+from vidence.client.examples import Example, Examples, wire_examples
 from vidence.client.references import wire_phrases, wire_text
 from vidence.client.steps import Steps, wire_steps
-from vidence.client.values import Filter, Hits
+from vidence.client.values import AnyPath, Copy, CopyGroup, Filter, Hits
 from vidence.common import limits
 from vidence.common.errors import InvalidInput
 from vidence.common.query.conditions import spelt
@@ -33,6 +33,7 @@ class Query(TypedDict, total=False):
     within_seconds: float | None  # the longest gap between one step and the next
     scores_only: bool  # leaves out the moments, reasons and probabilities
     allow_partial: bool
+    group_copies: bool  # shows the same footage once, with the other videos as the hit's `copies`
 
 
 def search_request(
@@ -62,6 +63,7 @@ def search_request(
         within_seconds=query.get("within_seconds"),
         scores_only=query.get("scores_only", False),
         allow_partial=query.get("allow_partial", False),
+        group_copies=query.get("group_copies", False),
         page_size=min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE),
     )
 
@@ -81,6 +83,16 @@ class SearchCalls(Connected):
             request.page_token = page.next_page_token
             if limit:
                 request.page_size = min(limit - len(hits), limits.PAGE_SIZE)
+
+    def duplicates(
+        self, video: AnyPath | bytes | None = None, *, where: Filter = Filter()
+    ) -> list[CopyGroup]:
+        """The groups of videos with the same footage, or the one group of a library video or of any file."""
+        request = search_pb2.FindCopiesRequest(filter=where.to_message())
+        if video is not None:
+            request.of.CopyFrom(*wire_examples(self._connection, Example(video)))
+        responses = self._connection.stream(self._connection.search.FindCopies, request)
+        return [CopyGroup(tuple(map(Copy.of_copy, group.copies))) for it in responses for group in it.groups]
 
     def methods(self) -> dict[str, str]:
         """What each method does, by its name."""

@@ -15,6 +15,7 @@ class Topic:
     text: str = ""
     examples: tuple[str, ...] = ()
     negatives: tuple[str, ...] = ()
+    event: str = ""  # a saved event's name
 
 
 def read_topics(path: Path) -> list[Topic]:
@@ -33,9 +34,10 @@ def read_topics(path: Path) -> list[Topic]:
         for field, names in (("examples", examples), ("negatives", negatives)):
             if not (isinstance(names, list) and all(isinstance(it, str) for it in names)):
                 raise InvalidInput(f'{where} needs a list of names as "{field}", such as ["dog.mp4"].')
-        if not (isinstance(text, str) and (text.strip() or examples)):
-            raise InvalidInput(f'{where} needs a "text", or a list of file names as "examples".')
-        topic = Topic(document_id(str(name)), text, tuple(examples), tuple(negatives))
+        event = fields.get("event") or ""
+        if not (isinstance(text, str) and isinstance(event, str) and (text.strip() or examples or event)):
+            raise InvalidInput(f'{where} needs a "text", an "event", or a list of file names as "examples".')
+        topic = Topic(document_id(str(name)), text, tuple(examples), tuple(negatives), event)
         if topics.setdefault(topic.id, topic) != topic:
             raise InvalidInput(f"{where} repeats the topic id '{topic.id}'.")
     if not topics:

@@ -69,11 +69,13 @@ def send_path(connection: Connection, path: bytes, header: UploadHeader) -> Uplo
 
 
 def send_all(
-    connection: Connection, paths: list[bytes], header: UploadHeader, tracker: Tracker, sent: Sent | None
+    connection: Connection, walk: Walk, header: UploadHeader, tracker: Tracker, sent: Sent | None
 ) -> None:
-    """Upload the videos in and under `paths`. A file that is refused stops no other."""
-    walk, report = Walk(paths), tracker.report
+    """Upload the videos that a walk finds. A file that is refused stops no other."""
+    report = tracker.report
     for path in walk if sent is None else _unsent(walk, sent, report):
+        if walk.leaves_out_text(path):
+            continue
         try:
             response = send_path(connection, path, header)
         except (InvalidInput, Exhausted) as error:
@@ -85,6 +87,7 @@ def send_all(
             tracker.add([response.video], response.cursor)
     report.passed_over += walk.passed_over
     report.problems += walk.problems
+    report.notes += walk.notes
 
 
 def _unsent(walk: Walk, sent: Sent, report: IndexReport) -> Iterator[bytes]:

@@ -187,6 +187,25 @@ class ConceptPair:
 
 
 @dataclass(frozen=True)
+class Copy(Video):
+    """A video, with the span in it that is the same footage as a span of the reference, or of the hit."""
+
+    start_seconds: float
+    end_seconds: float
+    reference_start_seconds: float
+    reference_end_seconds: float
+
+    @classmethod
+    def of_copy(cls, copy: search_pb2.Copy) -> Self:
+        return from_message(cls, copy, **vars(Video.of(copy.video)))
+
+
+@dataclass(frozen=True)
+class CopyGroup:
+    videos: tuple[Copy, ...]  # the first is the reference, unless that is an outside file
+
+
+@dataclass(frozen=True)
 class Hit(Video):
     """A video, with how well it matches and the moments that show it, the best first."""
 
@@ -197,6 +216,7 @@ class Hit(Video):
     concepts: tuple[str, ...]  # those that speak for the match
     pairs: tuple[ConceptPair, ...]
     example: str | None  # the positive example that it most resembles
+    copies: tuple[Copy, ...] = ()  # with `group_copies`
 
     @classmethod
     def of_hit(cls, hit: search_pb2.Hit) -> Self:
@@ -209,6 +229,7 @@ class Hit(Video):
             concepts=tuple(hit.concepts),
             pairs=tuple(ConceptPair(it.first, it.second, it.in_sequence) for it in hit.pairs),
             example=hit.example or None,
+            copies=tuple(map(Copy.of_copy, hit.copies)),
         )
 
 

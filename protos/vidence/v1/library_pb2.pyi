@@ -111,6 +111,10 @@ class RegisterFilesRequest(_message.Message):
     TAGS_FIELD_NUMBER: _builtins.int
     QUALITY_FIELD_NUMBER: _builtins.int
     WATCHING_FIELD_NUMBER: _builtins.int
+    EXCLUDE_FIELD_NUMBER: _builtins.int
+    FORGET_EXCLUDE_FIELD_NUMBER: _builtins.int
+    INCLUDE_REMOVED_FIELD_NUMBER: _builtins.int
+    REMOVE_CLUTTER_FIELD_NUMBER: _builtins.int
     TRACKS_FIELD_NUMBER: _builtins.int
     quality: _video_pb2.Quality.ValueType
     """A video that was indexed at a lower quality is indexed again. One at a higher quality is kept."""
@@ -118,12 +122,26 @@ class RegisterFilesRequest(_message.Message):
     """For a caller that repeats this call: files that are still being written, and files that have
     failed and have not changed, are left alone.
     """
+    include_removed: _builtins.bool
+    """Also take the files that a user has removed. Otherwise only naming a file itself brings it back."""
+    remove_clutter: _builtins.bool
+    """Erase the videos that are indexed already, but that this scan passes over as clutter or as excluded."""
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Absolute paths in the file system's own bytes, or s3://BUCKET/PREFIX."""
 
     @_builtins.property
     def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def exclude(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Globs for what to leave out. The library remembers them for every later scan of these folders. One
+        matches a name or any end of a path, unless it starts with "/" or "./".
+        """
+
+    @_builtins.property
+    def forget_exclude(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Globs that are no longer to hold."""
+
     @_builtins.property
     def tracks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Of "picture", "speech", "text" and "sound". Empty means the server's default, which is all. Every video
@@ -137,11 +155,15 @@ class RegisterFilesRequest(_message.Message):
         tags: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         quality: _video_pb2.Quality.ValueType = ...,
         watching: _builtins.bool = ...,
+        exclude: _abc.Iterable[_builtins.str] | None = ...,
+        forget_exclude: _abc.Iterable[_builtins.str] | None = ...,
+        include_removed: _builtins.bool = ...,
+        remove_clutter: _builtins.bool = ...,
         tracks: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["paths", b"paths", "quality", b"quality", "tags", b"tags", "tracks", b"tracks", "watching", b"watching"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["exclude", b"exclude", "forget_exclude", b"forget_exclude", "include_removed", b"include_removed", "paths", b"paths", "quality", b"quality", "remove_clutter", b"remove_clutter", "tags", b"tags", "tracks", b"tracks", "watching", b"watching"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -160,6 +182,9 @@ class RegisterFilesResponse(_message.Message):
     CURSOR_FIELD_NUMBER: _builtins.int
     MISSING_FIELD_NUMBER: _builtins.int
     REDATED_FIELD_NUMBER: _builtins.int
+    REMOVED_EARLIER_FIELD_NUMBER: _builtins.int
+    CLUTTER_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
     unchanged: _builtins.int
     """Files whose content is searchable already."""
     passed_over: _builtins.int
@@ -170,6 +195,8 @@ class RegisterFilesResponse(_message.Message):
     """Videos whose last file has gone since the walk before. They stay searchable."""
     redated: _builtins.int
     """Videos that were indexed already, and have gained a date or a better one."""
+    removed_earlier: _builtins.int
+    """Files that stay out because a user has removed them."""
     @_builtins.property
     def videos(self) -> _containers.RepeatedCompositeFieldContainer[_video_pb2.Video]:
         """Videos that are now queued, or that failed at once."""
@@ -177,6 +204,14 @@ class RegisterFilesResponse(_message.Message):
     @_builtins.property
     def problems(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """One sentence for each folder that could not be read."""
+
+    @_builtins.property
+    def clutter(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Files that are in the library though the scan passes them over. With `remove_clutter` they no longer are."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a person should know, though nothing has failed."""
 
     def __init__(
         self,
@@ -188,10 +223,13 @@ class RegisterFilesResponse(_message.Message):
         cursor: _builtins.int = ...,
         missing: _builtins.int = ...,
         redated: _builtins.int = ...,
+        removed_earlier: _builtins.int = ...,
+        clutter: _abc.Iterable[_builtins.str] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "missing", b"missing", "passed_over", b"passed_over", "problems", b"problems", "redated", b"redated", "unchanged", b"unchanged", "videos", b"videos"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clutter", b"clutter", "cursor", b"cursor", "missing", b"missing", "notes", b"notes", "passed_over", b"passed_over", "problems", b"problems", "redated", b"redated", "removed_earlier", b"removed_earlier", "unchanged", b"unchanged", "videos", b"videos"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -527,6 +565,167 @@ class ListVideosResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListVideosResponse: _TypeAlias = ListVideosResponse  # noqa: Y015
+
+@_typing.final
+class ExportFeaturesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SELECTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def selection(self) -> Global___Selection: ...
+    def __init__(
+        self,
+        *,
+        selection: Global___Selection | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["selection", b"selection"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["selection", b"selection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportFeaturesRequest: _TypeAlias = ExportFeaturesRequest  # noqa: Y015
+
+@_typing.final
+class ExportFeaturesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    CONCEPTS_FIELD_NUMBER: _builtins.int
+    VIDEOS_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """These two are in the first message only."""
+    @_builtins.property
+    def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def videos(self) -> _containers.RepeatedCompositeFieldContainer[Global___VideoFeatures]:
+        """A long video goes on in the next message."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        concepts: _abc.Iterable[_builtins.str] | None = ...,
+        videos: _abc.Iterable[Global___VideoFeatures] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts", "model", b"model", "videos", b"videos"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportFeaturesResponse: _TypeAlias = ExportFeaturesResponse  # noqa: Y015
+
+@_typing.final
+class VideoFeatures(_message.Message):
+    """Each list has one entry or one row for each microshot, in order of time."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    START_SECONDS_FIELD_NUMBER: _builtins.int
+    END_SECONDS_FIELD_NUMBER: _builtins.int
+    EMBEDDINGS_FIELD_NUMBER: _builtins.int
+    TOP_CONCEPTS_FIELD_NUMBER: _builtins.int
+    TOP_SCORES_FIELD_NUMBER: _builtins.int
+    embeddings: _builtins.bytes
+    """Rows of unit length, as little-endian float32."""
+    @_builtins.property
+    def video(self) -> _video_pb2.Video: ...
+    @_builtins.property
+    def seconds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The time of the frame that was embedded."""
+
+    @_builtins.property
+    def start_seconds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def end_seconds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def top_concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Rows of the best concepts, as positions in `concepts`, and of their scores."""
+
+    @_builtins.property
+    def top_scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        video: _video_pb2.Video | None = ...,
+        seconds: _abc.Iterable[_builtins.float] | None = ...,
+        start_seconds: _abc.Iterable[_builtins.float] | None = ...,
+        end_seconds: _abc.Iterable[_builtins.float] | None = ...,
+        embeddings: _builtins.bytes = ...,
+        top_concepts: _abc.Iterable[_builtins.int] | None = ...,
+        top_scores: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["video", b"video"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["embeddings", b"embeddings", "end_seconds", b"end_seconds", "seconds", b"seconds", "start_seconds", b"start_seconds", "top_concepts", b"top_concepts", "top_scores", b"top_scores", "video", b"video"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VideoFeatures: _TypeAlias = VideoFeatures  # noqa: Y015
+
+@_typing.final
+class ListLabelsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENT_FIELD_NUMBER: _builtins.int
+    event: _builtins.str
+    def __init__(
+        self,
+        *,
+        event: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLabelsRequest: _TypeAlias = ListLabelsRequest  # noqa: Y015
+
+@_typing.final
+class ListLabelsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bool
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    LABELS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.bool]:
+        """By video id: whether it shows the event."""
+
+    def __init__(
+        self,
+        *,
+        labels: _abc.Mapping[_builtins.str, _builtins.bool] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLabelsResponse: _TypeAlias = ListLabelsResponse  # noqa: Y015
 
 @_typing.final
 class TagVideosRequest(_message.Message):

@@ -63,6 +63,16 @@ class LibraryServiceStub:
                 request_serializer=vidence_dot_v1_dot_library__pb2.ListVideosRequest.SerializeToString,
                 response_deserializer=vidence_dot_v1_dot_library__pb2.ListVideosResponse.FromString,
                 _registered_method=True)
+        self.ExportFeatures = channel.unary_stream(
+                '/vidence.v1.LibraryService/ExportFeatures',
+                request_serializer=vidence_dot_v1_dot_library__pb2.ExportFeaturesRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_library__pb2.ExportFeaturesResponse.FromString,
+                _registered_method=True)
+        self.ListLabels = channel.unary_unary(
+                '/vidence.v1.LibraryService/ListLabels',
+                request_serializer=vidence_dot_v1_dot_library__pb2.ListLabelsRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_library__pb2.ListLabelsResponse.FromString,
+                _registered_method=True)
         self.TagVideos = channel.unary_unary(
                 '/vidence.v1.LibraryService/TagVideos',
                 request_serializer=vidence_dot_v1_dot_library__pb2.TagVideosRequest.SerializeToString,
@@ -144,6 +154,21 @@ class LibraryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ExportFeatures(self, request, context):
+        """Streams what indexing has stored of each searchable video, in the order in which they were added.
+        Fails with FAILED_PRECONDITION if a reindex ends meanwhile.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLabels(self, request, context):
+        """The labels that were imported for a saved event.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def TagVideos(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -165,7 +190,8 @@ class LibraryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteVideos(self, request, context):
-        """Erases what the library stored for these videos. It never touches a registered file.
+        """Erases what the library stored for these videos. It never touches a registered file, which later scans
+        of its folder then leave out.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -220,6 +246,16 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.ListVideos,
                     request_deserializer=vidence_dot_v1_dot_library__pb2.ListVideosRequest.FromString,
                     response_serializer=vidence_dot_v1_dot_library__pb2.ListVideosResponse.SerializeToString,
+            ),
+            'ExportFeatures': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportFeatures,
+                    request_deserializer=vidence_dot_v1_dot_library__pb2.ExportFeaturesRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_library__pb2.ExportFeaturesResponse.SerializeToString,
+            ),
+            'ListLabels': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLabels,
+                    request_deserializer=vidence_dot_v1_dot_library__pb2.ListLabelsRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_library__pb2.ListLabelsResponse.SerializeToString,
             ),
             'TagVideos': grpc.unary_unary_rpc_method_handler(
                     servicer.TagVideos,
@@ -396,6 +432,60 @@ class LibraryService:
             '/vidence.v1.LibraryService/ListVideos',
             vidence_dot_v1_dot_library__pb2.ListVideosRequest.SerializeToString,
             vidence_dot_v1_dot_library__pb2.ListVideosResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportFeatures(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/vidence.v1.LibraryService/ExportFeatures',
+            vidence_dot_v1_dot_library__pb2.ExportFeaturesRequest.SerializeToString,
+            vidence_dot_v1_dot_library__pb2.ExportFeaturesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListLabels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.LibraryService/ListLabels',
+            vidence_dot_v1_dot_library__pb2.ListLabelsRequest.SerializeToString,
+            vidence_dot_v1_dot_library__pb2.ListLabelsResponse.FromString,
             options,
             channel_credentials,
             insecure,

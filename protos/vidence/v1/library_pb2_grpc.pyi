@@ -51,13 +51,21 @@ class LibraryServiceStub:
     """What is said in a video, or written on its screen. Fails with FAILED_PRECONDITION if it lacks the track."""
     ListVideos: _grpc.UnaryUnaryMultiCallable[_library_pb2.ListVideosRequest, _library_pb2.ListVideosResponse]
     """Lists videos in the order in which they were added."""
+    ExportFeatures: _grpc.UnaryStreamMultiCallable[_library_pb2.ExportFeaturesRequest, _library_pb2.ExportFeaturesResponse]
+    """Streams what indexing has stored of each searchable video, in the order in which they were added.
+    Fails with FAILED_PRECONDITION if a reindex ends meanwhile.
+    """
+    ListLabels: _grpc.UnaryUnaryMultiCallable[_library_pb2.ListLabelsRequest, _library_pb2.ListLabelsResponse]
+    """The labels that were imported for a saved event."""
     TagVideos: _grpc.UnaryUnaryMultiCallable[_library_pb2.TagVideosRequest, _library_pb2.TagVideosResponse]
     DateVideos: _grpc.UnaryUnaryMultiCallable[_library_pb2.DateVideosRequest, _library_pb2.DateVideosResponse]
     """Corrects when videos were recorded. No scan undoes that, and no file is changed."""
     RetryVideos: _grpc.UnaryStreamMultiCallable[_library_pb2.RetryVideosRequest, _library_pb2.RetryVideosResponse]
     """Queues failed videos again, and resumes pending ones."""
     DeleteVideos: _grpc.UnaryUnaryMultiCallable[_library_pb2.DeleteVideosRequest, _library_pb2.DeleteVideosResponse]
-    """Erases what the library stored for these videos. It never touches a registered file."""
+    """Erases what the library stored for these videos. It never touches a registered file, which later scans
+    of its folder then leave out.
+    """
     EraseCustomer: _grpc.UnaryUnaryMultiCallable[_library_pb2.EraseCustomerRequest, _library_pb2.EraseCustomerResponse]
     """Erases all that a customer has: its videos, saved events and example files. A token that is
     confined may not call it.
@@ -91,13 +99,21 @@ class LibraryServiceAsyncStub(LibraryServiceStub):
     """What is said in a video, or written on its screen. Fails with FAILED_PRECONDITION if it lacks the track."""
     ListVideos: _aio.UnaryUnaryMultiCallable[_library_pb2.ListVideosRequest, _library_pb2.ListVideosResponse]  # type: ignore[assignment]
     """Lists videos in the order in which they were added."""
+    ExportFeatures: _aio.UnaryStreamMultiCallable[_library_pb2.ExportFeaturesRequest, _library_pb2.ExportFeaturesResponse]  # type: ignore[assignment]
+    """Streams what indexing has stored of each searchable video, in the order in which they were added.
+    Fails with FAILED_PRECONDITION if a reindex ends meanwhile.
+    """
+    ListLabels: _aio.UnaryUnaryMultiCallable[_library_pb2.ListLabelsRequest, _library_pb2.ListLabelsResponse]  # type: ignore[assignment]
+    """The labels that were imported for a saved event."""
     TagVideos: _aio.UnaryUnaryMultiCallable[_library_pb2.TagVideosRequest, _library_pb2.TagVideosResponse]  # type: ignore[assignment]
     DateVideos: _aio.UnaryUnaryMultiCallable[_library_pb2.DateVideosRequest, _library_pb2.DateVideosResponse]  # type: ignore[assignment]
     """Corrects when videos were recorded. No scan undoes that, and no file is changed."""
     RetryVideos: _aio.UnaryStreamMultiCallable[_library_pb2.RetryVideosRequest, _library_pb2.RetryVideosResponse]  # type: ignore[assignment]
     """Queues failed videos again, and resumes pending ones."""
     DeleteVideos: _aio.UnaryUnaryMultiCallable[_library_pb2.DeleteVideosRequest, _library_pb2.DeleteVideosResponse]  # type: ignore[assignment]
-    """Erases what the library stored for these videos. It never touches a registered file."""
+    """Erases what the library stored for these videos. It never touches a registered file, which later scans
+    of its folder then leave out.
+    """
     EraseCustomer: _aio.UnaryUnaryMultiCallable[_library_pb2.EraseCustomerRequest, _library_pb2.EraseCustomerResponse]  # type: ignore[assignment]
     """Erases all that a customer has: its videos, saved events and example files. A token that is
     confined may not call it.
@@ -160,6 +176,24 @@ class LibraryServiceServicer(metaclass=_abc_1.ABCMeta):
         """Lists videos in the order in which they were added."""
 
     @_abc_1.abstractmethod
+    def ExportFeatures(
+        self,
+        request: _library_pb2.ExportFeaturesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_library_pb2.ExportFeaturesResponse], _abc.AsyncIterator[_library_pb2.ExportFeaturesResponse]]:
+        """Streams what indexing has stored of each searchable video, in the order in which they were added.
+        Fails with FAILED_PRECONDITION if a reindex ends meanwhile.
+        """
+
+    @_abc_1.abstractmethod
+    def ListLabels(
+        self,
+        request: _library_pb2.ListLabelsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_library_pb2.ListLabelsResponse, _abc.Awaitable[_library_pb2.ListLabelsResponse]]:
+        """The labels that were imported for a saved event."""
+
+    @_abc_1.abstractmethod
     def TagVideos(
         self,
         request: _library_pb2.TagVideosRequest,
@@ -188,7 +222,9 @@ class LibraryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _library_pb2.DeleteVideosRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_library_pb2.DeleteVideosResponse, _abc.Awaitable[_library_pb2.DeleteVideosResponse]]:
-        """Erases what the library stored for these videos. It never touches a registered file."""
+        """Erases what the library stored for these videos. It never touches a registered file, which later scans
+        of its folder then leave out.
+        """
 
     @_abc_1.abstractmethod
     def EraseCustomer(

@@ -24,39 +24,51 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16vidence/v1/media.proto\x12\nvidence.v1\"S\n\x05Media\x12\x12\n\nmedia_type\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\x12\x14\n\x0c\x63ontent_hash\x18\x04 \x01(\t\"5\n\x13GetThumbnailRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"8\n\x14GetThumbnailResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"3\n\x11GetPreviewRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"6\n\x12GetPreviewResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"K\n\x0eGetClipRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x15\n\rstart_seconds\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x03 \x01(\x01\"3\n\x0fGetClipResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"#\n\x12GetPlaybackRequest\x12\r\n\x05video\x18\x01 \x01(\t\"\\\n\x13GetPlaybackResponse\x12\x16\n\x0eoriginal_plays\x18\x01 \x01(\x08\x12\x17\n\x0fsegment_seconds\x18\x02 \x01(\x01\x12\x14\n\x0csegment_type\x18\x03 \x01(\t\"9\n\x12GetOriginalRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x14\n\x0coffset_bytes\x18\x02 \x01(\x03\"7\n\x13GetOriginalResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"2\n\x11GetSegmentRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\"6\n\x12GetSegmentResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media2\xe1\x03\n\x0cMediaService\x12Q\n\x0cGetThumbnail\x12\x1f.vidence.v1.GetThumbnailRequest\x1a .vidence.v1.GetThumbnailResponse\x12K\n\nGetPreview\x12\x1d.vidence.v1.GetPreviewRequest\x1a\x1e.vidence.v1.GetPreviewResponse\x12\x44\n\x07GetClip\x12\x1a.vidence.v1.GetClipRequest\x1a\x1b.vidence.v1.GetClipResponse0\x01\x12N\n\x0bGetPlayback\x12\x1e.vidence.v1.GetPlaybackRequest\x1a\x1f.vidence.v1.GetPlaybackResponse\x12N\n\x0bGetOriginal\x12\x1e.vidence.v1.GetOriginalRequest\x1a\x1f.vidence.v1.GetOriginalResponse\x12K\n\nGetSegment\x12\x1d.vidence.v1.GetSegmentRequest\x1a\x1e.vidence.v1.GetSegmentResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16vidence/v1/media.proto\x12\nvidence.v1\"S\n\x05Media\x12\x12\n\nmedia_type\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\x12\x14\n\x0c\x63ontent_hash\x18\x04 \x01(\t\"W\n\x13GetThumbnailRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x11\n\x07seconds\x18\x02 \x01(\x01H\x00\x12\x16\n\x0cnear_seconds\x18\x03 \x01(\x01H\x00\x42\x06\n\x04time\"8\n\x14GetThumbnailResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"3\n\x11GetPreviewRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"6\n\x12GetPreviewResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"K\n\x0eGetClipRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x15\n\rstart_seconds\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x03 \x01(\x01\"3\n\x0fGetClipResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"A\n\x04Span\x12\r\n\x05video\x18\x01 \x01(\t\x12\x15\n\rstart_seconds\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x03 \x01(\x01\"1\n\x0eGetReelRequest\x12\x1f\n\x05spans\x18\x01 \x03(\x0b\x32\x10.vidence.v1.Span\"3\n\x0fGetReelResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"o\n\x12GetTimelineRequest\x12\x1f\n\x05spans\x18\x01 \x03(\x0b\x32\x10.vidence.v1.Span\x12*\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x1a.vidence.v1.TimelineFormat\x12\x0c\n\x04name\x18\x03 \x01(\t\"F\n\x13GetTimelineResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\x12\r\n\x05notes\x18\x02 \x03(\t\"#\n\x12GetPlaybackRequest\x12\r\n\x05video\x18\x01 \x01(\t\"\\\n\x13GetPlaybackResponse\x12\x16\n\x0eoriginal_plays\x18\x01 \x01(\x08\x12\x17\n\x0fsegment_seconds\x18\x02 \x01(\x01\x12\x14\n\x0csegment_type\x18\x03 \x01(\t\"9\n\x12GetOriginalRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x14\n\x0coffset_bytes\x18\x02 \x01(\x03\"7\n\x13GetOriginalResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media\"2\n\x11GetSegmentRequest\x12\r\n\x05video\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\"6\n\x12GetSegmentResponse\x12 \n\x05media\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Media*\x96\x01\n\x0eTimelineFormat\x12\x1f\n\x1bTIMELINE_FORMAT_UNSPECIFIED\x10\x00\x12\x18\n\x14TIMELINE_FORMAT_OTIO\x10\x01\x12\x17\n\x13TIMELINE_FORMAT_XML\x10\x02\x12\x17\n\x13TIMELINE_FORMAT_EDL\x10\x03\x12\x17\n\x13TIMELINE_FORMAT_CSV\x10\x04\x32\xf7\x04\n\x0cMediaService\x12Q\n\x0cGetThumbnail\x12\x1f.vidence.v1.GetThumbnailRequest\x1a .vidence.v1.GetThumbnailResponse\x12K\n\nGetPreview\x12\x1d.vidence.v1.GetPreviewRequest\x1a\x1e.vidence.v1.GetPreviewResponse\x12\x44\n\x07GetClip\x12\x1a.vidence.v1.GetClipRequest\x1a\x1b.vidence.v1.GetClipResponse0\x01\x12\x44\n\x07GetReel\x12\x1a.vidence.v1.GetReelRequest\x1a\x1b.vidence.v1.GetReelResponse0\x01\x12N\n\x0bGetTimeline\x12\x1e.vidence.v1.GetTimelineRequest\x1a\x1f.vidence.v1.GetTimelineResponse\x12N\n\x0bGetPlayback\x12\x1e.vidence.v1.GetPlaybackRequest\x1a\x1f.vidence.v1.GetPlaybackResponse\x12N\n\x0bGetOriginal\x12\x1e.vidence.v1.GetOriginalRequest\x1a\x1f.vidence.v1.GetOriginalResponse\x12K\n\nGetSegment\x12\x1d.vidence.v1.GetSegmentRequest\x1a\x1e.vidence.v1.GetSegmentResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'vidence.v1.media_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_TIMELINEFORMAT']._serialized_start=1221
+  _globals['_TIMELINEFORMAT']._serialized_end=1371
   _globals['_MEDIA']._serialized_start=38
   _globals['_MEDIA']._serialized_end=121
   _globals['_GETTHUMBNAILREQUEST']._serialized_start=123
-  _globals['_GETTHUMBNAILREQUEST']._serialized_end=176
-  _globals['_GETTHUMBNAILRESPONSE']._serialized_start=178
-  _globals['_GETTHUMBNAILRESPONSE']._serialized_end=234
-  _globals['_GETPREVIEWREQUEST']._serialized_start=236
-  _globals['_GETPREVIEWREQUEST']._serialized_end=287
-  _globals['_GETPREVIEWRESPONSE']._serialized_start=289
-  _globals['_GETPREVIEWRESPONSE']._serialized_end=343
-  _globals['_GETCLIPREQUEST']._serialized_start=345
-  _globals['_GETCLIPREQUEST']._serialized_end=420
-  _globals['_GETCLIPRESPONSE']._serialized_start=422
-  _globals['_GETCLIPRESPONSE']._serialized_end=473
-  _globals['_GETPLAYBACKREQUEST']._serialized_start=475
-  _globals['_GETPLAYBACKREQUEST']._serialized_end=510
-  _globals['_GETPLAYBACKRESPONSE']._serialized_start=512
-  _globals['_GETPLAYBACKRESPONSE']._serialized_end=604
-  _globals['_GETORIGINALREQUEST']._serialized_start=606
-  _globals['_GETORIGINALREQUEST']._serialized_end=663
-  _globals['_GETORIGINALRESPONSE']._serialized_start=665
-  _globals['_GETORIGINALRESPONSE']._serialized_end=720
-  _globals['_GETSEGMENTREQUEST']._serialized_start=722
-  _globals['_GETSEGMENTREQUEST']._serialized_end=772
-  _globals['_GETSEGMENTRESPONSE']._serialized_start=774
-  _globals['_GETSEGMENTRESPONSE']._serialized_end=828
-  _globals['_MEDIASERVICE']._serialized_start=831
-  _globals['_MEDIASERVICE']._serialized_end=1312
+  _globals['_GETTHUMBNAILREQUEST']._serialized_end=210
+  _globals['_GETTHUMBNAILRESPONSE']._serialized_start=212
+  _globals['_GETTHUMBNAILRESPONSE']._serialized_end=268
+  _globals['_GETPREVIEWREQUEST']._serialized_start=270
+  _globals['_GETPREVIEWREQUEST']._serialized_end=321
+  _globals['_GETPREVIEWRESPONSE']._serialized_start=323
+  _globals['_GETPREVIEWRESPONSE']._serialized_end=377
+  _globals['_GETCLIPREQUEST']._serialized_start=379
+  _globals['_GETCLIPREQUEST']._serialized_end=454
+  _globals['_GETCLIPRESPONSE']._serialized_start=456
+  _globals['_GETCLIPRESPONSE']._serialized_end=507
+  _globals['_SPAN']._serialized_start=509
+  _globals['_SPAN']._serialized_end=574
+  _globals['_GETREELREQUEST']._serialized_start=576
+  _globals['_GETREELREQUEST']._serialized_end=625
+  _globals['_GETREELRESPONSE']._serialized_start=627
+  _globals['_GETREELRESPONSE']._serialized_end=678
+  _globals['_GETTIMELINEREQUEST']._serialized_start=680
+  _globals['_GETTIMELINEREQUEST']._serialized_end=791
+  _globals['_GETTIMELINERESPONSE']._serialized_start=793
+  _globals['_GETTIMELINERESPONSE']._serialized_end=863
+  _globals['_GETPLAYBACKREQUEST']._serialized_start=865
+  _globals['_GETPLAYBACKREQUEST']._serialized_end=900
+  _globals['_GETPLAYBACKRESPONSE']._serialized_start=902
+  _globals['_GETPLAYBACKRESPONSE']._serialized_end=994
+  _globals['_GETORIGINALREQUEST']._serialized_start=996
+  _globals['_GETORIGINALREQUEST']._serialized_end=1053
+  _globals['_GETORIGINALRESPONSE']._serialized_start=1055
+  _globals['_GETORIGINALRESPONSE']._serialized_end=1110
+  _globals['_GETSEGMENTREQUEST']._serialized_start=1112
+  _globals['_GETSEGMENTREQUEST']._serialized_end=1162
+  _globals['_GETSEGMENTRESPONSE']._serialized_start=1164
+  _globals['_GETSEGMENTRESPONSE']._serialized_end=1218
+  _globals['_MEDIASERVICE']._serialized_start=1374
+  _globals['_MEDIASERVICE']._serialized_end=2005
 # @@protoc_insertion_point(module_scope)

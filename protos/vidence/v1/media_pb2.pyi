@@ -3,8 +3,11 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -15,6 +18,33 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _TimelineFormat:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _TimelineFormatEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TimelineFormat.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    TIMELINE_FORMAT_UNSPECIFIED: _TimelineFormat.ValueType  # 0
+    """Means TIMELINE_FORMAT_OTIO."""
+    TIMELINE_FORMAT_OTIO: _TimelineFormat.ValueType  # 1
+    TIMELINE_FORMAT_XML: _TimelineFormat.ValueType  # 2
+    """Final Cut Pro 7 XML, which Premiere Pro and DaVinci Resolve import."""
+    TIMELINE_FORMAT_EDL: _TimelineFormat.ValueType  # 3
+    """CMX 3600."""
+    TIMELINE_FORMAT_CSV: _TimelineFormat.ValueType  # 4
+
+class TimelineFormat(_TimelineFormat, metaclass=_TimelineFormatEnumTypeWrapper): ...
+
+TIMELINE_FORMAT_UNSPECIFIED: TimelineFormat.ValueType  # 0
+"""Means TIMELINE_FORMAT_OTIO."""
+TIMELINE_FORMAT_OTIO: TimelineFormat.ValueType  # 1
+TIMELINE_FORMAT_XML: TimelineFormat.ValueType  # 2
+"""Final Cut Pro 7 XML, which Premiere Pro and DaVinci Resolve import."""
+TIMELINE_FORMAT_EDL: TimelineFormat.ValueType  # 3
+"""CMX 3600."""
+TIMELINE_FORMAT_CSV: TimelineFormat.ValueType  # 4
+Global___TimelineFormat: _TypeAlias = TimelineFormat  # noqa: Y015
 
 @_typing.final
 class Media(_message.Message):
@@ -55,20 +85,25 @@ class GetThumbnailRequest(_message.Message):
 
     VIDEO_FIELD_NUMBER: _builtins.int
     SECONDS_FIELD_NUMBER: _builtins.int
+    NEAR_SECONDS_FIELD_NUMBER: _builtins.int
     video: _builtins.str
     seconds: _builtins.float
-    """Rounded to a tenth of a second."""
+    near_seconds: _builtins.float
+    """For a cover: if the picture at this time is black or plain, give one nearby that is not."""
     def __init__(
         self,
         *,
         video: _builtins.str = ...,
         seconds: _builtins.float = ...,
+        near_seconds: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["near_seconds", b"near_seconds", "seconds", b"seconds", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["seconds", b"seconds", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["near_seconds", b"near_seconds", "seconds", b"seconds", "time", b"time", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType_time: _TypeAlias = _typing.Literal["seconds", "near_seconds"]  # noqa: Y015
+    _WhichOneofArgType_time: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_time) -> _WhichOneofReturnType_time | None: ...
 
 Global___GetThumbnailRequest: _TypeAlias = GetThumbnailRequest  # noqa: Y015
 
@@ -182,6 +217,129 @@ class GetClipResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetClipResponse: _TypeAlias = GetClipResponse  # noqa: Y015
+
+@_typing.final
+class Span(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_FIELD_NUMBER: _builtins.int
+    START_SECONDS_FIELD_NUMBER: _builtins.int
+    END_SECONDS_FIELD_NUMBER: _builtins.int
+    video: _builtins.str
+    start_seconds: _builtins.float
+    end_seconds: _builtins.float
+    """A time past the video's end means its end."""
+    def __init__(
+        self,
+        *,
+        video: _builtins.str = ...,
+        start_seconds: _builtins.float = ...,
+        end_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_seconds", b"end_seconds", "start_seconds", b"start_seconds", "video", b"video"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Span: _TypeAlias = Span  # noqa: Y015
+
+@_typing.final
+class GetReelRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPANS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def spans(self) -> _containers.RepeatedCompositeFieldContainer[Global___Span]:
+        """Each of 300 seconds at most, and together of an hour."""
+
+    def __init__(
+        self,
+        *,
+        spans: _abc.Iterable[Global___Span] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["spans", b"spans"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetReelRequest: _TypeAlias = GetReelRequest  # noqa: Y015
+
+@_typing.final
+class GetReelResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MEDIA_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def media(self) -> Global___Media:
+        """The next part of the file."""
+
+    def __init__(
+        self,
+        *,
+        media: Global___Media | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["media", b"media"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["media", b"media"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetReelResponse: _TypeAlias = GetReelResponse  # noqa: Y015
+
+@_typing.final
+class GetTimelineRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPANS_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    format: Global___TimelineFormat.ValueType
+    name: _builtins.str
+    """The sequence's name in the editing program."""
+    @_builtins.property
+    def spans(self) -> _containers.RepeatedCompositeFieldContainer[Global___Span]: ...
+    def __init__(
+        self,
+        *,
+        spans: _abc.Iterable[Global___Span] | None = ...,
+        format: Global___TimelineFormat.ValueType = ...,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "name", b"name", "spans", b"spans"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetTimelineRequest: _TypeAlias = GetTimelineRequest  # noqa: Y015
+
+@_typing.final
+class GetTimelineResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MEDIA_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def media(self) -> Global___Media: ...
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What an editor should know, such as files that must be linked by hand. HTTP gives only the file."""
+
+    def __init__(
+        self,
+        *,
+        media: Global___Media | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["media", b"media"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["media", b"media", "notes", b"notes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetTimelineResponse: _TypeAlias = GetTimelineResponse  # noqa: Y015
 
 @_typing.final
 class GetPlaybackRequest(_message.Message):

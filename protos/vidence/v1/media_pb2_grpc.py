@@ -54,6 +54,16 @@ class MediaServiceStub:
                 request_serializer=vidence_dot_v1_dot_media__pb2.GetClipRequest.SerializeToString,
                 response_deserializer=vidence_dot_v1_dot_media__pb2.GetClipResponse.FromString,
                 _registered_method=True)
+        self.GetReel = channel.unary_stream(
+                '/vidence.v1.MediaService/GetReel',
+                request_serializer=vidence_dot_v1_dot_media__pb2.GetReelRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_media__pb2.GetReelResponse.FromString,
+                _registered_method=True)
+        self.GetTimeline = channel.unary_unary(
+                '/vidence.v1.MediaService/GetTimeline',
+                request_serializer=vidence_dot_v1_dot_media__pb2.GetTimelineRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_media__pb2.GetTimelineResponse.FromString,
+                _registered_method=True)
         self.GetPlayback = channel.unary_unary(
                 '/vidence.v1.MediaService/GetPlayback',
                 request_serializer=vidence_dot_v1_dot_media__pb2.GetPlaybackRequest.SerializeToString,
@@ -100,6 +110,20 @@ class MediaServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetReel(self, request, context):
+        """Spans joined into one MP4, each cut as by GetClip. Those of another shape get black bars.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTimeline(self, request, context):
+        """Spans in order, as a file for an editing program that points at the original files.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetPlayback(self, request, context):
         """Says whether a browser can play the file itself, or needs segments.
         """
@@ -138,6 +162,16 @@ def add_MediaServiceServicer_to_server(servicer, server):
                     servicer.GetClip,
                     request_deserializer=vidence_dot_v1_dot_media__pb2.GetClipRequest.FromString,
                     response_serializer=vidence_dot_v1_dot_media__pb2.GetClipResponse.SerializeToString,
+            ),
+            'GetReel': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetReel,
+                    request_deserializer=vidence_dot_v1_dot_media__pb2.GetReelRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_media__pb2.GetReelResponse.SerializeToString,
+            ),
+            'GetTimeline': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTimeline,
+                    request_deserializer=vidence_dot_v1_dot_media__pb2.GetTimelineRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_media__pb2.GetTimelineResponse.SerializeToString,
             ),
             'GetPlayback': grpc.unary_unary_rpc_method_handler(
                     servicer.GetPlayback,
@@ -241,6 +275,60 @@ class MediaService:
             '/vidence.v1.MediaService/GetClip',
             vidence_dot_v1_dot_media__pb2.GetClipRequest.SerializeToString,
             vidence_dot_v1_dot_media__pb2.GetClipResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetReel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/vidence.v1.MediaService/GetReel',
+            vidence_dot_v1_dot_media__pb2.GetReelRequest.SerializeToString,
+            vidence_dot_v1_dot_media__pb2.GetReelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTimeline(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.MediaService/GetTimeline',
+            vidence_dot_v1_dot_media__pb2.GetTimelineRequest.SerializeToString,
+            vidence_dot_v1_dot_media__pb2.GetTimelineResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -44,6 +44,10 @@ class MediaServiceStub:
     """Three silent seconds of H.264 in MP4, of at most 480 pixels a side."""
     GetClip: _grpc.UnaryStreamMultiCallable[_media_pb2.GetClipRequest, _media_pb2.GetClipResponse]
     """A span as H.264 and AAC in MP4, cut to the frame, of at most 1,920 pixels a side."""
+    GetReel: _grpc.UnaryStreamMultiCallable[_media_pb2.GetReelRequest, _media_pb2.GetReelResponse]
+    """Spans joined into one MP4, each cut as by GetClip. Those of another shape get black bars."""
+    GetTimeline: _grpc.UnaryUnaryMultiCallable[_media_pb2.GetTimelineRequest, _media_pb2.GetTimelineResponse]
+    """Spans in order, as a file for an editing program that points at the original files."""
     GetPlayback: _grpc.UnaryUnaryMultiCallable[_media_pb2.GetPlaybackRequest, _media_pb2.GetPlaybackResponse]
     """Says whether a browser can play the file itself, or needs segments."""
     GetOriginal: _grpc.UnaryUnaryMultiCallable[_media_pb2.GetOriginalRequest, _media_pb2.GetOriginalResponse]
@@ -67,6 +71,10 @@ class MediaServiceAsyncStub(MediaServiceStub):
     """Three silent seconds of H.264 in MP4, of at most 480 pixels a side."""
     GetClip: _aio.UnaryStreamMultiCallable[_media_pb2.GetClipRequest, _media_pb2.GetClipResponse]  # type: ignore[assignment]
     """A span as H.264 and AAC in MP4, cut to the frame, of at most 1,920 pixels a side."""
+    GetReel: _aio.UnaryStreamMultiCallable[_media_pb2.GetReelRequest, _media_pb2.GetReelResponse]  # type: ignore[assignment]
+    """Spans joined into one MP4, each cut as by GetClip. Those of another shape get black bars."""
+    GetTimeline: _aio.UnaryUnaryMultiCallable[_media_pb2.GetTimelineRequest, _media_pb2.GetTimelineResponse]  # type: ignore[assignment]
+    """Spans in order, as a file for an editing program that points at the original files."""
     GetPlayback: _aio.UnaryUnaryMultiCallable[_media_pb2.GetPlaybackRequest, _media_pb2.GetPlaybackResponse]  # type: ignore[assignment]
     """Says whether a browser can play the file itself, or needs segments."""
     GetOriginal: _aio.UnaryUnaryMultiCallable[_media_pb2.GetOriginalRequest, _media_pb2.GetOriginalResponse]  # type: ignore[assignment]
@@ -105,6 +113,22 @@ class MediaServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_media_pb2.GetClipResponse], _abc.AsyncIterator[_media_pb2.GetClipResponse]]:
         """A span as H.264 and AAC in MP4, cut to the frame, of at most 1,920 pixels a side."""
+
+    @_abc_1.abstractmethod
+    def GetReel(
+        self,
+        request: _media_pb2.GetReelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_media_pb2.GetReelResponse], _abc.AsyncIterator[_media_pb2.GetReelResponse]]:
+        """Spans joined into one MP4, each cut as by GetClip. Those of another shape get black bars."""
+
+    @_abc_1.abstractmethod
+    def GetTimeline(
+        self,
+        request: _media_pb2.GetTimelineRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_media_pb2.GetTimelineResponse, _abc.Awaitable[_media_pb2.GetTimelineResponse]]:
+        """Spans in order, as a file for an editing program that points at the original files."""
 
     @_abc_1.abstractmethod
     def GetPlayback(

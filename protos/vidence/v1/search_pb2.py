@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from vidence.v1 import video_pb2 as vidence_dot_v1_dot_video__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17vidence/v1/search.proto\x12\nvidence.v1\x1a\x16vidence/v1/video.proto\"\xb0\x01\n\x07\x45xample\x12\x0f\n\x05video\x18\x01 \x01(\tH\x00\x12\x11\n\x07\x66ile_id\x18\x02 \x01(\tH\x00\x12\x11\n\x07\x63ontent\x18\x03 \x01(\x0cH\x00\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x1a\n\rstart_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x18\n\x0b\x65nd_seconds\x18\x06 \x01(\x01H\x02\x88\x01\x01\x42\x08\n\x06sourceB\x10\n\x0e_start_secondsB\x0e\n\x0c_end_seconds\"\x8e\x03\n\rSearchRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\"\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x12.vidence.v1.Filter\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x15\n\rallow_partial\x18\x05 \x01(\x08\x12!\n\x04like\x18\x06 \x03(\x0b\x32\x13.vidence.v1.Example\x12#\n\x06unlike\x18\x07 \x03(\x0b\x32\x13.vidence.v1.Example\x12\x0e\n\x06method\x18\x08 \x01(\t\x12\r\n\x05\x65vent\x18\t \x01(\t\x12\x13\n\x0bscores_only\x18\n \x01(\x08\x12\x1c\n\x0fmin_probability\x18\x14 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x04then\x18\x15 \x03(\x0b\x32\x10.vidence.v1.Step\x12\x1b\n\x0ewithin_seconds\x18\x16 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07without\x18\x17 \x03(\tB\x12\n\x10_min_probabilityB\x11\n\x0f_within_seconds\"F\n\x04Step\x12\x0c\n\x04text\x18\x01 \x01(\t\x12!\n\x04like\x18\x02 \x03(\x0b\x32\x13.vidence.v1.Example\x12\r\n\x05\x65vent\x18\x03 \x01(\t\"\xab\x01\n\x0eSearchResponse\x12\x1d\n\x04hits\x18\x01 \x03(\x0b\x32\x0f.vidence.v1.Hit\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x16\n\x0emissing_shards\x18\x03 \x03(\x05\x12\r\n\x05notes\x18\x04 \x03(\t\x12\x10\n\x08\x63oncepts\x18\x05 \x03(\t\x12\x0f\n\x07undated\x18\x06 \x01(\x03\x12\x17\n\x0fno_likely_match\x18\x14 \x01(\x08\"\xd0\x01\n\x03Hit\x12 \n\x05video\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Video\x12\r\n\x05score\x18\x02 \x01(\x01\x12#\n\x07moments\x18\x03 \x03(\x0b\x32\x12.vidence.v1.Moment\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\t\x12&\n\x05pairs\x18\x05 \x03(\x0b\x32\x17.vidence.v1.ConceptPair\x12\x0f\n\x07\x65xample\x18\x06 \x01(\t\x12\x18\n\x0bprobability\x18\x14 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_probability\"A\n\x0b\x43onceptPair\x12\r\n\x05\x66irst\x18\x01 \x01(\t\x12\x0e\n\x06second\x18\x02 \x01(\t\x12\x13\n\x0bin_sequence\x18\x03 \x01(\x08\"9\n\x14UploadExampleRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\"(\n\x15UploadExampleResponse\x12\x0f\n\x07\x66ile_id\x18\x01 \x01(\t\"\x14\n\x12ListMethodsRequest\":\n\x13ListMethodsResponse\x12#\n\x07methods\x18\x01 \x03(\x0b\x32\x12.vidence.v1.Method\"X\n\x06Method\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x13\n\x0bneeds_words\x18\x03 \x01(\x08\x12\x16\n\x0eneeds_examples\x18\x04 \x01(\x08\x32\xf8\x01\n\rSearchService\x12?\n\x06Search\x12\x19.vidence.v1.SearchRequest\x1a\x1a.vidence.v1.SearchResponse\x12V\n\rUploadExample\x12 .vidence.v1.UploadExampleRequest\x1a!.vidence.v1.UploadExampleResponse(\x01\x12N\n\x0bListMethods\x12\x1e.vidence.v1.ListMethodsRequest\x1a\x1f.vidence.v1.ListMethodsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17vidence/v1/search.proto\x12\nvidence.v1\x1a\x16vidence/v1/video.proto\"\xb0\x01\n\x07\x45xample\x12\x0f\n\x05video\x18\x01 \x01(\tH\x00\x12\x11\n\x07\x66ile_id\x18\x02 \x01(\tH\x00\x12\x11\n\x07\x63ontent\x18\x03 \x01(\x0cH\x00\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x1a\n\rstart_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x18\n\x0b\x65nd_seconds\x18\x06 \x01(\x01H\x02\x88\x01\x01\x42\x08\n\x06sourceB\x10\n\x0e_start_secondsB\x0e\n\x0c_end_seconds\"\xa4\x03\n\rSearchRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\"\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x12.vidence.v1.Filter\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x15\n\rallow_partial\x18\x05 \x01(\x08\x12!\n\x04like\x18\x06 \x03(\x0b\x32\x13.vidence.v1.Example\x12#\n\x06unlike\x18\x07 \x03(\x0b\x32\x13.vidence.v1.Example\x12\x0e\n\x06method\x18\x08 \x01(\t\x12\r\n\x05\x65vent\x18\t \x01(\t\x12\x13\n\x0bscores_only\x18\n \x01(\x08\x12\x1c\n\x0fmin_probability\x18\x14 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x04then\x18\x15 \x03(\x0b\x32\x10.vidence.v1.Step\x12\x1b\n\x0ewithin_seconds\x18\x16 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07without\x18\x17 \x03(\t\x12\x14\n\x0cgroup_copies\x18\x1e \x01(\x08\x42\x12\n\x10_min_probabilityB\x11\n\x0f_within_seconds\"F\n\x04Step\x12\x0c\n\x04text\x18\x01 \x01(\t\x12!\n\x04like\x18\x02 \x03(\x0b\x32\x13.vidence.v1.Example\x12\r\n\x05\x65vent\x18\x03 \x01(\t\"\xab\x01\n\x0eSearchResponse\x12\x1d\n\x04hits\x18\x01 \x03(\x0b\x32\x0f.vidence.v1.Hit\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x16\n\x0emissing_shards\x18\x03 \x03(\x05\x12\r\n\x05notes\x18\x04 \x03(\t\x12\x10\n\x08\x63oncepts\x18\x05 \x03(\t\x12\x0f\n\x07undated\x18\x06 \x01(\x03\x12\x17\n\x0fno_likely_match\x18\x14 \x01(\x08\"\xf2\x01\n\x03Hit\x12 \n\x05video\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Video\x12\r\n\x05score\x18\x02 \x01(\x01\x12#\n\x07moments\x18\x03 \x03(\x0b\x32\x12.vidence.v1.Moment\x12\x10\n\x08\x63oncepts\x18\x04 \x03(\t\x12&\n\x05pairs\x18\x05 \x03(\x0b\x32\x17.vidence.v1.ConceptPair\x12\x0f\n\x07\x65xample\x18\x06 \x01(\t\x12 \n\x06\x63opies\x18\x1e \x03(\x0b\x32\x10.vidence.v1.Copy\x12\x18\n\x0bprobability\x18\x14 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_probability\"A\n\x0b\x43onceptPair\x12\r\n\x05\x66irst\x18\x01 \x01(\t\x12\x0e\n\x06second\x18\x02 \x01(\t\x12\x13\n\x0bin_sequence\x18\x03 \x01(\x08\"9\n\x14UploadExampleRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\"(\n\x15UploadExampleResponse\x12\x0f\n\x07\x66ile_id\x18\x01 \x01(\t\"X\n\x11\x46indCopiesRequest\x12\x1f\n\x02of\x18\x01 \x01(\x0b\x32\x13.vidence.v1.Example\x12\"\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x12.vidence.v1.Filter\";\n\x12\x46indCopiesResponse\x12%\n\x06groups\x18\x01 \x03(\x0b\x32\x15.vidence.v1.CopyGroup\"-\n\tCopyGroup\x12 \n\x06\x63opies\x18\x01 \x03(\x0b\x32\x10.vidence.v1.Copy\"\x94\x01\n\x04\x43opy\x12 \n\x05video\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Video\x12\x15\n\rstart_seconds\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x03 \x01(\x01\x12\x1f\n\x17reference_start_seconds\x18\x04 \x01(\x01\x12\x1d\n\x15reference_end_seconds\x18\x05 \x01(\x01\" \n\x10\x45mbedTextRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\"&\n\x11\x45mbedTextResponse\x12\x11\n\tembedding\x18\x01 \x03(\x02\"\x14\n\x12ListMethodsRequest\":\n\x13ListMethodsResponse\x12#\n\x07methods\x18\x01 \x03(\x0b\x32\x12.vidence.v1.Method\"X\n\x06Method\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x13\n\x0bneeds_words\x18\x03 \x01(\x08\x12\x16\n\x0eneeds_examples\x18\x04 \x01(\x08\x32\x91\x03\n\rSearchService\x12?\n\x06Search\x12\x19.vidence.v1.SearchRequest\x1a\x1a.vidence.v1.SearchResponse\x12V\n\rUploadExample\x12 .vidence.v1.UploadExampleRequest\x1a!.vidence.v1.UploadExampleResponse(\x01\x12M\n\nFindCopies\x12\x1d.vidence.v1.FindCopiesRequest\x1a\x1e.vidence.v1.FindCopiesResponse0\x01\x12H\n\tEmbedText\x12\x1c.vidence.v1.EmbedTextRequest\x1a\x1d.vidence.v1.EmbedTextResponse\x12N\n\x0bListMethods\x12\x1e.vidence.v1.ListMethodsRequest\x1a\x1f.vidence.v1.ListMethodsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,25 +35,37 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXAMPLE']._serialized_start=64
   _globals['_EXAMPLE']._serialized_end=240
   _globals['_SEARCHREQUEST']._serialized_start=243
-  _globals['_SEARCHREQUEST']._serialized_end=641
-  _globals['_STEP']._serialized_start=643
-  _globals['_STEP']._serialized_end=713
-  _globals['_SEARCHRESPONSE']._serialized_start=716
-  _globals['_SEARCHRESPONSE']._serialized_end=887
-  _globals['_HIT']._serialized_start=890
-  _globals['_HIT']._serialized_end=1098
-  _globals['_CONCEPTPAIR']._serialized_start=1100
-  _globals['_CONCEPTPAIR']._serialized_end=1165
-  _globals['_UPLOADEXAMPLEREQUEST']._serialized_start=1167
-  _globals['_UPLOADEXAMPLEREQUEST']._serialized_end=1224
-  _globals['_UPLOADEXAMPLERESPONSE']._serialized_start=1226
-  _globals['_UPLOADEXAMPLERESPONSE']._serialized_end=1266
-  _globals['_LISTMETHODSREQUEST']._serialized_start=1268
-  _globals['_LISTMETHODSREQUEST']._serialized_end=1288
-  _globals['_LISTMETHODSRESPONSE']._serialized_start=1290
-  _globals['_LISTMETHODSRESPONSE']._serialized_end=1348
-  _globals['_METHOD']._serialized_start=1350
-  _globals['_METHOD']._serialized_end=1438
-  _globals['_SEARCHSERVICE']._serialized_start=1441
-  _globals['_SEARCHSERVICE']._serialized_end=1689
+  _globals['_SEARCHREQUEST']._serialized_end=663
+  _globals['_STEP']._serialized_start=665
+  _globals['_STEP']._serialized_end=735
+  _globals['_SEARCHRESPONSE']._serialized_start=738
+  _globals['_SEARCHRESPONSE']._serialized_end=909
+  _globals['_HIT']._serialized_start=912
+  _globals['_HIT']._serialized_end=1154
+  _globals['_CONCEPTPAIR']._serialized_start=1156
+  _globals['_CONCEPTPAIR']._serialized_end=1221
+  _globals['_UPLOADEXAMPLEREQUEST']._serialized_start=1223
+  _globals['_UPLOADEXAMPLEREQUEST']._serialized_end=1280
+  _globals['_UPLOADEXAMPLERESPONSE']._serialized_start=1282
+  _globals['_UPLOADEXAMPLERESPONSE']._serialized_end=1322
+  _globals['_FINDCOPIESREQUEST']._serialized_start=1324
+  _globals['_FINDCOPIESREQUEST']._serialized_end=1412
+  _globals['_FINDCOPIESRESPONSE']._serialized_start=1414
+  _globals['_FINDCOPIESRESPONSE']._serialized_end=1473
+  _globals['_COPYGROUP']._serialized_start=1475
+  _globals['_COPYGROUP']._serialized_end=1520
+  _globals['_COPY']._serialized_start=1523
+  _globals['_COPY']._serialized_end=1671
+  _globals['_EMBEDTEXTREQUEST']._serialized_start=1673
+  _globals['_EMBEDTEXTREQUEST']._serialized_end=1705
+  _globals['_EMBEDTEXTRESPONSE']._serialized_start=1707
+  _globals['_EMBEDTEXTRESPONSE']._serialized_end=1745
+  _globals['_LISTMETHODSREQUEST']._serialized_start=1747
+  _globals['_LISTMETHODSREQUEST']._serialized_end=1767
+  _globals['_LISTMETHODSRESPONSE']._serialized_start=1769
+  _globals['_LISTMETHODSRESPONSE']._serialized_end=1827
+  _globals['_METHOD']._serialized_start=1829
+  _globals['_METHOD']._serialized_end=1917
+  _globals['_SEARCHSERVICE']._serialized_start=1920
+  _globals['_SEARCHSERVICE']._serialized_end=2321
 # @@protoc_insertion_point(module_scope)

@@ -91,6 +91,7 @@ class SearchRequest(_message.Message):
     THEN_FIELD_NUMBER: _builtins.int
     WITHIN_SECONDS_FIELD_NUMBER: _builtins.int
     WITHOUT_FIELD_NUMBER: _builtins.int
+    GROUP_COPIES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What is seen in the video: a few words, or a whole event kit with its line breaks."""
     page_size: _builtins.int
@@ -111,6 +112,10 @@ class SearchRequest(_message.Message):
     """Only hits that are at least this probable, from 0 to 1."""
     within_seconds: _builtins.float
     """The longest gap from the end of one step to the start of the next. Unset allows any."""
+    group_copies: _builtins.bool
+    """Of videos with the same footage, only the best is a hit, and the others are its `copies`. A list of
+    moments ignores this.
+    """
     @_builtins.property
     def filter(self) -> _video_pb2.Filter: ...
     @_builtins.property
@@ -148,10 +153,11 @@ class SearchRequest(_message.Message):
         then: _abc.Iterable[Global___Step] | None = ...,
         within_seconds: _builtins.float | None = ...,
         without: _abc.Iterable[_builtins.str] | None = ...,
+        group_copies: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_within_seconds", b"_within_seconds", "filter", b"filter", "min_probability", b"min_probability", "within_seconds", b"within_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_within_seconds", b"_within_seconds", "allow_partial", b"allow_partial", "event", b"event", "filter", b"filter", "like", b"like", "method", b"method", "min_probability", b"min_probability", "page_size", b"page_size", "page_token", b"page_token", "scores_only", b"scores_only", "text", b"text", "then", b"then", "unlike", b"unlike", "within_seconds", b"within_seconds", "without", b"without"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability", "_within_seconds", b"_within_seconds", "allow_partial", b"allow_partial", "event", b"event", "filter", b"filter", "group_copies", b"group_copies", "like", b"like", "method", b"method", "min_probability", b"min_probability", "page_size", b"page_size", "page_token", b"page_token", "scores_only", b"scores_only", "text", b"text", "then", b"then", "unlike", b"unlike", "within_seconds", b"within_seconds", "without", b"without"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_probability: _TypeAlias = _typing.Literal["min_probability"]  # noqa: Y015
     _WhichOneofArgType__min_probability: _TypeAlias = _typing.Literal["_min_probability", b"_min_probability"]  # noqa: Y015
@@ -254,6 +260,7 @@ class Hit(_message.Message):
     CONCEPTS_FIELD_NUMBER: _builtins.int
     PAIRS_FIELD_NUMBER: _builtins.int
     EXAMPLE_FIELD_NUMBER: _builtins.int
+    COPIES_FIELD_NUMBER: _builtins.int
     PROBABILITY_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     """Comparable within one search only."""
@@ -277,6 +284,10 @@ class Hit(_message.Message):
     def pairs(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConceptPair]:
         """Only from the methods that rank by pairs."""
 
+    @_builtins.property
+    def copies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Copy]:
+        """With `group_copies`: those that rank close behind it. Any on later pages are left out."""
+
     def __init__(
         self,
         *,
@@ -286,11 +297,12 @@ class Hit(_message.Message):
         concepts: _abc.Iterable[_builtins.str] | None = ...,
         pairs: _abc.Iterable[Global___ConceptPair] | None = ...,
         example: _builtins.str = ...,
+        copies: _abc.Iterable[Global___Copy] | None = ...,
         probability: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "probability", b"probability", "video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "concepts", b"concepts", "example", b"example", "moments", b"moments", "pairs", b"pairs", "probability", b"probability", "score", b"score", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_probability", b"_probability", "concepts", b"concepts", "copies", b"copies", "example", b"example", "moments", b"moments", "pairs", b"pairs", "probability", b"probability", "score", b"score", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
     _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
@@ -367,6 +379,151 @@ class UploadExampleResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___UploadExampleResponse: _TypeAlias = UploadExampleResponse  # noqa: Y015
+
+@_typing.final
+class FindCopiesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OF_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def of(self) -> Global___Example:
+        """Only the copies of this library video or outside file, which come as one group. It may have no times."""
+
+    @_builtins.property
+    def filter(self) -> _video_pb2.Filter:
+        """Which videos are compared."""
+
+    def __init__(
+        self,
+        *,
+        of: Global___Example | None = ...,
+        filter: _video_pb2.Filter | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "of", b"of"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "of", b"of"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindCopiesRequest: _TypeAlias = FindCopiesRequest  # noqa: Y015
+
+@_typing.final
+class FindCopiesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GROUPS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___CopyGroup]: ...
+    def __init__(
+        self,
+        *,
+        groups: _abc.Iterable[Global___CopyGroup] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["groups", b"groups"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindCopiesResponse: _TypeAlias = FindCopiesResponse  # noqa: Y015
+
+@_typing.final
+class CopyGroup(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COPIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def copies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Copy]:
+        """The first is the reference, unless that is an outside file."""
+
+    def __init__(
+        self,
+        *,
+        copies: _abc.Iterable[Global___Copy] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["copies", b"copies"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CopyGroup: _TypeAlias = CopyGroup  # noqa: Y015
+
+@_typing.final
+class Copy(_message.Message):
+    """A span of a video that is the same footage as a span of the reference, or of the hit."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_FIELD_NUMBER: _builtins.int
+    START_SECONDS_FIELD_NUMBER: _builtins.int
+    END_SECONDS_FIELD_NUMBER: _builtins.int
+    REFERENCE_START_SECONDS_FIELD_NUMBER: _builtins.int
+    REFERENCE_END_SECONDS_FIELD_NUMBER: _builtins.int
+    start_seconds: _builtins.float
+    end_seconds: _builtins.float
+    reference_start_seconds: _builtins.float
+    reference_end_seconds: _builtins.float
+    @_builtins.property
+    def video(self) -> _video_pb2.Video: ...
+    def __init__(
+        self,
+        *,
+        video: _video_pb2.Video | None = ...,
+        start_seconds: _builtins.float = ...,
+        end_seconds: _builtins.float = ...,
+        reference_start_seconds: _builtins.float = ...,
+        reference_end_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["video", b"video"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_seconds", b"end_seconds", "reference_end_seconds", b"reference_end_seconds", "reference_start_seconds", b"reference_start_seconds", "start_seconds", b"start_seconds", "video", b"video"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Copy: _TypeAlias = Copy  # noqa: Y015
+
+@_typing.final
+class EmbedTextRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EmbedTextRequest: _TypeAlias = EmbedTextRequest  # noqa: Y015
+
+@_typing.final
+class EmbedTextResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EMBEDDING_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def embedding(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Of unit length."""
+
+    def __init__(
+        self,
+        *,
+        embedding: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["embedding", b"embedding"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EmbedTextResponse: _TypeAlias = EmbedTextResponse  # noqa: Y015
 
 @_typing.final
 class ListMethodsRequest(_message.Message):

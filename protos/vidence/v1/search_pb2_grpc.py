@@ -44,6 +44,16 @@ class SearchServiceStub:
                 request_serializer=vidence_dot_v1_dot_search__pb2.UploadExampleRequest.SerializeToString,
                 response_deserializer=vidence_dot_v1_dot_search__pb2.UploadExampleResponse.FromString,
                 _registered_method=True)
+        self.FindCopies = channel.unary_stream(
+                '/vidence.v1.SearchService/FindCopies',
+                request_serializer=vidence_dot_v1_dot_search__pb2.FindCopiesRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_search__pb2.FindCopiesResponse.FromString,
+                _registered_method=True)
+        self.EmbedText = channel.unary_unary(
+                '/vidence.v1.SearchService/EmbedText',
+                request_serializer=vidence_dot_v1_dot_search__pb2.EmbedTextRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_search__pb2.EmbedTextResponse.FromString,
+                _registered_method=True)
         self.ListMethods = channel.unary_unary(
                 '/vidence.v1.SearchService/ListMethods',
                 request_serializer=vidence_dot_v1_dot_search__pb2.ListMethodsRequest.SerializeToString,
@@ -71,6 +81,21 @@ class SearchServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindCopies(self, request, context):
+        """Finds the same footage in several videos: encoded again, resized, cropped, mirrored, boxed, trimmed or
+        inside a compilation. A compilation is in the group of each video that it holds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EmbedText(self, request, context):
+        """A text in the space of the embeddings that LibraryService.ExportFeatures gives.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListMethods(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -89,6 +114,16 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.UploadExample,
                     request_deserializer=vidence_dot_v1_dot_search__pb2.UploadExampleRequest.FromString,
                     response_serializer=vidence_dot_v1_dot_search__pb2.UploadExampleResponse.SerializeToString,
+            ),
+            'FindCopies': grpc.unary_stream_rpc_method_handler(
+                    servicer.FindCopies,
+                    request_deserializer=vidence_dot_v1_dot_search__pb2.FindCopiesRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_search__pb2.FindCopiesResponse.SerializeToString,
+            ),
+            'EmbedText': grpc.unary_unary_rpc_method_handler(
+                    servicer.EmbedText,
+                    request_deserializer=vidence_dot_v1_dot_search__pb2.EmbedTextRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_search__pb2.EmbedTextResponse.SerializeToString,
             ),
             'ListMethods': grpc.unary_unary_rpc_method_handler(
                     servicer.ListMethods,
@@ -150,6 +185,60 @@ class SearchService:
             '/vidence.v1.SearchService/UploadExample',
             vidence_dot_v1_dot_search__pb2.UploadExampleRequest.SerializeToString,
             vidence_dot_v1_dot_search__pb2.UploadExampleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindCopies(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/vidence.v1.SearchService/FindCopies',
+            vidence_dot_v1_dot_search__pb2.FindCopiesRequest.SerializeToString,
+            vidence_dot_v1_dot_search__pb2.FindCopiesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EmbedText(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.SearchService/EmbedText',
+            vidence_dot_v1_dot_search__pb2.EmbedTextRequest.SerializeToString,
+            vidence_dot_v1_dot_search__pb2.EmbedTextResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -40,6 +40,12 @@ class SearchServiceStub:
     """Takes a video or an image to use as an example, without adding it to the library. It is kept for
     a day, or for as long as a saved event refers to it.
     """
+    FindCopies: _grpc.UnaryStreamMultiCallable[_search_pb2.FindCopiesRequest, _search_pb2.FindCopiesResponse]
+    """Finds the same footage in several videos: encoded again, resized, cropped, mirrored, boxed, trimmed or
+    inside a compilation. A compilation is in the group of each video that it holds.
+    """
+    EmbedText: _grpc.UnaryUnaryMultiCallable[_search_pb2.EmbedTextRequest, _search_pb2.EmbedTextResponse]
+    """A text in the space of the embeddings that LibraryService.ExportFeatures gives."""
     ListMethods: _grpc.UnaryUnaryMultiCallable[_search_pb2.ListMethodsRequest, _search_pb2.ListMethodsResponse]
 
 @_typing.type_check_only
@@ -54,6 +60,12 @@ class SearchServiceAsyncStub(SearchServiceStub):
     """Takes a video or an image to use as an example, without adding it to the library. It is kept for
     a day, or for as long as a saved event refers to it.
     """
+    FindCopies: _aio.UnaryStreamMultiCallable[_search_pb2.FindCopiesRequest, _search_pb2.FindCopiesResponse]  # type: ignore[assignment]
+    """Finds the same footage in several videos: encoded again, resized, cropped, mirrored, boxed, trimmed or
+    inside a compilation. A compilation is in the group of each video that it holds.
+    """
+    EmbedText: _aio.UnaryUnaryMultiCallable[_search_pb2.EmbedTextRequest, _search_pb2.EmbedTextResponse]  # type: ignore[assignment]
+    """A text in the space of the embeddings that LibraryService.ExportFeatures gives."""
     ListMethods: _aio.UnaryUnaryMultiCallable[_search_pb2.ListMethodsRequest, _search_pb2.ListMethodsResponse]  # type: ignore[assignment]
 
 class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -77,6 +89,24 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         """Takes a video or an image to use as an example, without adding it to the library. It is kept for
         a day, or for as long as a saved event refers to it.
         """
+
+    @_abc_1.abstractmethod
+    def FindCopies(
+        self,
+        request: _search_pb2.FindCopiesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_search_pb2.FindCopiesResponse], _abc.AsyncIterator[_search_pb2.FindCopiesResponse]]:
+        """Finds the same footage in several videos: encoded again, resized, cropped, mirrored, boxed, trimmed or
+        inside a compilation. A compilation is in the group of each video that it holds.
+        """
+
+    @_abc_1.abstractmethod
+    def EmbedText(
+        self,
+        request: _search_pb2.EmbedTextRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.EmbedTextResponse, _abc.Awaitable[_search_pb2.EmbedTextResponse]]:
+        """A text in the space of the embeddings that LibraryService.ExportFeatures gives."""
 
     @_abc_1.abstractmethod
     def ListMethods(

@@ -20,6 +20,8 @@ from vidence.decoder.tone_mapping import HLG, PQ, tone_mapped
 _SCALING = Interpolation.BICUBIC | Interpolation.FULL_CHR_H_INT
 # By ITU-T H.273: BT.709, FCC, the two of BT.601, SMPTE 240M and BT.2020.
 _MATRICES = {1, 4, 5, 6, 7, 9}
+# Sides are rounded to even numbers, and so small a difference calls for no bars.
+_SAME_SHAPE = 0.03
 
 
 class Pictures:
@@ -28,8 +30,25 @@ class Pictures:
     def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None) -> None:
         self._scaler = VideoReformatter()
         self._transposed, self._column_step, self._row_step = _orientation(first)
-        size = round(first.width * (pixel_aspect or 1)), first.height
-        self.displayed_width, self.displayed_height = size[::-1] if self._transposed else size
+        self.displayed_width, self.displayed_height = self.size_of(first, pixel_aspect)
+
+    def size_of(self, frame: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[int, int]:
+        """The width and height at which a frame is displayed, which may change in mid-stream."""
+        size = max(1, round(frame.width * (pixel_aspect or 1))), frame.height
+        return size[::-1] if self._transposed else size
+
+    def boxed(self, frame: av.VideoFrame, pixel_aspect: Fraction | None, width: int, height: int) -> Array:
+        """Like `of`, but a frame of another shape keeps it, between black bars."""
+        own = self.size_of(frame, pixel_aspect)
+        scale = min(width / own[0], height / own[1])
+        across, down = (
+            max(0, whole - max(1, round(side * scale)))
+            for whole, side in zip((width, height), own, strict=True)
+        )
+        if max(across / width, down / height) < _SAME_SHAPE:
+            return self.of(frame, width, height)
+        bars = [(gap // 2, gap - gap // 2) for gap in (down, across, 0)]
+        return np.pad(self.of(frame, width - across, height - down), bars)
 
     def of(self, frame: av.VideoFrame, width: int, height: int) -> Array:
         """(height, width, 3) uint8, stretched to that size."""

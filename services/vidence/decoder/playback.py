@@ -8,12 +8,15 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from vidence.common import limits
 from vidence.common.errors import InvalidInput
 from vidence.common.sources import verdicts
+from vidence.decoder.container import cropped_edges, moving_streams
 from vidence.decoder.dolby_vision import has_own_colours
 from vidence.decoder.i_frames import IFrames
 from vidence.decoder.packets import Packets
 from vidence.decoder.skimming import Skimmer
+from vidence.decoder.sound import sound_end_seconds
 
 # Frames shown for less than this are skipped where no other frame depends on them.
 _BRIEF_FRAME_SECONDS = 1 / 12
@@ -22,6 +25,8 @@ _LARGE_FRAME_PIXELS = 1280 * 720
 _ASSUMED_FRAME_SECONDS = 1 / 25
 # A picture that starts this little after the sound was only held up by the encoder's reordering of frames.
 _REORDERING_SECONDS = 0.1
+# Sound often ends a little after the picture, which is not worth reading it for.
+_SOUND_TAIL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,11 @@ class Playback:
     ) -> None:
         self._container = container
         self._stream = stream
+        self._on_packet = on_packet
+        # A much smaller one is a preview.
+        others = (it for it in moving_streams(container) if it is not stream and it.codec_context)
+        self._unsearched = [it.index for it in others if 2 * it.width > stream.width]
+        self._edges = cropped_edges(container, stream)
         self._packets = Packets(container, stream, on_packet)
         self._tick_seconds = float(stream.time_base or 0)
         self._undecodable = False
@@ -62,11 +72,19 @@ class Playback:
             return "The file is damaged: it ends sooner than its header says. What plays was indexed."
         if self._packets.damaged or self._undecodable:
             return "Parts of the file are damaged. What plays was indexed."
+        if self._unsearched:
+            others = " or ".join(map(str, self._unsearched))
+            return (
+                "The file has several video streams, as from a camera with two lenses. "
+                f"Stream {self._stream.index} is searched, and not stream {others}."
+            )
         return ""
 
     def frames(self, from_seconds: float = 0, *, every_frame: bool = False) -> Iterator[Shown]:
         """Plays once, from this time or sooner. Raises InvalidInput if not one frame can be shown."""
         frames = self._decoded(every_frame)
+        if self._edges:
+            frames = (_cropped(it, *self._edges) for it in frames)
         frame = next(frames, None)
         if frame is None:
             raise InvalidInput(verdicts.NO_FRAME)
@@ -84,7 +102,16 @@ class Playback:
         # The last frames may have been skipped, and then only their packets say where the video ends.
         skipped = min(self._packets.end_seconds - origin - start, 1.1)
         lead = self._skimmer.lead_ticks(frame.pts) * self._tick_seconds
-        yield Shown(frame, start, start + max(self._seconds_shown(frame), skipped), lead)
+        yield Shown(frame, start, self._held_until(start + max(self._seconds_shown(frame), skipped)), lead)
+
+    def _held_until(self, end_seconds: float) -> float:
+        """A player leaves the last picture on screen while the sound goes on."""
+        if (self._container.duration or 0) / av.time_base < end_seconds + _SOUND_TAIL_SECONDS:
+            return end_seconds
+        sound_end = min(
+            sound_end_seconds(self._container, end_seconds, self._on_packet), limits.VIDEO_SECONDS
+        )
+        return sound_end if sound_end > end_seconds + _SOUND_TAIL_SECONDS else end_seconds
 
     def _decoded(self, every_frame: bool) -> Iterator[av.VideoFrame]:
         codec, started, fruitless = self._stream.codec_context, False, False
@@ -143,3 +170,15 @@ class Playback:
 
     def _seconds(self, ticks: int) -> float:
         return ticks * self._tick_seconds
+
+
+def _cropped(frame: av.VideoFrame, left: int, right: int, top: int, bottom: int) -> av.VideoFrame:
+    width, height = frame.width - left - right, frame.height - top - bottom
+    if min(width, height) < 2:
+        return frame
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=frame.time_base)
+    graph.link_nodes(source, graph.add("crop", f"{width}:{height}:{left}:{top}"), graph.add("buffersink"))
+    graph.vpush(frame)
+    return graph.vpull()

@@ -13,28 +13,38 @@ from av.container import InputContainer, OutputContainer
 from av.video.reformatter import ColorRange, Colorspace
 from av.video.stream import VideoStream
 
+from vidence.common.picture_sizes import fitted, playable_rate
 from vidence.common.storage.arrays import Array
-from vidence.decoder.container import open_video
+from vidence.decoder.container import cropped_edges, open_video
 from vidence.decoder.dates import file_dates
 from vidence.decoder.heartbeat import heartbeat
 from vidence.decoder.pictures import Pictures
 from vidence.decoder.playback import Playback
 from vidence.decoder.sound import best_sound, encode_sound
+from vidence.decoder.source_clock import source_clock
 from vidence.decoder.source_files import check_unchanged, open_source
 from vidence.internal.v1.decoder_pb2 import Decoded, DecodeRequest, DecodeResponse
 from vidence.internal.v1.rendition_pb2 import Rendition
 
 _PIECE_BYTES = 2 * 2**20
 _JPEG_QUALITY = 82
-_SLOWEST_RATE = 10
 _BT709 = 1
 _THREADS = 2
+_COVER_STEPS_SECONDS = (1, 2, 4, 8, 16, 32)
+# In levels of 255. A black or plain frame varies less, even with noise or a timecode on it.
+_BLANK_DEVIATION = 10
 
 _X264 = {
     Rendition.KIND_PREVIEW: {"preset": "superfast", "crf": "27"},
     # With no B-frames, a fragment's first frame is shown at exactly zero.
     Rendition.KIND_SEGMENT: {"preset": "superfast", "crf": "24", "bf": "0"},
-    Rendition.KIND_CLIP: {"preset": "veryfast", "crf": "20", "maxrate": "8M", "bufsize": "16M"},
+    Rendition.KIND_CLIP: {
+        "preset": "veryfast",
+        "crf": "20",
+        "maxrate": "8M",
+        "bufsize": "16M",
+        "x264-params": "stitchable=1",
+    },
 }
 # At 32 kHz every fourth second ends on an AAC frame, so segments join exactly.
 _SAMPLE_RATES = {Rendition.KIND_SEGMENT: 32_000, Rendition.KIND_CLIP: 48_000}
@@ -51,6 +61,8 @@ def render(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> No
     with open_source(request.source.file) as file:
         if wanted.kind in _X264:
             data = _movie(file, wanted, show_life)
+        elif wanted.kind == Rendition.KIND_COVER:
+            data = _jpeg(_cover(file, wanted, show_life))
         elif wanted.kind == Rendition.KIND_BYTES:
             file.seek(wanted.offset_bytes)
             data = file.read(_PIECE_BYTES)
@@ -60,6 +72,8 @@ def render(request: DecodeRequest, send: Callable[[DecodeResponse], None]) -> No
                     data = _jpeg(
                         next(_pictures(container, stream, wanted, [wanted.start_seconds], show_life))
                     )
+                elif wanted.kind == Rendition.KIND_SOURCE_CLOCK:
+                    data = source_clock(container, stream).SerializeToString()
                 elif wanted.kind == Rendition.KIND_DATES:
                     data = file_dates(file, container, stream).SerializeToString()
                 else:
@@ -78,22 +92,41 @@ def _pictures(
     on_packet: Callable[[], None],
 ) -> Iterator[Array]:
     """What is on screen at each of the ascending times, as (height, width, 3) RGB with even sides."""
+    stated_aspect, first_aspect = stream.sample_aspect_ratio, stream.codec_context.sample_aspect_ratio
     exact = dict(stream.codec_context.options)
     playback = Playback(container, stream, _THREADS, on_packet)
     if wanted.kind in _SAMPLE_RATES:
         stream.codec_context.options = exact  # the short cuts of indexing would show at this size
     frames = playback.frames(wanted.start_seconds, every_frame=True)
-    shown, pixels = next(frames), None
-    pictures = Pictures(shown.frame, stream.sample_aspect_ratio)
-    sides = pictures.displayed_width, pictures.displayed_height
-    width, height = (max(2, round(side * min(1, wanted.max_pixels / max(sides))) // 2 * 2) for side in sides)
+    shown = next(frames)
+    pictures, pixels, size = Pictures(shown.frame, None), None, (wanted.width, wanted.height)
     for seconds in times:
         # The millisecond allows for timestamps that a container has rounded.
         while shown.end_seconds <= seconds + 0.001 and (following := next(frames, None)):
             shown, pixels = following, None
         if pixels is None:
-            pixels = pictures.of(shown.frame, width, height)
+            # The container's word holds until the stream itself changes, as a broadcast does.
+            latest = stream.codec_context.sample_aspect_ratio
+            aspect = stated_aspect if latest == first_aspect else latest
+            if not all(size):
+                size = fitted(pictures.size_of(shown.frame, aspect), wanted.max_pixels)
+            pixels = pictures.boxed(shown.frame, aspect, *size)
         yield pixels
+
+
+def _cover(file: IO[bytes], wanted: Rendition, on_packet: Callable[[], None]) -> Array:
+    """The first picture that is not blank, at ever longer steps from the start, and then before it."""
+    start, end = wanted.start_seconds, wanted.duration_seconds
+    later = [at for step in _COVER_STEPS_SECONDS if (at := start + step) < end]
+    blank = []
+    for seconds in [start, *later, (start + end) / 2, max(0, end - 0.5), 0]:
+        with open_video(file) as (container, stream):
+            there = Rendition(start_seconds=seconds, max_pixels=wanted.max_pixels)
+            picture = next(_pictures(container, stream, there, [seconds], on_packet))
+        if picture.std(axis=(0, 1)).max() > _BLANK_DEVIATION:
+            return picture
+        blank.append(picture)
+    return max(blank, key=lambda it: it.mean())
 
 
 def _jpeg(pixels: Array) -> bytes:
@@ -109,12 +142,12 @@ def _movie(file: IO[bytes], wanted: Rendition, on_packet: Callable[[], None]) ->
         sound: deque[av.Packet[av.AudioStream]] = deque()
         if wanted.kind in _SAMPLE_RATES:
             with open_video(file) as (container, _):
-                if is_segment or best_sound(container):
+                if is_segment or wanted.width or best_sound(container):
                     track = output.add_stream("aac", _SAMPLE_RATES[wanted.kind], layout="stereo")
                     sound += encode_sound(container, track, *span, on_packet)
             file.seek(0)
         with open_video(file) as (container, stream):
-            rate = _frame_rate(stream, wanted)
+            rate = Fraction(wanted.frame_rate) if wanted.frame_rate else _frame_rate(stream, wanted)
             count = max(1, math.ceil((span[1] - span[0]) * rate - 0.001))
             times = (span[0] + number / rate for number in range(count))
             pictures = _pictures(container, stream, wanted, times, on_packet)
@@ -136,8 +169,7 @@ def _movie(file: IO[bytes], wanted: Rendition, on_packet: Callable[[], None]) ->
 def _frame_rate(stream: VideoStream, wanted: Rendition) -> Fraction:
     """The video's own rate, or a whole fraction of it. A segment's must fill its seconds exactly."""
     rate = Fraction(stream.average_rate or stream.guessed_rate or 25).limit_denominator(1001)
-    rate = max(rate, Fraction(_SLOWEST_RATE))
-    rate /= math.ceil(rate / (61 if wanted.kind == Rendition.KIND_CLIP else 31))
+    rate = playable_rate(rate, 61 if wanted.kind == Rendition.KIND_CLIP else 31)
     return Fraction(round(rate)) if wanted.kind == Rendition.KIND_SEGMENT else rate
 
 
@@ -159,6 +191,7 @@ def _browser_type(container: InputContainer, stream: VideoStream, duration_secon
     plays = (
         len(container.streams.video) == 1  # of several, a browser may show another
         and codec.codec.canonical_name in picture_codecs
+        and not cropped_edges(container, stream)
         and codec.pix_fmt in {"yuv420p", "yuvj420p"}
         and (sound is None or sound.codec_context.codec.canonical_name in sound_codecs)
         and abs((container.duration or math.inf) / av.time_base - duration_seconds) < 1

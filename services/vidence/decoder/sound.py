@@ -95,3 +95,14 @@ def timed_packets(
             expected = seconds + (packet.duration or 0) * tick
             if packet.size and seconds >= from_seconds:
                 yield seconds, packet
+
+
+def sound_end_seconds(container: InputContainer, from_seconds: float, on_packet: Callable[[], None]) -> float:
+    """Read on from this time on a player's clock, and return when the sound ends."""
+    end = 0.0
+    if stream := best_sound(container):
+        with suppress(av.FFmpegError):
+            container.seek(0)
+        for seconds, packet in timed_packets(container, stream, from_seconds, on_packet):
+            end = max(end, seconds + float((packet.duration or 0) * (stream.time_base or 0)))
+    return end

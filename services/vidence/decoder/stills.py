@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, ImageOps
 from vidence.common import limits
 from vidence.common.errors import InvalidInput
 from vidence.common.storage.arrays import Array
+from vidence.decoder.container import is_bare_mjpeg
 from vidence.decoder.framing import framed
 
 # GIF is missing because it is read as a video.
@@ -28,7 +29,7 @@ def is_still(file: IO[bytes]) -> bool:
         return False
     finally:
         file.seek(0)
-    return True
+    return not is_bare_mjpeg(file)
 
 
 def read_still(file: IO[bytes], side: int) -> tuple[Array, tuple[int, int]]:

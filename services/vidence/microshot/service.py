@@ -7,6 +7,7 @@ import grpc
 import numpy as np
 
 from vidence.common.errors import NotReady
+from vidence.common.index.neighbours import nearest
 from vidence.common.index.segment import Segment
 from vidence.common.index.shard import Shard, followed_shard
 from vidence.common.runtime.context import Runtime
@@ -18,7 +19,7 @@ from vidence.internal.v1 import microshot_pb2 as messages
 from vidence.internal.v1 import microshot_pb2_grpc as rpc
 from vidence.internal.v1.feed_pb2 import Scope
 from vidence.internal.v1.ranker_pb2 import Evidence
-from vidence.microshot import quick_rejection
+from vidence.microshot import quick_rejection, sketches
 from vidence.microshot.background import Sample
 from vidence.microshot.columns import EMBEDDING, by_descriptor
 from vidence.microshot.knn_search import KnnSearch, negatives_of, read_examples
@@ -60,7 +61,7 @@ class Microshot(rpc.MicroshotServiceServicer):
 
     def Match(self, request: messages.MatchRequest, context: grpc.ServicerContext) -> messages.MatchResponse:
         options, marks = Options.parse("microshot", request.settings), view_arrays(request.marks)
-        segments = list(map(by_descriptor, self._shard.view(request.scope).segments))
+        segments = self._segments(request.scope)
         allowed = [segment.within(request.scope) for segment in segments]
         videos = sum(map(np.count_nonzero, allowed))
         if request.rejector:
@@ -83,11 +84,31 @@ class Microshot(rpc.MicroshotServiceServicer):
     def SampleMicroshots(
         self, request: messages.SampleMicroshotsRequest, context: grpc.ServicerContext
     ) -> messages.SampleMicroshotsResponse:
-        segments = list(map(by_descriptor, self._shard.view(request.scope).segments))
+        segments = self._segments(request.scope)
         sample = Sample.of_shard(
             segments, [it.within(request.scope) for it in segments], request.descriptor_name
         )
         return messages.SampleMicroshotsResponse(sample=sample.to_bytes() if sample else b"")
+
+    def Sketch(
+        self, request: messages.SketchRequest, context: grpc.ServicerContext
+    ) -> messages.SketchResponse:
+        return sketches.sketch(self._segments(request.scope), request)
+
+    def NearestVideos(
+        self, request: messages.NearestVideosRequest, context: grpc.ServicerContext
+    ) -> messages.NearestVideosResponse:
+        segments, response = self._segments(request.scope), messages.NearestVideosResponse()
+        allowed = [segment.within(request.scope) for segment in segments]
+        for frame in view_arrays(request.frames)["frames"]:
+            found = nearest(segments, allowed, EMBEDDING, frame, request.count, one_per_video=True)
+            for number, video, cosine in zip(found.segments, found.videos, found.scores, strict=True):
+                key = int(segments[number]["keys"][video])
+                response.cosines[key] = max(response.cosines[key], cosine)
+        return response
+
+    def _segments(self, scope: Scope) -> list[Segment]:
+        return list(map(by_descriptor, self._shard.view(scope).segments))
 
     def _rejected(self, segment: Segment, rejector: bytes, tested: int) -> Array:
         """A segment never changes, so an event's later searches need not test its videos again."""

@@ -4,13 +4,17 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from operator import attrgetter
+from typing import IO
 
 from vidence.common.errors import NotFound
-from vidence.common.sources import sidecars
+from vidence.common.sources import clutter, sidecars
 
 VIDEO_EXTENSIONS = frozenset(
+    b"265 360 dav mjpeg mjpg osv "
     b"264 3g2 3gp 3gpp asf avi dif divx dv dvr-ms f4v flv gif h264 h265 hevc insv ivf m1v m2t m2ts m2v m4v "
     b"mk3d mkv mod mov mp4 mpe mpeg mpg mpv mqv mts mxf ogm ogv ps qt rm rmvb tod tp trp ts vob vro webm wmv "
     b"wtv xvid y4m".split()
@@ -70,7 +74,11 @@ class Walk:
     paths: Sequence[bytes]
     # Is asked about the real path of each link, which may lead anywhere.
     may_follow: Callable[[bytes], bool] = lambda _: True
+    exclusions: clutter.Exclusions = field(default_factory=clutter.Exclusions)
     passed_over: int = 0
+    # The folders and videos that are passed over as clutter, or because they are excluded.
+    left_out: set[bytes] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     # By folder, the files that may be a video's sidecar. They are all here before its first video comes.
     _sidecars: dict[bytes, set[bytes]] = field(default_factory=dict)
@@ -80,12 +88,17 @@ class Walk:
             if not os.path.exists(path):
                 raise NotFound(f"There is no file or folder {printable(path)}.")
 
+    @cached_property
+    def named(self) -> dict[bytes, None]:
+        """What is named outright is never clutter."""
+        return dict.fromkeys(map(canonical, self.paths))
+
     def __iter__(self) -> Iterator[bytes]:
         folders: deque[bytes] = deque()
-        for path in map(canonical, self.paths):
+        for path in self.named:
             if os.path.isdir(path):
                 folders.append(path)
-            elif os.path.isfile(path):
+            elif os.path.isfile(path) and path not in self.exclusions:
                 for beside in filter(os.path.isfile, sidecars.possible_paths(path)):
                     if self.may_follow(os.path.realpath(beside)):
                         self.note_sidecar(beside)
@@ -105,6 +118,9 @@ class Walk:
         except OSError as error:
             self.problems.append(f"The folder {printable(folder)} cannot be read: {error.strerror}.")
             return
+        if folder not in self.named and any(entry.name == clutter.NO_MEDIA for entry in entries):
+            self.left_out.add(folder)
+            return
         subfolders: list[bytes] = []
         videos = []
         for entry in entries:
@@ -117,10 +133,13 @@ class Walk:
                 is_folder, is_file = os.path.isdir(entry), os.path.isfile(entry) or not os.path.exists(entry)
             else:
                 is_folder = is_file = False
-            if is_folder:
+            is_video = is_file and is_media(entry.name)
+            if (is_folder or is_video) and self.leaves_out(entry.path):
+                self.passed_over += is_video
+            elif is_folder:
                 # Links wait until the end, so that a folder is known by its own path where it has one.
                 (folders if entry.is_symlink() else subfolders).append(entry.path)
-            elif is_file and is_media(entry.name):
+            elif is_video:
                 videos.append(entry.path)
             else:
                 self.passed_over += 1
@@ -129,12 +148,42 @@ class Walk:
         folders.extendleft(reversed(subfolders))
         yield from videos
 
+    def leaves_out(self, path: bytes) -> bool:
+        if unwanted := (clutter.is_clutter(path) or path in self.exclusions) and path not in self.named:
+            self.left_out.add(path)
+        return unwanted
+
+    def leaves_out_text(
+        self, path: bytes, opened: Callable[[bytes], IO[bytes]] = sidecars.open_local
+    ) -> bool:
+        """This reads the file's start, so ask it only of one that is new."""
+        with suppress(OSError):
+            if path not in self.named:
+                with opened(path) as file:
+                    if clutter.is_text(file):
+                        self.left_out.add(path)
+        if is_text := path in self.left_out:
+            self.passed_over += 1
+            if not clutter.is_often_text(path):
+                self.notes.append(f"{printable(path)} is passed over, because it holds text and no video.")
+        return is_text
+
+    def has_left_out(self, path: bytes) -> bool:
+        return bool(self.left_out) and any(it in self.left_out for it in with_folders(path))
+
     def sidecars_of(self, video: bytes) -> list[bytes]:
         beside = self._sidecars.get(video.rpartition(b"/")[0])
         return [it for it in sidecars.possible_paths(video) if it in beside] if beside else []
 
     def note_sidecar(self, path: bytes) -> None:
         self._sidecars.setdefault(path.rpartition(b"/")[0], set()).add(path)
+
+
+def with_folders(path: bytes) -> Iterator[bytes]:
+    """Yield a path, and then each folder that it lies in."""
+    while path:
+        yield path
+        path = path.rpartition(b"/")[0]
 
 
 def is_media(name: bytes) -> bool:

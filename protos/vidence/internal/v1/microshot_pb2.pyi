@@ -405,3 +405,121 @@ class SampleMicroshotsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SampleMicroshotsResponse: _TypeAlias = SampleMicroshotsResponse  # noqa: Y015
+
+@_typing.final
+class SketchRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    AFTER_KEY_FIELD_NUMBER: _builtins.int
+    after_key: _builtins.int
+    """Only videos with a higher key."""
+    @_builtins.property
+    def scope(self) -> _feed_pb2.Scope: ...
+    def __init__(
+        self,
+        *,
+        scope: _feed_pb2.Scope | None = ...,
+        after_key: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_key", b"after_key", "scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SketchRequest: _TypeAlias = SketchRequest  # noqa: Y015
+
+@_typing.final
+class SketchResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SKETCHES_FIELD_NUMBER: _builtins.int
+    HAS_MORE_FIELD_NUMBER: _builtins.int
+    sketches: _builtins.bytes
+    """Named arrays with one row a microshot, by ascending key: "keys" and "codes". Nothing if it has none."""
+    has_more: _builtins.bool
+    """There are more videos than fit in this answer."""
+    def __init__(
+        self,
+        *,
+        sketches: _builtins.bytes = ...,
+        has_more: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["has_more", b"has_more", "sketches", b"sketches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SketchResponse: _TypeAlias = SketchResponse  # noqa: Y015
+
+@_typing.final
+class NearestVideosRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    FRAMES_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    frames: _builtins.bytes
+    """The named array "frames"."""
+    count: _builtins.int
+    """For each frame."""
+    @_builtins.property
+    def scope(self) -> _feed_pb2.Scope: ...
+    def __init__(
+        self,
+        *,
+        scope: _feed_pb2.Scope | None = ...,
+        frames: _builtins.bytes = ...,
+        count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "frames", b"frames", "scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NearestVideosRequest: _TypeAlias = NearestVideosRequest  # noqa: Y015
+
+@_typing.final
+class NearestVideosResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class CosinesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    COSINES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cosines(self) -> _containers.ScalarMap[_builtins.int, _builtins.float]:
+        """Each video's highest cosine with any of the frames, by its key."""
+
+    def __init__(
+        self,
+        *,
+        cosines: _abc.Mapping[_builtins.int, _builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cosines", b"cosines"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NearestVideosResponse: _TypeAlias = NearestVideosResponse  # noqa: Y015

@@ -54,6 +54,16 @@ class MicroshotServiceStub:
                 request_serializer=vidence_dot_internal_dot_v1_dot_microshot__pb2.SampleMicroshotsRequest.SerializeToString,
                 response_deserializer=vidence_dot_internal_dot_v1_dot_microshot__pb2.SampleMicroshotsResponse.FromString,
                 _registered_method=True)
+        self.Sketch = channel.unary_unary(
+                '/vidence.internal.v1.MicroshotService/Sketch',
+                request_serializer=vidence_dot_internal_dot_v1_dot_microshot__pb2.SketchRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_microshot__pb2.SketchResponse.FromString,
+                _registered_method=True)
+        self.NearestVideos = channel.unary_unary(
+                '/vidence.internal.v1.MicroshotService/NearestVideos',
+                request_serializer=vidence_dot_internal_dot_v1_dot_microshot__pb2.NearestVideosRequest.SerializeToString,
+                response_deserializer=vidence_dot_internal_dot_v1_dot_microshot__pb2.NearestVideosResponse.FromString,
+                _registered_method=True)
 
 
 class MicroshotServiceServicer:
@@ -87,6 +97,20 @@ class MicroshotServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Sketch(self, request, context):
+        """On every shard: short codes of its microshots, by which likely copies are paired up.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def NearestVideos(self, request, context):
+        """On every shard: its videos with the microshots that are nearest to each of some frames.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_MicroshotServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -109,6 +133,16 @@ def add_MicroshotServiceServicer_to_server(servicer, server):
                     servicer.SampleMicroshots,
                     request_deserializer=vidence_dot_internal_dot_v1_dot_microshot__pb2.SampleMicroshotsRequest.FromString,
                     response_serializer=vidence_dot_internal_dot_v1_dot_microshot__pb2.SampleMicroshotsResponse.SerializeToString,
+            ),
+            'Sketch': grpc.unary_unary_rpc_method_handler(
+                    servicer.Sketch,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_microshot__pb2.SketchRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_microshot__pb2.SketchResponse.SerializeToString,
+            ),
+            'NearestVideos': grpc.unary_unary_rpc_method_handler(
+                    servicer.NearestVideos,
+                    request_deserializer=vidence_dot_internal_dot_v1_dot_microshot__pb2.NearestVideosRequest.FromString,
+                    response_serializer=vidence_dot_internal_dot_v1_dot_microshot__pb2.NearestVideosResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -219,6 +253,60 @@ class MicroshotService:
             '/vidence.internal.v1.MicroshotService/SampleMicroshots',
             vidence_dot_internal_dot_v1_dot_microshot__pb2.SampleMicroshotsRequest.SerializeToString,
             vidence_dot_internal_dot_v1_dot_microshot__pb2.SampleMicroshotsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Sketch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.MicroshotService/Sketch',
+            vidence_dot_internal_dot_v1_dot_microshot__pb2.SketchRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_microshot__pb2.SketchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def NearestVideos(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.internal.v1.MicroshotService/NearestVideos',
+            vidence_dot_internal_dot_v1_dot_microshot__pb2.NearestVideosRequest.SerializeToString,
+            vidence_dot_internal_dot_v1_dot_microshot__pb2.NearestVideosResponse.FromString,
             options,
             channel_credentials,
             insecure,

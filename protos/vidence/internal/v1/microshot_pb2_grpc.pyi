@@ -39,6 +39,10 @@ class MicroshotServiceStub:
     """On every shard: its microshots that are nearest to each mark."""
     SampleMicroshots: _grpc.UnaryUnaryMultiCallable[_microshot_pb2.SampleMicroshotsRequest, _microshot_pb2.SampleMicroshotsResponse]
     """This shard's part of the background sample."""
+    Sketch: _grpc.UnaryUnaryMultiCallable[_microshot_pb2.SketchRequest, _microshot_pb2.SketchResponse]
+    """On every shard: short codes of its microshots, by which likely copies are paired up."""
+    NearestVideos: _grpc.UnaryUnaryMultiCallable[_microshot_pb2.NearestVideosRequest, _microshot_pb2.NearestVideosResponse]
+    """On every shard: its videos with the microshots that are nearest to each of some frames."""
 
 @_typing.type_check_only
 class MicroshotServiceAsyncStub(MicroshotServiceStub):
@@ -51,6 +55,10 @@ class MicroshotServiceAsyncStub(MicroshotServiceStub):
     """On every shard: its microshots that are nearest to each mark."""
     SampleMicroshots: _aio.UnaryUnaryMultiCallable[_microshot_pb2.SampleMicroshotsRequest, _microshot_pb2.SampleMicroshotsResponse]  # type: ignore[assignment]
     """This shard's part of the background sample."""
+    Sketch: _aio.UnaryUnaryMultiCallable[_microshot_pb2.SketchRequest, _microshot_pb2.SketchResponse]  # type: ignore[assignment]
+    """On every shard: short codes of its microshots, by which likely copies are paired up."""
+    NearestVideos: _aio.UnaryUnaryMultiCallable[_microshot_pb2.NearestVideosRequest, _microshot_pb2.NearestVideosResponse]  # type: ignore[assignment]
+    """On every shard: its videos with the microshots that are nearest to each of some frames."""
 
 class MicroshotServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -84,5 +92,21 @@ class MicroshotServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_microshot_pb2.SampleMicroshotsResponse, _abc.Awaitable[_microshot_pb2.SampleMicroshotsResponse]]:
         """This shard's part of the background sample."""
+
+    @_abc_1.abstractmethod
+    def Sketch(
+        self,
+        request: _microshot_pb2.SketchRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_microshot_pb2.SketchResponse, _abc.Awaitable[_microshot_pb2.SketchResponse]]:
+        """On every shard: short codes of its microshots, by which likely copies are paired up."""
+
+    @_abc_1.abstractmethod
+    def NearestVideos(
+        self,
+        request: _microshot_pb2.NearestVideosRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_microshot_pb2.NearestVideosResponse, _abc.Awaitable[_microshot_pb2.NearestVideosResponse]]:
+        """On every shard: its videos with the microshots that are nearest to each of some frames."""
 
 def add_MicroshotServiceServicer_to_server(servicer: MicroshotServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#vidence/internal/v1/rendition.proto\x12\x13vidence.internal.v1\"\xc9\x02\n\tRendition\x12\x31\n\x04kind\x18\x01 \x01(\x0e\x32#.vidence.internal.v1.Rendition.Kind\x12\x15\n\rstart_seconds\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x03 \x01(\x01\x12\x12\n\nmax_pixels\x18\x04 \x01(\x05\x12\x18\n\x10\x64uration_seconds\x18\x05 \x01(\x01\x12\x14\n\x0coffset_bytes\x18\x06 \x01(\x03\"\x98\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_PICTURE\x10\x01\x12\x10\n\x0cKIND_PREVIEW\x10\x02\x12\r\n\tKIND_CLIP\x10\x03\x12\x10\n\x0cKIND_SEGMENT\x10\x04\x12\x15\n\x11KIND_BROWSER_TYPE\x10\x05\x12\x0e\n\nKIND_BYTES\x10\x06\x12\x0e\n\nKIND_DATES\x10\x07\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#vidence/internal/v1/rendition.proto\x12\x13vidence.internal.v1\"\xa3\x03\n\tRendition\x12\x31\n\x04kind\x18\x01 \x01(\x0e\x32#.vidence.internal.v1.Rendition.Kind\x12\x15\n\rstart_seconds\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x03 \x01(\x01\x12\x12\n\nmax_pixels\x18\x04 \x01(\x05\x12\x18\n\x10\x64uration_seconds\x18\x05 \x01(\x01\x12\x14\n\x0coffset_bytes\x18\x06 \x01(\x03\x12\r\n\x05width\x18\x07 \x01(\x05\x12\x0e\n\x06height\x18\x08 \x01(\x05\x12\x12\n\nframe_rate\x18\t \x01(\t\"\xbf\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_PICTURE\x10\x01\x12\x10\n\x0cKIND_PREVIEW\x10\x02\x12\r\n\tKIND_CLIP\x10\x03\x12\x10\n\x0cKIND_SEGMENT\x10\x04\x12\x15\n\x11KIND_BROWSER_TYPE\x10\x05\x12\x0e\n\nKIND_BYTES\x10\x06\x12\x0e\n\nKIND_DATES\x10\x07\x12\x0e\n\nKIND_COVER\x10\x08\x12\x15\n\x11KIND_SOURCE_CLOCK\x10\t\"K\n\x0bSourceClock\x12\x12\n\nframe_rate\x18\x01 \x01(\t\x12\x10\n\x08timecode\x18\x02 \x01(\t\x12\x16\n\x0esound_channels\x18\x03 \x01(\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,7 +32,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'vidence.internal.v1.renditi
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_RENDITION']._serialized_start=61
-  _globals['_RENDITION']._serialized_end=390
-  _globals['_RENDITION_KIND']._serialized_start=238
-  _globals['_RENDITION_KIND']._serialized_end=390
+  _globals['_RENDITION']._serialized_end=480
+  _globals['_RENDITION_KIND']._serialized_start=289
+  _globals['_RENDITION_KIND']._serialized_end=480
+  _globals['_SOURCECLOCK']._serialized_start=482
+  _globals['_SOURCECLOCK']._serialized_end=557
 # @@protoc_insertion_point(module_scope)

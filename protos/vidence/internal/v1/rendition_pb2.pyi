@@ -44,6 +44,10 @@ class Rendition(_message.Message):
         """A part of the file itself, from `offset_bytes`."""
         KIND_DATES: Rendition._Kind.ValueType  # 7
         """A serialised `FileDates`."""
+        KIND_COVER: Rendition._Kind.ValueType  # 8
+        """A JPEG of a frame near the start that is not blank."""
+        KIND_SOURCE_CLOCK: Rendition._Kind.ValueType  # 9
+        """A serialised `SourceClock`."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper): ...
     KIND_UNSPECIFIED: Rendition.Kind.ValueType  # 0
@@ -61,6 +65,10 @@ class Rendition(_message.Message):
     """A part of the file itself, from `offset_bytes`."""
     KIND_DATES: Rendition.Kind.ValueType  # 7
     """A serialised `FileDates`."""
+    KIND_COVER: Rendition.Kind.ValueType  # 8
+    """A JPEG of a frame near the start that is not blank."""
+    KIND_SOURCE_CLOCK: Rendition.Kind.ValueType  # 9
+    """A serialised `SourceClock`."""
 
     KIND_FIELD_NUMBER: _builtins.int
     START_SECONDS_FIELD_NUMBER: _builtins.int
@@ -68,6 +76,9 @@ class Rendition(_message.Message):
     MAX_PIXELS_FIELD_NUMBER: _builtins.int
     DURATION_SECONDS_FIELD_NUMBER: _builtins.int
     OFFSET_BYTES_FIELD_NUMBER: _builtins.int
+    WIDTH_FIELD_NUMBER: _builtins.int
+    HEIGHT_FIELD_NUMBER: _builtins.int
+    FRAME_RATE_FIELD_NUMBER: _builtins.int
     kind: Global___Rendition.Kind.ValueType
     start_seconds: _builtins.float
     end_seconds: _builtins.float
@@ -76,6 +87,10 @@ class Rendition(_message.Message):
     duration_seconds: _builtins.float
     """As indexing measured it. A browser cannot be trusted with a file whose header disagrees."""
     offset_bytes: _builtins.int
+    width: _builtins.int
+    """For a clip that is part of a reel, which all have one size and one rate, and sound."""
+    height: _builtins.int
+    frame_rate: _builtins.str
     def __init__(
         self,
         *,
@@ -85,11 +100,41 @@ class Rendition(_message.Message):
         max_pixels: _builtins.int = ...,
         duration_seconds: _builtins.float = ...,
         offset_bytes: _builtins.int = ...,
+        width: _builtins.int = ...,
+        height: _builtins.int = ...,
+        frame_rate: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_seconds", b"duration_seconds", "end_seconds", b"end_seconds", "kind", b"kind", "max_pixels", b"max_pixels", "offset_bytes", b"offset_bytes", "start_seconds", b"start_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_seconds", b"duration_seconds", "end_seconds", b"end_seconds", "frame_rate", b"frame_rate", "height", b"height", "kind", b"kind", "max_pixels", b"max_pixels", "offset_bytes", b"offset_bytes", "start_seconds", b"start_seconds", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Rendition: _TypeAlias = Rendition  # noqa: Y015
+
+@_typing.final
+class SourceClock(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FRAME_RATE_FIELD_NUMBER: _builtins.int
+    TIMECODE_FIELD_NUMBER: _builtins.int
+    SOUND_CHANNELS_FIELD_NUMBER: _builtins.int
+    frame_rate: _builtins.str
+    """A fraction, such as "30000/1001"."""
+    timecode: _builtins.str
+    """Of the first frame, as the file gives it. A semicolon before the frames means drop-frame."""
+    sound_channels: _builtins.int
+    def __init__(
+        self,
+        *,
+        frame_rate: _builtins.str = ...,
+        timecode: _builtins.str = ...,
+        sound_channels: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame_rate", b"frame_rate", "sound_channels", b"sound_channels", "timecode", b"timecode"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SourceClock: _TypeAlias = SourceClock  # noqa: Y015

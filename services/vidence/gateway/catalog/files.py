@@ -261,6 +261,19 @@ def lose(connection: Connection, gone: Collection[bytes]) -> int:
     return missing
 
 
+def holding_only(connection: Connection, paths: Collection[bytes]) -> list[int]:
+    """Forget these paths where a video has another, and return the keys of the videos that have none."""
+    keys, unwanted, left = select(files.c.video_key).where(files.c.path.in_(paths)), set(paths), []
+    for key in sorted(set(connection.scalars(keys))):
+        if unwanted.issuperset(own := paths_of(connection, [key])):
+            left.append(key)
+        else:
+            connection.execute(files.delete().where(files.c.path.in_(unwanted.intersection(own))))
+            _follow_files(connection, key, successor=None)
+            log_change(connection, CHANGE_KIND_UPDATED, key)
+    return left
+
+
 def _attach(connection: Connection, copies: Sequence[SeenFile], key: int) -> bool:
     """Point the paths at the video, and say whether that changed its files."""
     rows = [

@@ -224,6 +224,25 @@ def _in_one_line(warning: str) -> str:
     return " ".join(dict.fromkeys([first, *(it.partition(": ")[2] for it in of_tracks)])).strip()
 
 
+def indexed_rows(connection: Connection, keys: Iterable[int]) -> Sequence[AnyRow]:
+    """Return those of these videos that have a record, by ascending key."""
+    wanted = videos.c.key.in_(keys) & videos.c.record.is_not(None)
+    return connection.execute(select(videos).where(wanted).order_by(videos.c.key)).all()
+
+
+def picture_layers(video: AnyRow) -> dict[str, str]:
+    return {name: video.record[name] for name in PICTURE_LAYERS}
+
+
+def ids_of(connection: Connection, keys: Iterable[int]) -> dict[int, str]:
+    remaining = iter(keys)
+    found: dict[int, str] = {}
+    while batch := list(itertools.islice(remaining, _KEYS_PER_QUERY)):
+        rows = connection.execute(select(videos.c.key, videos.c.video_id).where(videos.c.key.in_(batch)))
+        found |= {key: customers.shown_id(video_id) for key, video_id in rows}
+    return found
+
+
 def _finished_tracks(video: AnyRow) -> dict[str, TrackState]:
     """Return the state of a video's picture, and of the other tracks that its record has."""
     state = STATE_SEARCHABLE if video.record else STATE_FAILED if video.failed else STATE_PENDING

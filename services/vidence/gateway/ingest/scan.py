@@ -1,17 +1,19 @@
 """Brings the catalog up to date with the files in and under some paths."""
 
 import hashlib
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import TypeVar
 
 from vidence.common.errors import NotFound
+from vidence.common.sources.clutter import Exclusions
 from vidence.common.sources.settling import settled
 from vidence.common.sources.walk import Stamp, is_gone, printable
-from vidence.gateway.catalog import changes, files, successors, tracks
+from vidence.gateway.catalog import changes, dependents, edits, files, successors, tracks, unwanted
 from vidence.gateway.catalog.database import AnyRow, Catalog, Connection
 from vidence.gateway.catalog.files import SeenFile
 from vidence.gateway.catalog.lookup import read_videos
@@ -19,7 +21,7 @@ from vidence.gateway.context import Library
 from vidence.gateway.ingest import redating, same_footage
 from vidence.gateway.ingest.sources import Sources
 from vidence.gateway.ingest.subtitles import SubtitleStamps
-from vidence.v1.library_pb2 import RegisterFilesResponse
+from vidence.v1.library_pb2 import RegisterFilesRequest, RegisterFilesResponse
 
 Item = TypeVar("Item")
 
@@ -33,9 +35,7 @@ _FLUSH_FILES = 250
 class Scan:
     library: Library
     sources: Sources
-    tags: Mapping[str, str]
-    quality: int
-    watching: bool
+    request: RegisterFilesRequest
     tracks: Sequence[str]  # besides the picture
     _subtitles: SubtitleStamps = field(default_factory=SubtitleStamps)
     # Files with other content than before wait for the end of the walk, in which that may turn up elsewhere.
@@ -46,14 +46,19 @@ class Scan:
     def catalog(self) -> Catalog:
         return self.library.catalog
 
+    @property
+    def watching(self) -> bool:
+        return self.request.watching
+
     def run(self, before_adding: Callable[[], None]) -> Iterator[RegisterFilesResponse]:
         self._check_known(self.sources.absent)
+        self._apply_exclusions()
         with self.catalog.reading() as connection:
             unseen = files.finished_under(
                 connection,
                 self.sources.paths,
-                self.tags,
-                self.quality,
+                self.request.tags,
+                self.request.quality,
                 self.tracks,
                 any_failure=self.watching,
             )
@@ -62,6 +67,7 @@ class Scan:
         found: list[bytes] = []
         for batch in _batches(self.sources):
             unchanged, failed = 0, []
+            batch_stale: dict[bytes, Stamp | None] = {}
             for path, stamp in batch:
                 found.append(path)
                 size_bytes, modified_ns, failed_key = unseen.pop(path, (None, None, None))
@@ -69,14 +75,18 @@ class Scan:
                     cause = f"the limit for a path is {self.catalog.max_path_bytes:,} bytes"
                     self.sources.walk.problems.append(f"{printable(path)} is left out: {cause}.")
                 elif stamp != (size_bytes, modified_ns):
-                    stale[path] = stamp
+                    batch_stale[path] = stamp
+                elif failed_key and self.sources.leaves_out_text(path):
+                    unseen[path] = None, 0, None  # an earlier release took it for a broken video
                 elif failed_key:
                     failed.append(failed_key)
                 elif self._subtitles.have_changed(path):
                     stale[path] = stamp
                 else:
                     unchanged += 1
-            yield RegisterFilesResponse(unchanged=unchanged)
+            removed = self._drop_unwanted(batch_stale) if batch_stale else 0
+            stale |= batch_stale
+            yield RegisterFilesResponse(unchanged=unchanged, removed_earlier=removed)
             if failed and not self.watching:
                 yield self._failures(failed)
             if stale and not self.watching:
@@ -92,10 +102,51 @@ class Scan:
         yield from self._redate(found)
         self._check_known(self.sources.absent)
         missing, walk = self._close(unseen), self.sources.walk
+        yield from self._report_clutter([it for it in unseen if walk.has_left_out(it) and not is_gone(it)])
         absent = [f"{printable(path)} is not there. Its videos are kept." for path in self.sources.absent]
         yield RegisterFilesResponse(
-            passed_over=walk.passed_over, problems=[*absent, *walk.problems], missing=missing
+            passed_over=walk.passed_over,
+            problems=[*absent, *walk.problems],
+            missing=missing,
+            notes=walk.notes,
         )
+
+    def _apply_exclusions(self) -> None:
+        request, walk = self.request, self.sources.walk
+        folders = [it for it in self.sources.paths if not os.path.isfile(it)]
+        with self.catalog.reading() as connection:
+            globs = unwanted.globs_for(connection, folders)
+        if request.forget_exclude or not {*product(folders, request.exclude)} <= {*globs}:
+            with self.catalog.writing() as connection:
+                unwanted.change_globs(connection, folders, request.exclude, request.forget_exclude)
+                globs = unwanted.globs_for(connection, folders)
+        if earlier := {glob for _, glob in globs} - {*request.exclude}:
+            walk.notes.append(f"Still excluded, as asked before: {', '.join(sorted(earlier))}")
+        # A shell may have named a file, so it gives way to a glob that comes with it.
+        walk.exclusions = Exclusions({*globs, *product(self.sources.paths, request.exclude)})
+
+    def _drop_unwanted(self, stale: dict[bytes, Stamp | None]) -> int:
+        """Drop what a user has removed, and text that was never a video. Return how many were removed."""
+        with self.catalog.reading() as connection:
+            known = files.known_files(connection, stale)
+            removed = [] if self.request.include_removed else unwanted.removed_as_they_are(connection, stale)
+        for path in (removed := [it for it in removed if it not in self.sources.named]):
+            del stale[path]
+        for path in [it for it in stale if it not in known and self.sources.leaves_out_text(it)]:
+            del stale[path]
+        return len(removed)
+
+    def _report_clutter(self, paths: list[bytes]) -> Iterator[RegisterFilesResponse]:
+        for batch in _batches(sorted(paths)):
+            yield RegisterFilesResponse(clutter=map(printable, batch))
+        if paths and self.request.remove_clutter:
+            with self.catalog.writing() as connection:
+                keys = {key for batch in _batches(paths) for key in files.holding_only(connection, batch)}
+                weakened = dependents.weakened_by_removing(connection, keys)
+                for key in keys:
+                    edits.delete_video(connection, key)
+            self.library.finish_erasing()
+            yield RegisterFilesResponse(notes=[f"The event '{it.name}' lost examples." for it in weakened])
 
     def _redate(self, found: Iterable[bytes]) -> Iterator[RegisterFilesResponse]:
         beside = (
@@ -191,15 +242,19 @@ class Scan:
 
     def _register(self, group: list[SeenFile]) -> RegisterFilesResponse:
         counts: Counter[int] = Counter()
+        request = self.request
+        named = {it.path for it in group} if request.include_removed else self.sources.named
         with self.catalog.writing() as connection:
-            for key, copies, tags in files.by_video(connection, group, self.tags):
-                key = files.register(connection, key, copies, tags, self.quality)
+            wanted = unwanted.without_removed(connection, group, request.tags, named)
+            for key, copies, tags in files.by_video(connection, wanted, request.tags):
+                key = files.register(connection, key, copies, tags, request.quality)
                 counts[key] += len(copies)
                 self._subtitles.follow(connection, key, [it.path for it in copies])
             tracks.pursue(connection, self.tracks, counts, retrying=not self.watching)
             unfinished = files.unfinished(connection, counts)
             response = _news_of(connection, unfinished)
         self._registered.update(counts)
+        response.removed_earlier = len(group) - len(wanted)
         response.unchanged = sum(count for key, count in counts.items() if key not in unfinished)
         return response
 

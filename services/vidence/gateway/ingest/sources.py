@@ -2,10 +2,21 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from typing import IO
 
-from vidence.common.sources import sidecars
-from vidence.common.sources.walk import S3, Stamp, Walk, canonical, is_gone, is_media, printable, stamp_of
+from vidence.common.sources import clutter, sidecars
+from vidence.common.sources.walk import (
+    S3,
+    Stamp,
+    Walk,
+    canonical,
+    is_gone,
+    is_media,
+    printable,
+    stamp_of,
+    with_folders,
+)
 from vidence.common.timestamps import recording_date
 from vidence.v1.video_pb2 import RecordingDate
 
@@ -15,6 +26,7 @@ class Sources:
         self, paths: Sequence[bytes], source_roots: Sequence[str], may_follow: Callable[[bytes], bool]
     ) -> None:
         self.paths = list(dict.fromkeys(map(canonical, paths)))
+        self.named = set(self.paths)
         self._source_roots = source_roots
         local = [path for path in self.paths if not path.startswith(S3)]
         # Those that are not there. S3 adds to them during the listing.
@@ -33,8 +45,14 @@ class Sources:
         from vidence.common.sources import s3_sources  # slow to import
 
         try:
-            for path, stamp in s3_sources.objects(s3_sources.bucket_url(self._source_roots, prefix), prefix):
-                if not (path == prefix or is_media(os.path.basename(path))):
+            listed = dict(s3_sources.objects(s3_sources.bucket_url(self._source_roots, prefix), prefix))
+            marked = (os.path.dirname(it) for it in listed if os.path.basename(it) == clutter.NO_MEDIA)
+            self.walk.left_out.update(it for it in marked if it != prefix)
+            for path, stamp in listed.items():
+                inner = takewhile(lambda it: len(it) > len(prefix), with_folders(path))
+                if any(map(self.walk.leaves_out, inner)) or self.walk.has_left_out(path):
+                    self.walk.passed_over += 1
+                elif not (path == prefix or is_media(os.path.basename(path))):
                     self.walk.passed_over += 1
                     if sidecars.may_be_one(path) and s3_sources.can_be_read(path):
                         self.walk.note_sidecar(path)
@@ -60,8 +78,13 @@ class Sources:
         return file, (status.st_size, status.st_mtime_ns)
 
     def sidecar_date(self, video: bytes) -> RecordingDate | None:
-        opened = (lambda path: self.open(path)[0]) if video.startswith(S3) else sidecars.open_local
-        return recording_date(sidecars.first_date(self.walk.sidecars_of(video), opened))
+        return recording_date(sidecars.first_date(self.walk.sidecars_of(video), self._open_plain))
+
+    def leaves_out_text(self, path: bytes) -> bool:
+        return path not in self.named and self.walk.leaves_out_text(path, self._open_plain)
+
+    def _open_plain(self, path: bytes) -> IO[bytes]:
+        return self.open(path)[0] if path.startswith(S3) else sidecars.open_local(path)
 
     def is_gone(self, path: bytes) -> bool:
         """Of a path that the scan did not come upon. One that cannot be looked at is not known to be gone."""

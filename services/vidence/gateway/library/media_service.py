@@ -1,6 +1,8 @@
 """MediaService on gRPC."""
 
-from collections.abc import Iterator
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
 
 import grpc
 
@@ -9,11 +11,14 @@ from vidence.common.errors import InvalidInput, OutOfRange
 from vidence.gateway import validation
 from vidence.gateway.catalog import lookup
 from vidence.gateway.context import Library
+from vidence.gateway.library import timelines
+from vidence.gateway.library.cuts import Cut, Source
 from vidence.gateway.library.renditions import Original, Renditions
 from vidence.internal.v1.rendition_pb2 import Rendition
 from vidence.v1 import media_pb2 as api
 from vidence.v1.media_pb2_grpc import MediaServiceServicer
 
+_PIECE_BYTES = 2 * 2**20
 _CARD_PIXELS = 480
 _SEGMENT_PIXELS = 1280
 _CLIP_PIXELS = 1920
@@ -34,7 +39,8 @@ class MediaService(MediaServiceServicer):
     def GetThumbnail(
         self, request: api.GetThumbnailRequest, context: grpc.ServicerContext
     ) -> api.GetThumbnailResponse:
-        data = self._small(request.video, Rendition.KIND_PICTURE, request.seconds, 0)
+        kind = Rendition.KIND_PICTURE if request.HasField("seconds") else Rendition.KIND_COVER
+        data = self._small(request.video, kind, request.seconds or request.near_seconds, 0)
         return api.GetThumbnailResponse(media=whole("image/jpeg", data))
 
     def GetPreview(
@@ -47,11 +53,7 @@ class MediaService(MediaServiceServicer):
         self, request: api.GetClipRequest, context: grpc.ServicerContext
     ) -> Iterator[api.GetClipResponse]:
         original, start, end = self._original(request.video), request.start_seconds, request.end_seconds
-        original.check_time("start_seconds", start)
-        if not end > start:
-            raise InvalidInput("end_seconds must be after start_seconds.")
-        if min(end, original.duration_seconds) - start > limits.CLIP_SECONDS:
-            raise InvalidInput(f"A clip may be {limits.CLIP_SECONDS} seconds long at most.")
+        original.check_span(start, end, limits.CLIP_SECONDS)
         pieces = self._renditions.pieces(
             original,
             Rendition(
@@ -61,6 +63,55 @@ class MediaService(MediaServiceServicer):
         size = sum(map(len, pieces))
         for piece in pieces:
             yield api.GetClipResponse(media=api.Media(media_type="video/mp4", data=piece, size_bytes=size))
+
+    def GetReel(
+        self, request: api.GetReelRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.GetReelResponse]:
+        from vidence.gateway.library.reel import write_reel  # slow to import
+
+        cuts = self._cuts(request.spans, limits.CLIP_SECONDS)
+        with tempfile.TemporaryFile(dir=self._library.runtime.settings.library) as file:
+            write_reel(file, cuts, self._renditions, _CLIP_PIXELS, context.is_active)
+            size = file.seek(0, os.SEEK_END)
+            file.seek(0)
+            while piece := file.read(_PIECE_BYTES):
+                yield api.GetReelResponse(
+                    media=api.Media(media_type="video/mp4", data=piece, size_bytes=size)
+                )
+
+    def GetTimeline(
+        self, request: api.GetTimelineRequest, context: grpc.ServicerContext
+    ) -> api.GetTimelineResponse:
+        validation.check_text("name", request.name, limits.NAME_CHARACTERS)
+        if (form := timelines.FORMATS.get(request.format or api.TIMELINE_FORMAT_OTIO)) is None:
+            raise InvalidInput(f"format is {request.format}, which is no format of timeline.")
+        cuts = self._cuts(request.spans, limits.VIDEO_SECONDS)
+        text = form.write(request.name or "Vidence", cuts)
+        return api.GetTimelineResponse(
+            media=whole(form.media_type, text.encode()), notes=timelines.notes_on(cuts, form)
+        )
+
+    def _cuts(self, spans: Sequence[api.Span], longest_seconds: float) -> list[Cut]:
+        if not 0 < len(spans) <= limits.TIMELINE_SPANS:
+            raise InvalidInput(
+                f"There are {len(spans):,} moments, and must be from 1 to {limits.TIMELINE_SPANS:,}."
+            )
+        cuts, sources = [], {}
+        for span in spans:
+            validation.check_reference("A span's video", span.video)
+            try:
+                if span.video not in sources:
+                    sources[span.video] = Source.read(self._library, self._renditions, span.video)
+                source = sources[span.video]
+                source.original.check_span(span.start_seconds, span.end_seconds, longest_seconds)
+            except InvalidInput as error:
+                raise InvalidInput(
+                    f"{span.video}@{span.start_seconds:g}-{span.end_seconds:g}: {error}"
+                ) from None
+            cuts.append(
+                Cut(source, span.start_seconds, min(span.end_seconds, source.original.duration_seconds))
+            )
+        return cuts
 
     def GetPlayback(
         self, request: api.GetPlaybackRequest, context: grpc.ServicerContext

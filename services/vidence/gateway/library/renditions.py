@@ -38,6 +38,13 @@ class Original:
                 f"{field} is {seconds:g}, but the video runs from 0 to {self.duration_seconds:g}."
             )
 
+    def check_span(self, start_seconds: float, end_seconds: float, longest_seconds: float) -> None:
+        self.check_time("start_seconds", start_seconds)
+        if not end_seconds > start_seconds:
+            raise InvalidInput("end_seconds must be after start_seconds.")
+        if min(end_seconds, self.duration_seconds) - start_seconds > longest_seconds:
+            raise InvalidInput(f"A clip may be {longest_seconds} seconds long at most.")
+
 
 class Renditions:
     def __init__(self, library: Library) -> None:

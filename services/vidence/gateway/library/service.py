@@ -12,13 +12,26 @@ from vidence.common.timestamps import on_clock
 from vidence.common.tracks.records import Record
 from vidence.common.tracks.registry import chosen_tracks
 from vidence.gateway import validation
-from vidence.gateway.catalog import changes, dates, dependents, edits, erasure, finding, jobs, lookup
+from vidence.gateway.catalog import (
+    changes,
+    dates,
+    dependents,
+    edits,
+    erasure,
+    events,
+    finding,
+    jobs,
+    lookup,
+    rounds,
+    unwanted,
+)
 from vidence.gateway.catalog.database import Connection
 from vidence.gateway.context import Library
 from vidence.gateway.ingest import upload
 from vidence.gateway.ingest.dispatcher import Ingest
 from vidence.gateway.ingest.scan import Scan
 from vidence.gateway.ingest.source_roots import permitted_sources
+from vidence.gateway.library import features
 from vidence.gateway.library.transcripts import transcript
 from vidence.gateway.library.watch import Watchers
 from vidence.internal.v1.ranker_pb2 import ExampleRecord, NameConceptsRequest
@@ -48,11 +61,11 @@ class LibraryService(LibraryServiceServicer):
         for path in request.paths:
             validation.check_path("Each of paths", path)
         validation.check_tags("tags", request.tags)
-        quality = validation.quality_or_default("quality", request.quality)
+        for glob in (*request.exclude, *request.forget_exclude):
+            validation.check_text("A glob to exclude", glob, limits.NAME_CHARACTERS, required=True)
+        request.quality = validation.quality_or_default("quality", request.quality)
         sources = permitted_sources(self._library.runtime, request.paths)
-        scan = Scan(
-            self._library, sources, request.tags, quality, request.watching, self._tracks(request.tracks)
-        )
+        scan = Scan(self._library, sources, request, self._tracks(request.tracks))
         yield from scan.run(self._start_indexing)
 
     def _tracks(self, asked: Sequence[str]) -> list[str]:
@@ -132,6 +145,21 @@ class LibraryService(LibraryServiceServicer):
     def _undated(self, connection: Connection, wanted: Filter) -> int:
         return self._library.scopes.count_undated(connection, changes.library_row(connection), wanted)
 
+    def ExportFeatures(
+        self, request: api.ExportFeaturesRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.ExportFeaturesResponse]:
+        validation.check_selection(request.selection, may_be_everything=True)
+        yield from features.export(self._library, request.selection)
+
+    def ListLabels(
+        self, request: api.ListLabelsRequest, context: grpc.ServicerContext
+    ) -> api.ListLabelsResponse:
+        validation.check_text("event", request.event, limits.NAME_CHARACTERS, required=True)
+        with self._catalog.reading() as connection:
+            labels = rounds.imported_labels(connection, events.key_of(connection, request.event), Filter())
+            ids = lookup.ids_of(connection, labels)
+        return api.ListLabelsResponse(labels={video_id: labels[key] for key, video_id in ids.items()})
+
     def TagVideos(
         self, request: api.TagVideosRequest, context: grpc.ServicerContext
     ) -> api.TagVideosResponse:
@@ -200,6 +228,7 @@ class LibraryService(LibraryServiceServicer):
                     f"Nothing was removed, because '{weakened[0].name}' has just changed: try again."
                 )
             for key in keys:
+                unwanted.note_removal(connection, key)
                 edits.delete_video(connection, key)
         self._library.finish_erasing()
         return api.DeleteVideosResponse(count=len(keys), weakened_events=weakened)

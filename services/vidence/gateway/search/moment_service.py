@@ -14,6 +14,7 @@ from vidence.gateway import validation
 from vidence.gateway.catalog import jobs, lookup
 from vidence.gateway.context import Library
 from vidence.gateway.search import pages, ranker_route
+from vidence.gateway.search.copies.folding import Folder
 from vidence.gateway.search.query import Page
 from vidence.gateway.search.second_look import SecondLook
 from vidence.gateway.search.service import SearchService, page_size_of, token_of
@@ -80,8 +81,14 @@ class MomentService(MomentServiceServicer):
         for _ in look.run(
             self._pool, self._threads, deadline, lambda: context.is_active() and not stopping.is_set()
         ):
+            page = look.page()
+            if request.search.group_copies:
+                folder = Folder(search)
+                page = dataclasses.replace(
+                    page, candidates=folder.fold(page.candidates), copies=folder.copies
+                )
             yield api.LookCloserResponse(
-                results=self._search.response(search, look.page(), token),
+                results=self._search.response(search, page, token),
                 looked_at_seconds=look.looked_at_seconds(),
                 exhausted=look.exhausted,
             )

@@ -10,6 +10,7 @@ import grpc
 from vidence.common.runtime.fan_out import FanOut
 from vidence.common.tracks.records import Record
 from vidence.gateway.context import Library
+from vidence.gateway.search.copies.alignment import Overlap
 from vidence.internal.v1.feed_pb2 import Scope
 from vidence.internal.v1.ranker_pb2 import (
     Candidate,
@@ -98,6 +99,8 @@ class Page:
     prepared: PrepareResponse
     missing_shards: set[int] = field(default_factory=set)
     notes: Sequence[str] = ()
+    # By a candidate's key and then by each copy's, if copies are grouped.
+    copies: Mapping[int, Mapping[int, Overlap]] = field(default_factory=dict)
 
 
 # Gives at most so many videos that rank below a rank, or from the top.

@@ -1,6 +1,7 @@
 """SearchService on gRPC."""
 
 import base64
+import functools
 import hashlib
 import itertools
 import math
@@ -12,17 +13,25 @@ from contextlib import suppress
 import grpc
 from google.protobuf.message import DecodeError
 
-from vidence.common.errors import InvalidInput, NotReady, VidenceError
-from vidence.common.query import conditions, methods
+from vidence.common import limits
+from vidence.common.errors import Cancelled, InvalidInput, NotReady, VidenceError
+from vidence.common.query import conditions, methods, vocabulary
+from vidence.common.query.kits import visual_parts
 from vidence.common.query.likely import LIKELY
 from vidence.common.runtime.access import Access, caller
+from vidence.common.runtime.fan_out import FanOut
+from vidence.common.similarity import unit
 from vidence.common.timestamps import clock_time, notes_on_undated
 from vidence.gateway import validation
 from vidence.gateway.catalog import dates, edits, events, lookup, tracks
 from vidence.gateway.catalog.database import Connection
 from vidence.gateway.context import Library
-from vidence.gateway.search import example_files, pages, presence, steps
+from vidence.gateway.search import example_files, examples, pages, presence, steps
+from vidence.gateway.search.copies import finding
+from vidence.gateway.search.copies.comparing import copy_of
+from vidence.gateway.search.copies.folding import MOST_GROUPS, Folder
 from vidence.gateway.search.query import Footage, Page, SearchQuery
+from vidence.internal.v1.microshot_pb2_grpc import MicroshotServiceStub
 from vidence.internal.v1.ranker_pb2 import Candidate, PageToken
 from vidence.v1 import search_pb2 as api
 from vidence.v1.search_pb2_grpc import SearchServiceServicer
@@ -41,17 +50,48 @@ class SearchService(SearchServiceServicer):
     def Search(self, request: api.SearchRequest, context: grpc.ServicerContext) -> api.SearchResponse:
         with self._library.pinned():
             size, token = page_size_of(request), token_of(request)
-            search = self.read(request, token)
-            return self.response(
-                search, pages.page(search, token.after if request.page_token else None, size), token
-            )
+            search, after = self.read(request, token), token.after if request.page_token else None
+            if not request.group_copies:
+                return self.response(search, pages.page(search, after, size), token)
+            with self._library.catalog.reading() as connection:
+                # The caller could have put any keys into the token.
+                shown = list(lookup.read_visible(connection, token.shown_keys[:MOST_GROUPS]))
+            page = Folder(search, shown).page(functools.partial(pages.page, search), after, size)
+            token.shown_keys[:] = [*shown, *(it.video_key for it in page.candidates)][:MOST_GROUPS]
+            return self.response(search, page, token)
+
+    def FindCopies(
+        self, request: api.FindCopiesRequest, context: grpc.ServicerContext
+    ) -> Iterator[api.FindCopiesResponse]:
+        def check_wanted() -> None:
+            if not context.is_active() or library.runtime.stopping.is_set():
+                raise Cancelled("The caller went away.")
+
+        library = self._library
+        validation.check_filter("filter", request.filter)
+        if request.of.HasField("start_seconds") or request.of.HasField("end_seconds"):
+            raise InvalidInput("Copies are found of a whole video, so it may have no times.")
+        with library.catalog.reading() as connection:
+            if not lookup.any_searchable(connection):
+                return
+            scope = library.scopes.of(connection, library.head(), request.filter)
+        shards = FanOut(
+            library.runtime.peers.shards("microshot", MicroshotServiceStub), scope, False, self._pool
+        )
+        if request.HasField("of"):
+            yield from finding.of_one(library, shards, *examples.judgments(library, [request.of], []))
+        else:
+            yield from finding.of_all(library, shards, check_wanted)
 
     def response(self, search: SearchQuery, page: Page, token: PageToken) -> api.SearchResponse:
         if page.has_more:
             token.after.CopyFrom(page.candidates[-1].rank)
         with self._library.catalog.reading() as connection:
             # The candidates may be cached from an earlier page, and tags may have changed since.
-            found = lookup.read_visible(connection, [candidate.video_key for candidate in page.candidates])
+            keys = [candidate.video_key for candidate in page.candidates]
+            found = lookup.read_visible(
+                connection, [*keys, *(it for key in keys for it in page.copies.get(key, ()))]
+            )
         presence.mark_missing(found.values())
         names = self._library.model().concepts
         hits = [
@@ -59,6 +99,9 @@ class SearchService(SearchServiceServicer):
             for candidate in page.candidates
             if candidate.video_key in found
         ]
+        for key, hit in zip((it for it in keys if it in found), hits, strict=True):
+            copies = page.copies.get(key, {}).items()
+            hit.copies.extend(copy_of(found[other], overlap) for other, overlap in copies if other in found)
         return api.SearchResponse(
             hits=hits,
             no_likely_match=all(hit.HasField("probability") and hit.probability < LIKELY for hit in hits),
@@ -135,6 +178,16 @@ class SearchService(SearchServiceServicer):
         first = next(request_iterator, api.UploadExampleRequest())
         chunks = (request.chunk for request in itertools.chain([first], request_iterator))
         return api.UploadExampleResponse(file_id=example_files.store(self._library, chunks, first.size_bytes))
+
+    def EmbedText(
+        self, request: api.EmbedTextRequest, context: grpc.ServicerContext
+    ) -> api.EmbedTextResponse:
+        validation.check_text("text", " ".join(request.text.split()), limits.QUERY_CHARACTERS, required=True)
+        if not (parts := visual_parts(request.text)):
+            raise InvalidInput("The text has no words for anything that can be seen.")
+        texts, weights = zip(*parts, strict=True)
+        embeddings = vocabulary.embed_texts(self._library.detector, self._library.model().vocabulary, texts)
+        return api.EmbedTextResponse(embedding=unit(weights @ embeddings).tolist())
 
     def ListMethods(
         self, request: api.ListMethodsRequest, context: grpc.ServicerContext

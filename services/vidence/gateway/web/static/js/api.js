@@ -59,6 +59,13 @@ export async function call(method, request = {}, signal = undefined) {
   return JSON.parse(await (await post(method, request, signal)).text(), withPlainNames);
 }
 
+/** Saves the file that a method gives. */
+export async function download(method, request, name, signal) {
+  const href = URL.createObjectURL(await (await post(method, request, signal)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 /** Hands each message of a streaming method to `receive`, until the stream ends. */
 export async function stream(method, request, { receive = () => {}, signal, headers } = {}) {
   const { body } = await post(method, request, signal, headers);

@@ -71,6 +71,9 @@ const ICONS = {
   folder: "M3.5 6h6l2 2.5h9V19h-17z",
   edit: "M4.5 19.5l1-4L16 5l3 3L8.5 18.5zM14 7l3 3",
   up: "M12 19V5M6 11l6-6 6 6",
+  collect: "M4 7h12M4 12h9M4 17h6M18 13v8M14 17h8",
+  copies: "M8 8h12v12H8zM4 16V4h12",
+  date: "M12 4a8 8 0 1 0 0 16 8 8 0 0 0 0-16zM12 7.5V12l3 2",
   chart: "M6 20v-8M12 20V5M18 20v-5",
 };
 
@@ -92,7 +95,7 @@ export function shortcuts(actions) {
     event.preventDefault();
     event.stopPropagation();
     // A letter that is held down a little too long must not judge several videos.
-    if (!(event.repeat && /^[ynmd]$/i.test(event.key))) action();
+    if (!(event.repeat && /^[ynmdc]$/i.test(event.key))) action();
   };
 }
 

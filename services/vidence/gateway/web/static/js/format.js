@@ -38,6 +38,27 @@ export function minute(timestamp) {
   return new Date(timestamp).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
+/** When a moment was recorded, as exactly as that is known, or nothing. */
+export function clockTime(video, { clock_time }) {
+  if (!clock_time) return "";
+  const timeStyle = video.day_only ? undefined : "medium";
+  return new Date(clock_time).toLocaleString(undefined, { dateStyle: "medium", timeStyle });
+}
+
+const DATE_SOURCES = {
+  DATE_SOURCE_NAME: "from the file's name",
+  DATE_SOURCE_SIDECAR: "from a sidecar file",
+  DATE_SOURCE_CONTAINER: "from the file's creation time",
+  DATE_SOURCE_CAMERA: "from the date of filming in the file",
+  DATE_SOURCE_USER: "set by a user",
+};
+
+export function recorded(video) {
+  if (!video.recorded_at) return "It has no recording date.";
+  const when = clockTime(video, { clock_time: video.recorded_at });
+  return `Recorded ${[when, DATE_SOURCES[video.date_source]].filter(Boolean).join(", ")}.`;
+}
+
 export function middle(moment) {
   return (moment.start_seconds + moment.end_seconds) / 2;
 }

@@ -76,10 +76,14 @@ export function skeletons(selector, number) {
   return Array.from({ length: number }, () => h(`${selector}.skeleton`, { "aria-hidden": "true" }));
 }
 
+/** With no time it shows the cover. */
 export function thumbnail(video, seconds) {
   const frame = h("span.frame");
   const failed = () => fill(frame, icon("alert")).setAttribute("title", "The video's file cannot be read.");
-  const src = mediaUrl("GetThumbnail", video, { seconds: tenths(seconds) });
+  const at = seconds === undefined
+    ? { near_seconds: tenths(coverSeconds(video)) }
+    : { seconds: tenths(seconds) };
+  const src = mediaUrl("GetThumbnail", video, at);
   return fill(
     frame,
     h("img", {

@@ -4,7 +4,7 @@ import { call, stream } from "../api.js";
 import { ask, checkbox, field } from "../dialogs.js";
 import { h } from "../dom.js";
 import { videosOf } from "../events/edit.js";
-import { count, parseTags } from "../format.js";
+import { count, parseTags, recorded } from "../format.js";
 
 const VIDEOS_PER_CALL = 1000;
 
@@ -47,6 +47,21 @@ export function untag(video, name) {
   return call("TagVideos", { selection: { videos: [video.video_id] }, remove_tags: [name] });
 }
 
+export function redate(videos) {
+  const fields = [
+    field("Day", { name: "day", type: "date" }),
+    field("Time at which it begins", { name: "time", type: "time", step: 1 }),
+    checkbox("Go back to the date that was found", { name: "reset" }),
+  ];
+  const text = videos.length === 1 && recorded(videos[0]);
+  ask({ title: `Date ${named(videos)}`, text, fields, confirm: "Set the date" }, async (given) => {
+    if (!given.day && !given.reset) throw new Error("Give the day. The time may stay empty.");
+    const time = new Date(`${given.day}T${given.time || "00:00"}`);
+    const date = given.reset ? undefined : { time, day_only: !given.time };
+    for (const selection of selections(videos)) await call("DateVideos", { selection, date });
+  });
+}
+
 export async function retry(videos) {
   for (const selection of selections(videos)) await stream("RetryVideos", { selection });
 }
@@ -61,7 +76,7 @@ export async function remove(videos) {
     checkbox("Keep the frames that the events have judged", { name: "keep" }),
   ];
   const uploaded = videos.some((video) => !video.paths.length);
-  const text = `All that Vidence stored is erased${uploaded ? ", including the uploaded copy" : ""}. Your own files are not touched.`;
+  const text = `All that Vidence stored is erased${uploaded ? ", including the uploaded copy" : ""}. Your own files are not touched, and later scans leave them out.`;
   const title = `Remove ${named(videos)}?`;
   ask({ title, text, fields, confirm: "Remove", dangerous: true }, async ({ keep }) => {
     let removed = 0;

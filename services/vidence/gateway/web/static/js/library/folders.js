@@ -1,9 +1,9 @@
 // Chooses a folder of the server's own machine, whose videos are then indexed where they lie.
 
 import { send, stream } from "../api.js";
-import { ask } from "../dialogs.js";
+import { ask, checkbox, field } from "../dialogs.js";
 import { h, icon, refill } from "../dom.js";
-import { count } from "../format.js";
+import { count, parsePhrases } from "../format.js";
 import { ownerHeaders } from "../owner-key.js";
 import { link } from "../router.js";
 import { button, iconButton } from "../widgets.js";
@@ -64,22 +64,40 @@ export async function addFolder() {
   const chooser = new FolderChooser(home);
   const text =
     "The videos in it and in its folders are indexed where they lie. No file is copied or changed.";
+  const fields = [
+    chooser.fields,
+    field("Leave out, now and later", { name: "exclude", placeholder: "proxies, *.gif" }),
+    checkbox("Bring back what I have removed", { name: "removed" }),
+    checkbox("Remove indexed clutter, and what is left out", { name: "clutter" }),
+  ];
   ask(
-    { title: "Add a folder", text, fields: chooser.fields, confirm: "Add this folder" },
-    async (_, signal) => {
+    { title: "Add a folder", text, fields, confirm: "Add this folder" },
+    async (wishes, signal) => {
       const { path, name } = await listFolder(chooser.typedPath, signal);
-      const found = { added: 0, known: 0, problems: [] };
-      const receive = ({ videos, unchanged, problems }) => {
+      const found = { added: 0, known: 0, removed: 0, clutter: 0, problems: [] };
+      const receive = ({ videos, unchanged, problems, removed_earlier, clutter }) => {
         found.added += videos.length;
         found.known += Number(unchanged);
+        found.removed += Number(removed_earlier);
+        found.clutter += clutter.length;
         found.problems.push(...problems);
         chooser.status.textContent = `Found ${count(found.added + found.known, "video")} so far…`;
       };
-      await stream("RegisterFiles", { paths: [path] }, { receive, signal, headers: ownerHeaders() });
-      if (!found.added && !found.known) throw new Error(found.problems[0] ?? `${name} holds no video.`);
+      const request = {
+        paths: [path],
+        exclude: parsePhrases(wishes.exclude),
+        include_removed: Boolean(wishes.removed),
+        remove_clutter: Boolean(wishes.clutter),
+      };
+      await stream("RegisterFiles", request, { receive, signal, headers: ownerHeaders() });
+      if (!(found.added || found.known || found.removed || found.clutter))
+        throw new Error(found.problems[0] ?? `${name} holds no video.`);
       const outcome = [
         `Added ${count(found.added, "video")}.`,
         found.known && `The library had ${found.known.toLocaleString("en")} already.`,
+        found.removed && `Left out ${count(found.removed, "file")} that you had removed.`,
+        found.clutter &&
+          `${wishes.clutter ? "Removed" : "The library still holds"} ${count(found.clutter, "file")} of clutter.`,
         found.problems[0],
         found.problems.length > 1 &&
           `${count(found.problems.length - 1, "other place")} could not be read either.`,

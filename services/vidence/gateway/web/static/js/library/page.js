@@ -9,6 +9,7 @@ import { throttled } from "../timing.js";
 import { acceptDrops, button, chooseFiles, heading, notice } from "../widgets.js";
 import { addDropped } from "./dropped.js";
 import { retry } from "./edits.js";
+import { showCopies } from "./copies.js";
 import { addFolder } from "./folders.js";
 import { VideoList } from "./list.js";
 import { addFiles, uploadsElement } from "./uploads.js";
@@ -51,9 +52,10 @@ class LibraryPage {
       session.may_add_folders && button("", {}, addFolder, icon("folder"), "Add a folder"),
       button(".primary", {}, choose, icon("upload"), "Add videos"),
     ];
+    const copies = button(".plain", {}, showCopies, icon("copies"), "Find copies");
     fill(
       element,
-      heading("Library", { lines: this.summary }, session.may_write && h(".actions", {}, ways)),
+      heading("Library", { lines: this.summary }, h(".actions", {}, copies, session.may_write && ways)),
       uploadsElement,
       h(".toolbar", {}, this.tabs, this.finder),
       this.list.selection.element, // Tab would never reach it behind a list that grows

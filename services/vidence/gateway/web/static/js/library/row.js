@@ -4,8 +4,8 @@ import { session } from "../api.js";
 import { h, icon, refill } from "../dom.js";
 import { facts } from "../format.js";
 import { play } from "../player/opening.js";
-import { button, coverSeconds, folderLine, iconButton, thumbnail } from "../widgets.js";
-import { remove, retry, tag, untag } from "./edits.js";
+import { button, folderLine, iconButton, thumbnail } from "../widgets.js";
+import { redate, remove, retry, tag, untag } from "./edits.js";
 
 const STATES = {
   STATE_PENDING: ["pending", "Waiting"],
@@ -34,7 +34,7 @@ export class Row {
       ? h(
           "button.cover",
           { "aria-label": `Play ${video.name}`, onclick: () => play({ video, moments: [] }) },
-          thumbnail(video, coverSeconds(video)),
+          thumbnail(video),
         )
       : h("span.cover", {}, h("span.frame.loaded", {}, icon(video.error ? "alert" : "film")));
     const tags = Object.entries(video.tags)
@@ -68,6 +68,7 @@ export class Row {
           {},
           video.error && !video.indexing && iconButton("retry", `Retry ${video.name}`, () => retry([video])),
           iconButton("tag", `Tag ${video.name}`, () => tag([video])),
+          iconButton("date", `Date ${video.name}`, () => redate([video])),
           iconButton("remove", `Remove ${video.name}`, () => remove([video])),
         ),
     );

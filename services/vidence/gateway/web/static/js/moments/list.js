@@ -2,11 +2,12 @@
 
 import { onChange, outdates } from "../changes.js";
 import { h } from "../dom.js";
-import { peak, span } from "../format.js";
+import { clockTime, peak, span } from "../format.js";
 import { downloadClip } from "../player/clip.js";
 import { play } from "../player/opening.js";
 import { folderLine, iconButton, thumbnail } from "../widgets.js";
 import { evidence } from "./evidence.js";
+import { collect } from "./collection.js";
 import { verdictBadge } from "./verdict.js";
 
 const shown = new WeakMap();
@@ -46,10 +47,15 @@ export function momentRow(found, ...details) {
       {},
       h("h3", {}, video.name),
       folderLine(video),
-      h("p", {}, verdictBadge(moment.probability), details),
+      h("p", {}, verdictBadge(moment.probability), h("span.quiet", {}, clockTime(video, moment)), details),
       evidence(moment),
     ),
-    iconButton("download", `Download ${where}`, () => downloadClip(video, moment)),
+    h(
+      "div",
+      {},
+      iconButton("collect", `Collect ${where}`, () => collect(video, moment)),
+      iconButton("download", `Download ${where}`, () => downloadClip(video, moment)),
+    ),
   );
   shown.set(row, found);
   return row;

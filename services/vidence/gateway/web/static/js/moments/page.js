@@ -5,6 +5,7 @@ import { fill, h, icon } from "../dom.js";
 import { despiteLosses } from "../search/losses.js";
 import { Query } from "../search/query.js";
 import { endless, heading, note, notice } from "../widgets.js";
+import { collectionButton } from "./collection.js";
 import { momentList, momentRow } from "./list.js";
 
 const VIDEOS_PER_PAGE = 24;
@@ -30,7 +31,7 @@ export async function show(element, signal) {
     query.text || query.get("event") || (query.examples.length ? "Like the examples" : "Anything");
   fill(
     element,
-    heading("Moments", { lines: h("p.quiet.words", {}, subject) }, back),
+    heading("Moments", { lines: h("p.quiet.words", {}, subject) }, h(".actions", {}, collectionButton(), back)),
     [...notes, ...page.notes].map((text) => note(text)),
     list.children.length ? list : noneProbable(query),
     page.next_page_token && endless(more),

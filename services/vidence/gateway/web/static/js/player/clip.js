@@ -1,6 +1,6 @@
 // Downloads a moment as a clip.
 
-import { mediaUrl, send } from "../api.js";
+import { download } from "../api.js";
 import { ask } from "../dialogs.js";
 import { fill, h } from "../dom.js";
 import { clock, peak, tenths } from "../format.js";
@@ -83,10 +83,8 @@ export function downloadClip(video, match, seconds) {
       ),
   ];
   const text = "An MP4 with sound, cut to the frame.";
-  ask({ title: "Download a clip", text, fields, confirm: "Download" }, async (span, signal) => {
-    const href = URL.createObjectURL(await (await send(mediaUrl("GetClip", video, span), { signal })).blob());
-    const download = `${video.name.replace(/\.\w+$/, "")} ${span.start_seconds}-${span.end_seconds}s.mp4`;
-    h("a", { href, download }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  ask({ title: "Download a clip", text, fields, confirm: "Download" }, (span, signal) => {
+    const name = `${video.name.replace(/\.\w+$/, "")} ${span.start_seconds}-${span.end_seconds}s.mp4`;
+    return download("GetClip", { video: video.video_id, ...span }, name, signal);
   });
 }

@@ -3,7 +3,8 @@
 import { call } from "../api.js";
 import { modal } from "../dialogs.js";
 import { fill, h, icon, refill, shortcuts } from "../dom.js";
-import { clock, facts, span } from "../format.js";
+import { clock, clockTime, facts, span } from "../format.js";
+import { collect } from "../moments/collection.js";
 import { quotation } from "../moments/evidence.js";
 import { attempt, button, chips, failureNotice, folderLine, iconButton, note, timeline } from "../widgets.js";
 import { downloadClip } from "./clip.js";
@@ -40,6 +41,7 @@ export class Player {
       n: () => this.judge("unlike"),
       m: () => attempt(() => this.mark()),
       d: () => this.download(),
+      c: () => attempt(() => this.collect()),
       j: () => attempt(() => this.move(1)),
       k: () => attempt(() => this.move(-1)),
       "[": () => this.filmstrip.step(-1),
@@ -132,6 +134,12 @@ export class Player {
     downloadClip(video, match, this.seconds);
   }
 
+  /** The match that is on screen, or else the microshot. */
+  collect() {
+    const moment = this.momentAt(this.seconds) ?? this.microshot ?? this.match;
+    if (moment) collect(this.hit.video, moment);
+  }
+
   /** Takes in what has changed about the video, such as its tags, and plays on. */
   update(video) {
     this.hit = { ...this.hit, video };
@@ -178,11 +186,12 @@ export class Player {
         this.hit.moments.length > 0 &&
         h(".pair", {}, judge(".yes", "like", "Yes"), judge(".no", "unlike", "No")),
       button("", {}, () => this.download(), icon("download"), "Download clip", key("D")),
+      button("", {}, () => this.collect(), icon("collect"), "Collect", key("C")),
     );
   }
 
   showReasons() {
-    const { video, moments, steps, concepts = [], pairs = [], example } = this.hit;
+    const { video, moments, steps, concepts = [], pairs = [], copies = [], example } = this.hit;
     const section = (title, words) => words.length > 0 && h("section", {}, h("h3", {}, title), chips(words));
     const together = pairs.map(
       ({ first, second, in_sequence }) => `${first} ${in_sequence ? "then" : "with"} ${second}`,
@@ -198,6 +207,11 @@ export class Player {
       steps && h("section", {}, h("h3", {}, "Steps"), h("ol.steps", {}, steps.map(step))),
       moments.map(quotation),
       section("Why it matches", [...concepts, ...together]),
+      section("Recorded", [this.match && clockTime(video, this.match)].filter(Boolean)),
+      section(
+        "Copies",
+        copies.map((copy) => `${copy.video.name} ${span(copy)}`),
+      ),
       section("Closest example", example ? [example] : []),
       section(
         "Tags",

@@ -2,6 +2,7 @@
 
 import { session } from "../api.js";
 import { h, icon } from "../dom.js";
+import { collectionButton } from "../moments/collection.js";
 import { addStep } from "../moments/steps.js";
 import { link } from "../router.js";
 import { button, toast } from "../widgets.js";
@@ -13,7 +14,7 @@ async function copyLink() {
 }
 
 export function barOf(query, lookCloser) {
-  if (query.isEmpty) return h("h2", {}, "Newest in the library");
+  if (query.isEmpty) return [h("h2", {}, "Newest in the library"), collectionButton()];
   const event = query.get("event");
   const page = (href, iconName, label) => h("a.button.plain", { href }, icon(iconName), label);
   return [
@@ -23,6 +24,7 @@ export function barOf(query, lookCloser) {
     button(".plain", {}, () => addStep(query), icon("next"), "Then…"),
     button(".plain", {}, lookCloser, icon("search"), "Look closer"),
     !query.steps && page(link("/moments", query.fields), "film", "All moments"),
+    collectionButton(),
     navigator.clipboard && button(".plain", {}, copyLink, icon("link"), "Copy link"),
     event && page(link("/report", { event }), "chart", "Evidence"),
     session.may_write && [

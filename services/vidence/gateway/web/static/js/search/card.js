@@ -2,8 +2,9 @@
 
 import { mediaUrl } from "../api.js";
 import { fill, h } from "../dom.js";
-import { clock, peak, span, tenths } from "../format.js";
+import { clock, clockTime, peak, span, tenths } from "../format.js";
 import { evidence } from "../moments/evidence.js";
+import { collect } from "../moments/collection.js";
 import { verdictBadge } from "../moments/verdict.js";
 import { coverSeconds, folderLine, iconButton, loop, thumbnail, timeline } from "../widgets.js";
 
@@ -17,6 +18,11 @@ export function bestSeconds(hit) {
   return hit.moments.length ? peak(hit.moments[0]) : coverSeconds(hit.video);
 }
 
+/** Collects the best moment, or each step's. */
+export function collectHit({ video, moments, steps }) {
+  for (const moment of steps ? moments : moments.slice(0, 1)) collect(video, moment);
+}
+
 export class Card {
   /** `actions` has play(hit) and judge(hit, verdict). */
   constructor(actions) {
@@ -27,6 +33,7 @@ export class Card {
       this.cover.addEventListener(name, () => this.endPreview());
     this.yes = iconButton("yes", "Yes, more like this (Y)", judge("like"));
     this.no = iconButton("close", "No, less like this (N)", judge("unlike"));
+    this.collect = iconButton("collect", "Collect this moment (C)", () => collectHit(this.hit));
     this.evidence = h("div");
     this.name = h("h3");
     this.folder = h("div");
@@ -37,7 +44,7 @@ export class Card {
       {},
       this.cover,
       this.evidence,
-      h(".caption", {}, this.name, this.sureness, this.yes, this.no),
+      h(".caption", {}, this.name, this.sureness, this.yes, this.no, this.collect),
       this.folder,
       this.reasons,
     );
@@ -45,19 +52,21 @@ export class Card {
 
   /** `verdict` is this search's own on the video. `hit.saved` is its event's. */
   show(hit, verdict) {
-    const { video, moments, steps, saved } = (this.hit = hit);
+    const { video, moments, steps, saved, copies = [] } = (this.hit = hit);
     this.showCover();
     this.cover.ariaLabel = `Play ${video.name}`;
     this.name.textContent = video.name;
     this.name.title = video.paths[0] ?? video.name;
     this.yes.ariaPressed = verdict === "like";
-    this.yes.hidden = this.no.hidden = !moments.length;
+    this.yes.hidden = this.no.hidden = this.collect.hidden = !moments.length;
     fill(this.evidence, moments.length > 0 && timeline(moments, video.duration_seconds));
     fill(this.sureness, verdictBadge(hit.probability));
     const step = (label, place) => h("li", {}, h("span", {}, label), span(moments[place]));
     const remarks = [
       video.state === "STATE_MISSING" && "File missing",
       saved && `Saved as ${saved === "like" ? "yes" : "no"}`,
+      moments.length > 0 && clockTime(video, moments[0]),
+      copies.length > 0 && `${copies.length} ${copies.length > 1 ? "copies" : "copy"}`,
     ].filter(Boolean);
     fill(
       this.reasons,
@@ -73,7 +82,7 @@ export class Card {
 
   showCover() {
     const { video, moments, steps } = this.hit;
-    const pictured = steps ? moments.slice(0, PICTURED_STEPS).map(peak) : [bestSeconds(this.hit)];
+    const pictured = moments.length ? moments.slice(0, steps ? PICTURED_STEPS : 1).map(peak) : [undefined];
     const start = moments.length > 0 && clock(moments[0].start_seconds);
     const state = JSON.stringify([video.content_hash, pictured, start]);
     if (state === this.coverState) return;

@@ -30,6 +30,7 @@ export class SearchForm {
       this.element.requestSubmit();
     });
     this.methods = new MethodChoice();
+    const copies = [h("option", { value: "" }, "Shown once"), h("option", { value: "each" }, "Each shown")];
     this.filters = h(
       ".filters",
       { hidden: true, onchange: ({ target }) => this.filterChanged(target) },
@@ -41,7 +42,10 @@ export class SearchForm {
       field("Longest (s)", { name: "max", type: "number", min: 0, step: "any" }),
       field("Recorded from", { name: "from", type: "date" }),
       field("Recorded until", { name: "to", type: "date" }),
+      field("Or after", { name: "after", placeholder: "yesterday 08:00, 7d" }),
+      field("Or before", { name: "before", placeholder: "today, 2024-12-31 18:30" }),
       field("Least probability (%)", { name: "least", type: "number", min: 0, max: 100, step: "any" }),
+      h("label.field", {}, "Copies", h("select", { name: "copies" }, copies)),
       h("label.field", {}, "Method", this.methods.element),
     );
     this.toggle = iconButton("filter", "Filters", () => this.showFilters(this.filters.hidden), {

@@ -1,13 +1,15 @@
 // A search as it stands in the address:
 //   ?q=words&like=VIDEO@12.5&unlike=VIDEO@3&file=FILE_ID/name&event=&method=&tags=&min=&max=&from=&to=
+//   &after=yesterday&before=7d&copies=each
 //   &said=&written=&heard=&without=WORDS,WORDS&closer=1&least=PERCENT&then=STEP&within=SECONDS
 // A step is words:TEXT, event:NAME or file:FILE_ID/name.
 
 import { parsePhrases, parseTags } from "../format.js";
 import { link } from "../router.js";
 
-export const FILTERS = ["tags", "min", "max", "from", "to", "least", "method"];
+export const FILTERS = ["tags", "min", "max", "from", "to", "after", "before", "least", "copies", "method"];
 export const CONDITIONS = ["said", "written", "heard"];
+const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const EXAMPLES = ["like", "unlike", "file"];
 
 export function markAt(videoId, seconds) {
@@ -41,6 +43,8 @@ function startOfDay(date, daysLater = 0) {
   start.setDate(start.getDate() + daysLater);
   return start.toISOString();
 }
+
+const endOfDay = (date) => startOfDay(date, 1);
 
 /** It never changes: each edit gives a new one. */
 export class Query {
@@ -125,8 +129,9 @@ export class Query {
       tags: given("tags", parseTags),
       min_duration_seconds: given("min", String),
       max_duration_seconds: given("max", String),
-      recorded_after: given("from", startOfDay),
-      recorded_before: given("to", (date) => startOfDay(date, 1)),
+      ...(this.get("after") ? { after: this.get("after") } : { recorded_after: given("from", startOfDay) }),
+      ...(this.get("before") ? { before: this.get("before") } : { recorded_before: given("to", endOfDay) }),
+      time_zone: this.get("after") || this.get("before") ? ZONE : undefined,
     };
   }
 
@@ -146,6 +151,7 @@ export class Query {
       min_probability: this.get("least") ? this.get("least") / 100 : undefined,
       then: this.fields.getAll("then").map(parseStep),
       within_seconds: (this.get("then") && this.get("within")) || undefined,
+      group_copies: !this.get("copies"),
       filter,
       ...judgments,
     };

@@ -1,7 +1,7 @@
 // The hits of one search, as far as they have been loaded. With nothing to search for, they are the newest videos.
 
 import { call, stream } from "../api.js";
-import { clock } from "../format.js";
+import { clock, count } from "../format.js";
 
 export const PAGE_SIZE = 24;
 const CLOSER_SIZE = 30;
@@ -41,7 +41,8 @@ export class Ranking {
   async newest(paging) {
     const filter = { ...this.query.filter, state: "STATE_SEARCHABLE" };
     const page = await call("ListVideos", { filter, newest_first: true, ...paging }, this.signal);
-    return { ...page, hits: page.videos.map((video) => ({ video, moments: [] })), notes: [] };
+    const notes = [Number(page.undated) && `Left out for having no date: ${count(page.undated, "video")}.`];
+    return { ...page, hits: page.videos.map((video) => ({ video, moments: [] })), notes };
   }
 
   /** The server lets a mark replace all that an event says of its video, so those are sent along with it. */

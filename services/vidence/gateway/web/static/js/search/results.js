@@ -2,7 +2,7 @@
 
 import { fill, h, shortcuts } from "../dom.js";
 import { attempt, skeletons } from "../widgets.js";
-import { bestSeconds, Card } from "./card.js";
+import { bestSeconds, Card, collectHit } from "./card.js";
 
 const STILL = matchMedia("(prefers-reduced-motion: reduce)");
 
@@ -32,6 +32,7 @@ export class Results {
     const keys = shortcuts({
       y: onCard((hit) => actions.judge(hit, "like")),
       n: onCard((hit) => actions.judge(hit, "unlike")),
+      c: onCard(collectHit),
       m: onCard((hit) => actions.mark(hit, bestSeconds(hit))),
     });
     addEventListener("keydown", keys, { signal });

@@ -1,0 +1,1 @@
+"""Finds the same footage in several videos."""
