@@ -22,6 +22,12 @@ class Method:
 
 METHODS = {
     "auto": Method("The best blend for the kind of query.", "auto.Auto", needs_examples=False),
+    "best-frame": Method(
+        "The cosine of the words with each video's best microshot, exactly.",
+        "best_frame.BestFrame",
+        needs_words=True,
+        needs_examples=False,
+    ),
     "bag": Method("The words' concepts, each on its own.", "mrf.Bag", needs_words=True, needs_examples=False),
     "mrf": Method(
         "The words' concepts: alone, in one frame, and one after the other.",

@@ -50,22 +50,28 @@ class PageToken(_message.Message):
     SEARCH_ID_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
     VOCABULARY_FIELD_NUMBER: _builtins.int
+    SHOWN_KEYS_FIELD_NUMBER: _builtins.int
     search_id: _builtins.bytes
     """Names the first page's plan and candidates in the cache."""
     vocabulary: _builtins.str
     """The library's at the first page. A rank means nothing under another."""
     @_builtins.property
     def after(self) -> Global___Rank: ...
+    @_builtins.property
+    def shown_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """If copies are grouped: the hits so far, whose copies are left out."""
+
     def __init__(
         self,
         *,
         search_id: _builtins.bytes = ...,
         after: Global___Rank | None = ...,
         vocabulary: _builtins.str = ...,
+        shown_keys: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "search_id", b"search_id", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "search_id", b"search_id", "shown_keys", b"shown_keys", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
