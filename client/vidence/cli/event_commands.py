@@ -9,21 +9,39 @@ import typer
 from vidence.cli.options import AsJson, Place
 from vidence.cli.output import count, print_json, print_table, say, warn
 from vidence.cli.query_options import Like, Subject, Unlike
-from vidence.client import Event, Judgment
+from vidence.cli.retention_commands import describe_length
+from vidence.client import Event, Filter, Judgment
 from vidence.common.errors import InvalidInput
 
 Name = Annotated[str, typer.Argument(help="The event's name.", show_default=False)]
+Threshold = Annotated[
+    float | None, typer.Option(metavar="P", help="Alert from this probability, 0.2 to 1. At first 0.5.")
+]
+Quiet = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Raise no alert this soon after another, such as 5m.")
+]
 
 
 def save(
     place: Place,
     name: Name,
     subject: Subject,
+    where: Filter,
+    threshold: Threshold = None,
+    quiet: Quiet = None,
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite an event of this name.")] = False,
 ) -> None:
-    """Keep words and examples under a name, for 'search --event NAME'."""
+    """Keep words and examples under a name, for 'search --event NAME' and alerts. Filters narrow alerts."""
     with place.connect() as client:
-        event = client.save_event(name, subject.text(), **subject.arguments(), replace=replace)
+        event = client.save_event(
+            name,
+            subject.text(),
+            **subject.arguments(),
+            replace=replace,
+            threshold=threshold,
+            quiet=quiet,
+            where=where,
+        )
     say(f"Saved {event.name}, with {_examples(event)}.")
 
 
@@ -45,6 +63,12 @@ def judge(
 def edit(
     place: Place,
     name: Name,
+    where: Filter,
+    threshold: Threshold = None,
+    quiet: Quiet = None,
+    no_filter: Annotated[
+        bool, typer.Option("--no-filter", help="Match it against every video again.")
+    ] = False,
     rename: Annotated[str | None, typer.Option(metavar="NAME", help="Give it this name.")] = None,
     words: Annotated[str | None, typer.Option(metavar="TEXT", help="Replace its words.")] = None,
     without: Annotated[
@@ -57,8 +81,12 @@ def edit(
         list[str] | None, typer.Option(metavar="X", help="Take back one judgment, as 'events show' lists it.")
     ] = None,
 ) -> None:
-    """Change a part of an event. New moments join those that it has of the same video."""
-    if all(it is None for it in (rename, words, without, method, like, unlike, withdraw)):
+    """Change a part of an event. New moments join its others of the same video. Filters replace its own."""
+    new_filter = where if no_filter or where != Filter() else None
+    if all(
+        it is None
+        for it in (rename, words, without, method, like, unlike, withdraw, threshold, quiet, new_filter)
+    ):
         raise InvalidInput("Say what to change, for example with --rename, --words or --like.")
     with place.connect() as client:
         event = client.edit_event(
@@ -70,6 +98,9 @@ def edit(
             like=like or (),
             unlike=unlike or (),
             withdraw=withdraw or (),
+            threshold=threshold,
+            quiet=quiet,
+            where=new_filter,
         )
     say(f"Saved {event.name}, with {_examples(event)}.")
 
@@ -108,6 +139,10 @@ def show(place: Place, name: Name, as_json: AsJson = False) -> None:
     rows += [("cannot run", event.problem)] if event.problem else []
     rows += [("words", line) for line in event.text.splitlines() if line]
     rows += [("without", words) for words in event.without]
+    rows += [("threshold", f"{event.threshold:g}")]
+    rows += [("quiet", describe_length(event.quiet_seconds))] if event.quiet_seconds else []
+    rows += [("filter", f"{tag}={value}") for tag, value in event.where.tags.items()]
+    rows += [("filter", f"{key} {it}") for key, it in vars(event.where).items() if it and key != "tags"]
     for verdict, judgments in (("like", event.like), ("unlike", event.unlike)):
         for it in judgments:
             origin = f"id {it.video_id}" if it.video_id else "outside file"

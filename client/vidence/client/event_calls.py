@@ -1,5 +1,6 @@
 """The calls that keep saved events."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,9 +9,11 @@ from typing import Self
 from vidence.client.connection import Connected
 from vidence.client.examples import Examples, wire_examples
 from vidence.client.references import wire_phrases, wire_text
+from vidence.client.retention_calls import Amount, seconds_of
+from vidence.client.values import Filter, enum_word
 from vidence.common.query.conditions import spelt
 from vidence.v1 import events_pb2 as api
-from vidence.v1 import search_pb2
+from vidence.v1 import search_pb2, video_pb2
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ class Event:
     updated_at: datetime
     without: tuple[str, ...]
     problem: str | None  # why it cannot run
+    # These three say which matches are alerts.
+    threshold: float
+    quiet_seconds: float
+    where: Filter
 
     @classmethod
     def of(cls, event: api.Event) -> Self:
@@ -53,7 +60,29 @@ class Event:
             event.updated_at.ToDatetime(UTC),
             tuple(event.without),
             event.problem or None,
+            event.alerting.threshold,
+            event.alerting.quiet_seconds,
+            _filter_of(event.alerting.filter),
         )
+
+
+def _filter_of(wanted: video_pb2.Filter) -> Filter:
+    given = {field.name: value for field, value in wanted.ListFields()}
+    dates = {name: it.ToDatetime(UTC) for name, it in given.items() if name.startswith("recorded_")}
+    own = {
+        "tags": dict(wanted.tags),
+        "under": os.fsdecode(wanted.under) or None,
+        "state": enum_word(video_pb2.State, wanted.state),
+    }
+    return Filter(**given | dates | own)
+
+
+def _alerting(threshold: float | None, quiet: Amount | None, where: Filter | None) -> api.Alerting:
+    return api.Alerting(
+        threshold=threshold,
+        quiet_seconds=None if quiet is None else seconds_of(quiet),
+        filter=where.to_message() if where else None,
+    )
 
 
 class EventCalls(Connected):
@@ -70,8 +99,15 @@ class EventCalls(Connected):
         heard: str | Iterable[str] = (),
         method: str = "",
         replace: bool = False,
+        threshold: float | None = None,
+        quiet: Amount | None = None,
+        where: Filter | None = None,
     ) -> Event:
-        """Keep a search under a name, for `search(event=name)`."""
+        """Keep a search under a name, for `search(event=name)` and for alerts.
+
+        A match is an alert if it reaches `threshold`, its video passes `where`, and the last alert was at
+        least `quiet` before it, which is seconds or text such as "5m".
+        """
         event = api.Event(
             name=wire_text(name),
             text=wire_text(spelt(text, said=said, written=written, heard=heard)),
@@ -79,6 +115,7 @@ class EventCalls(Connected):
             method=wire_text(method),
             like=wire_examples(self._connection, like),
             unlike=wire_examples(self._connection, unlike),
+            alerting=_alerting(threshold, quiet, where),
         )
         request = api.SaveEventRequest(event=event, replace=replace)
         return Event.of(self._connection.call(self._connection.events.SaveEvent, request).event)
@@ -104,6 +141,9 @@ class EventCalls(Connected):
         like: Examples = (),
         unlike: Examples = (),
         withdraw: Examples = (),
+        threshold: float | None = None,
+        quiet: Amount | None = None,
+        where: Filter | None = None,
     ) -> Event:
         """Change only what is given. New moments join a video's others, and `withdraw` takes one back."""
         request = api.EditEventRequest(
@@ -114,6 +154,7 @@ class EventCalls(Connected):
             like=wire_examples(self._connection, like),
             unlike=wire_examples(self._connection, unlike),
             withdraw=wire_examples(self._connection, withdraw),
+            alerting=_alerting(threshold, quiet, where),
         )
         if without is not None:
             request.without.CopyFrom(api.Phrases(phrases=wire_phrases(without)))

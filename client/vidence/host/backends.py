@@ -1,8 +1,5 @@
 """Chooses what stands behind the services. Each server's library is imported only if it is used."""
 
-from pathlib import Path
-from urllib.parse import unquote, urlsplit
-
 from vidence.common.runtime.bus import Bus, MemoryBus
 from vidence.common.settings import Settings
 from vidence.common.storage.blobs import Blobs, FolderBlobs
@@ -10,13 +7,11 @@ from vidence.common.storage.cache import Cache, MemoryCache
 
 
 def open_blobs(settings: Settings) -> Blobs:
-    if settings.blobs_url is None:
-        return FolderBlobs(settings.library / "blobs")
-    if settings.blobs_url.startswith("file:"):
-        return FolderBlobs(Path(unquote(urlsplit(settings.blobs_url).path)))
+    if folder := settings.blobs_folder:
+        return FolderBlobs(folder)
     from vidence.common.storage.s3_blobs import S3Blobs
 
-    return S3Blobs(settings.blobs_url)
+    return S3Blobs(str(settings.blobs_url))
 
 
 def open_bus(settings: Settings) -> Bus:

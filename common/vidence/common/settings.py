@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import unquote, urlsplit
 
 import platformdirs
 from pydantic import (
@@ -52,6 +53,7 @@ def _checked_nats_servers(value: str) -> str:
 
 ServerUrl = Annotated[str, AfterValidator(urls.with_escaped_credentials)]
 NatsUrls = Annotated[str, AfterValidator(_checked_nats_servers)]
+HostPattern = Annotated[str, AfterValidator(urls.checked_host_pattern)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Address = Annotated[str, _shaped(r"\S+:\d{1,5}", "HOST:PORT, such as 127.0.0.1:8484")]
 Token = Annotated[str, _shaped("[!-~]+", "plain ASCII with no spaces")]
@@ -90,6 +92,8 @@ class Settings(BaseSettings):
     max_mark_bytes: PositiveInt = 2**30
     max_concurrent_requests: PositiveInt = 64
     max_followers: PositiveInt = 256
+    # Cameras are not recorded while the blobs' disk has less room than this.
+    min_free_bytes: PositiveInt = 2**30
 
     # Each of these replaces what the library folder, or the process's own memory, would hold.
     catalog_url: Annotated[ServerUrl, _url("postgresql://", "postgres://")] | None = Field(None, repr=False)
@@ -111,6 +115,8 @@ class Settings(BaseSettings):
     microshot_addresses: Shards = (("127.0.0.1:50056",),)
 
     source_roots: Annotated[tuple[ServerUrl, ...], NoDecode, _split(",")] = Field((), repr=False)
+    # Those that a remote operator may name as a camera or a webhook.
+    allowed_hosts: Annotated[tuple[HostPattern, ...], NoDecode, _split(",")] = ()
     read_token: Tokens = ()
     write_token: Tokens = ()
     service_token: Tokens = ()
@@ -123,6 +129,13 @@ class Settings(BaseSettings):
     def customer_tags(self) -> set[str]:
         """The names of the tags that tokens are confined to."""
         return {token.tag.partition("=")[0] for token in self.confined_tokens}
+
+    @property
+    def blobs_folder(self) -> Path | None:
+        """Where the blobs are, unless they are in S3."""
+        if self.blobs_url is None:
+            return self.library / "blobs"
+        return Path(unquote(urlsplit(self.blobs_url).path)) if self.blobs_url.startswith("file:") else None
 
     def addresses(self, service: str) -> tuple[tuple[str, ...], ...]:
         shards: tuple[tuple[str, ...], ...] = getattr(self, f"{service}_addresses")

@@ -1,10 +1,13 @@
-"""Finds the credentials in a server's URL, where a secret may hold any character as it is."""
+"""Finds the credentials and the host in a server's URL, where a secret may hold any character as it is."""
 
 import ipaddress
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from urllib.parse import quote, unquote_to_bytes
 
 _HOSTS = re.compile(r"((\[[0-9A-Fa-f:.]+\]|[\w.%-]*)(:\d{0,5})?(,\s*|$))+")
+_HOST_NAME = re.compile(r"[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*")
 
 
 def split_credentials(url: str) -> tuple[str, str]:
@@ -51,3 +54,23 @@ def is_loopback(address: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
+
+
+def checked_host_pattern(pattern: str) -> str:
+    with suppress(ValueError):
+        return str(ipaddress.ip_network(pattern))
+    if pattern != "*" and not _HOST_NAME.fullmatch(pattern.removeprefix("*.")):
+        raise ValueError(
+            "each entry must be a name, *.NAME, an IP address, a network such as 10.1.0.0/16, or *"
+        )
+    return pattern.lower()
+
+
+def is_allowed(host: str, patterns: Iterable[str]) -> bool:
+    """No name is looked up, because it could give another address by the time that it is used."""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        name = host.lower()
+        return any(it in {"*", name} or (it.startswith("*.") and name.endswith(it[1:])) for it in patterns)
+    return any(it == "*" or ("/" in it and address in ipaddress.ip_network(it)) for it in patterns)

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from vidence.v1 import video_pb2 as vidence_dot_v1_dot_video__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17vidence/v1/alerts.proto\x12\nvidence.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16vidence/v1/video.proto\"\xae\x02\n\x05Match\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x03\x12\r\n\x05\x65vent\x18\x03 \x01(\t\x12 \n\x05video\x18\x04 \x01(\x0b\x32\x11.vidence.v1.Video\x12\x13\n\x0bprobability\x18\x05 \x01(\x01\x12\"\n\x06moment\x18\x06 \x01(\x0b\x32\x12.vidence.v1.Moment\x12.\n\nmatched_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x36\n\x0b\x63onfined_to\x18\x08 \x03(\x0b\x32!.vidence.v1.Match.ConfinedToEntry\x1a\x31\n\x0f\x43onfinedToEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"O\n\x0bMatchFilter\x12\x0e\n\x06\x65vents\x18\x01 \x03(\t\x12\x1c\n\x0fmin_probability\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x12\n\x10_min_probability\"_\n\x14\x46ollowMatchesRequest\x12\'\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x17.vidence.v1.MatchFilter\x12\x13\n\x06\x63ursor\x18\x02 \x01(\x03H\x00\x88\x01\x01\x42\t\n\x07_cursor\"I\n\x15\x46ollowMatchesResponse\x12 \n\x05match\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Match\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x03\"g\n\x12ListMatchesRequest\x12\'\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x17.vidence.v1.MatchFilter\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x15\n\rbefore_cursor\x18\x03 \x01(\x03\"I\n\x13ListMatchesResponse\x12\"\n\x07matches\x18\x01 \x03(\x0b\x32\x11.vidence.v1.Match\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x03\x32\xb6\x01\n\x0c\x41lertService\x12V\n\rFollowMatches\x12 .vidence.v1.FollowMatchesRequest\x1a!.vidence.v1.FollowMatchesResponse0\x01\x12N\n\x0bListMatches\x12\x1e.vidence.v1.ListMatchesRequest\x1a\x1f.vidence.v1.ListMatchesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17vidence/v1/alerts.proto\x12\nvidence.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16vidence/v1/video.proto\"\xce\x02\n\x05Match\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x03\x12\r\n\x05\x65vent\x18\x03 \x01(\t\x12 \n\x05video\x18\x04 \x01(\x0b\x32\x11.vidence.v1.Video\x12\x13\n\x0bprobability\x18\x05 \x01(\x01\x12\"\n\x06moment\x18\x06 \x01(\x0b\x32\x12.vidence.v1.Moment\x12.\n\nmatched_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x36\n\x0b\x63onfined_to\x18\x08 \x03(\x0b\x32!.vidence.v1.Match.ConfinedToEntry\x12\x13\n\x06\x61nswer\x18\t \x01(\x08H\x00\x88\x01\x01\x1a\x31\n\x0f\x43onfinedToEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07_answer\"O\n\x0bMatchFilter\x12\x0e\n\x06\x65vents\x18\x01 \x03(\t\x12\x1c\n\x0fmin_probability\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x12\n\x10_min_probability\"_\n\x14\x46ollowMatchesRequest\x12\'\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x17.vidence.v1.MatchFilter\x12\x13\n\x06\x63ursor\x18\x02 \x01(\x03H\x00\x88\x01\x01\x42\t\n\x07_cursor\"I\n\x15\x46ollowMatchesResponse\x12 \n\x05match\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Match\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x03\"g\n\x12ListMatchesRequest\x12\'\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x17.vidence.v1.MatchFilter\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x15\n\rbefore_cursor\x18\x03 \x01(\x03\"I\n\x13ListMatchesResponse\x12\"\n\x07matches\x18\x01 \x03(\x0b\x32\x11.vidence.v1.Match\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x03\"F\n\x12\x41nswerMatchRequest\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x13\n\x06\x61nswer\x18\x02 \x01(\x08H\x00\x88\x01\x01\x42\t\n\x07_answer\"7\n\x13\x41nswerMatchResponse\x12 \n\x05match\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Match2\x86\x02\n\x0c\x41lertService\x12V\n\rFollowMatches\x12 .vidence.v1.FollowMatchesRequest\x1a!.vidence.v1.FollowMatchesResponse0\x01\x12N\n\x0bListMatches\x12\x1e.vidence.v1.ListMatchesRequest\x1a\x1f.vidence.v1.ListMatchesResponse\x12N\n\x0b\x41nswerMatch\x12\x1e.vidence.v1.AnswerMatchRequest\x1a\x1f.vidence.v1.AnswerMatchResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,19 +36,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MATCH_CONFINEDTOENTRY']._loaded_options = None
   _globals['_MATCH_CONFINEDTOENTRY']._serialized_options = b'8\001'
   _globals['_MATCH']._serialized_start=97
-  _globals['_MATCH']._serialized_end=399
-  _globals['_MATCH_CONFINEDTOENTRY']._serialized_start=350
-  _globals['_MATCH_CONFINEDTOENTRY']._serialized_end=399
-  _globals['_MATCHFILTER']._serialized_start=401
-  _globals['_MATCHFILTER']._serialized_end=480
-  _globals['_FOLLOWMATCHESREQUEST']._serialized_start=482
-  _globals['_FOLLOWMATCHESREQUEST']._serialized_end=577
-  _globals['_FOLLOWMATCHESRESPONSE']._serialized_start=579
-  _globals['_FOLLOWMATCHESRESPONSE']._serialized_end=652
-  _globals['_LISTMATCHESREQUEST']._serialized_start=654
-  _globals['_LISTMATCHESREQUEST']._serialized_end=757
-  _globals['_LISTMATCHESRESPONSE']._serialized_start=759
-  _globals['_LISTMATCHESRESPONSE']._serialized_end=832
-  _globals['_ALERTSERVICE']._serialized_start=835
-  _globals['_ALERTSERVICE']._serialized_end=1017
+  _globals['_MATCH']._serialized_end=431
+  _globals['_MATCH_CONFINEDTOENTRY']._serialized_start=371
+  _globals['_MATCH_CONFINEDTOENTRY']._serialized_end=420
+  _globals['_MATCHFILTER']._serialized_start=433
+  _globals['_MATCHFILTER']._serialized_end=512
+  _globals['_FOLLOWMATCHESREQUEST']._serialized_start=514
+  _globals['_FOLLOWMATCHESREQUEST']._serialized_end=609
+  _globals['_FOLLOWMATCHESRESPONSE']._serialized_start=611
+  _globals['_FOLLOWMATCHESRESPONSE']._serialized_end=684
+  _globals['_LISTMATCHESREQUEST']._serialized_start=686
+  _globals['_LISTMATCHESREQUEST']._serialized_end=789
+  _globals['_LISTMATCHESRESPONSE']._serialized_start=791
+  _globals['_LISTMATCHESRESPONSE']._serialized_end=864
+  _globals['_ANSWERMATCHREQUEST']._serialized_start=866
+  _globals['_ANSWERMATCHREQUEST']._serialized_end=936
+  _globals['_ANSWERMATCHRESPONSE']._serialized_start=938
+  _globals['_ANSWERMATCHRESPONSE']._serialized_end=993
+  _globals['_ALERTSERVICE']._serialized_start=996
+  _globals['_ALERTSERVICE']._serialized_end=1258
 # @@protoc_insertion_point(module_scope)

@@ -52,6 +52,7 @@ class Match(_message.Message):
     MOMENT_FIELD_NUMBER: _builtins.int
     MATCHED_AT_FIELD_NUMBER: _builtins.int
     CONFINED_TO_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
     match_id: _builtins.str
     """The same whenever and wherever this match is delivered."""
     cursor: _builtins.int
@@ -59,13 +60,15 @@ class Match(_message.Message):
     event: _builtins.str
     """The saved event's name."""
     probability: _builtins.float
+    answer: _builtins.bool
+    """Whether it shows the event, if that has been answered."""
     @_builtins.property
     def video(self) -> _video_pb2.Video:
         """As it is now."""
 
     @_builtins.property
     def moment(self) -> _video_pb2.Moment:
-        """The best one."""
+        """A video's best one. Each moment of a camera is a match of its own, which grows for as long as it lasts."""
 
     @_builtins.property
     def matched_at(self) -> _timestamp_pb2.Timestamp: ...
@@ -84,12 +87,15 @@ class Match(_message.Message):
         moment: _video_pb2.Moment | None = ...,
         matched_at: _timestamp_pb2.Timestamp | None = ...,
         confined_to: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        answer: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["matched_at", b"matched_at", "moment", b"moment", "video", b"video"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_answer", b"_answer", "answer", b"answer", "matched_at", b"matched_at", "moment", b"moment", "video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confined_to", b"confined_to", "cursor", b"cursor", "event", b"event", "match_id", b"match_id", "matched_at", b"matched_at", "moment", b"moment", "probability", b"probability", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_answer", b"_answer", "answer", b"answer", "confined_to", b"confined_to", "cursor", b"cursor", "event", b"event", "match_id", b"match_id", "matched_at", b"matched_at", "moment", b"moment", "probability", b"probability", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__answer: _TypeAlias = _typing.Literal["answer"]  # noqa: Y015
+    _WhichOneofArgType__answer: _TypeAlias = _typing.Literal["_answer", b"_answer"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__answer) -> _WhichOneofReturnType__answer | None: ...
 
 Global___Match: _TypeAlias = Match  # noqa: Y015
 
@@ -100,7 +106,9 @@ class MatchFilter(_message.Message):
     EVENTS_FIELD_NUMBER: _builtins.int
     MIN_PROBABILITY_FIELD_NUMBER: _builtins.int
     min_probability: _builtins.float
-    """0.5 by default. Matches are kept from 0.2 up."""
+    """Unset gives the alerts. Set, it gives all matches that are so probable, even those in an event's quiet
+    time. Matches are kept from 0.2 up, and a camera's from the event's threshold up.
+    """
     @_builtins.property
     def events(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Names of saved events. Empty means all."""
@@ -226,3 +234,48 @@ class ListMatchesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListMatchesResponse: _TypeAlias = ListMatchesResponse  # noqa: Y015
+
+@_typing.final
+class AnswerMatchRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MATCH_ID_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
+    match_id: _builtins.str
+    answer: _builtins.bool
+    """Required: true for Yes, and false for No."""
+    def __init__(
+        self,
+        *,
+        match_id: _builtins.str = ...,
+        answer: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_answer", b"_answer", "answer", b"answer"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_answer", b"_answer", "answer", b"answer", "match_id", b"match_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__answer: _TypeAlias = _typing.Literal["answer"]  # noqa: Y015
+    _WhichOneofArgType__answer: _TypeAlias = _typing.Literal["_answer", b"_answer"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__answer) -> _WhichOneofReturnType__answer | None: ...
+
+Global___AnswerMatchRequest: _TypeAlias = AnswerMatchRequest  # noqa: Y015
+
+@_typing.final
+class AnswerMatchResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MATCH_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def match(self) -> Global___Match: ...
+    def __init__(
+        self,
+        *,
+        match: Global___Match | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["match", b"match"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match", b"match"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AnswerMatchResponse: _TypeAlias = AnswerMatchResponse  # noqa: Y015

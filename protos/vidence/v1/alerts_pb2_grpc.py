@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class AlertServiceStub:
-    """Every saved event is scored against each video that first becomes searchable after the event was saved.
+    """Every saved event is scored against each video that first becomes searchable after the event was saved, and
+    against what cameras record from then on. A match that passes the event's `Alerting` is an alert.
     A match is kept for 30 days, or until its video or event is deleted. A caller sees those of its own events.
     """
 
@@ -46,10 +47,16 @@ class AlertServiceStub:
                 request_serializer=vidence_dot_v1_dot_alerts__pb2.ListMatchesRequest.SerializeToString,
                 response_deserializer=vidence_dot_v1_dot_alerts__pb2.ListMatchesResponse.FromString,
                 _registered_method=True)
+        self.AnswerMatch = channel.unary_unary(
+                '/vidence.v1.AlertService/AnswerMatch',
+                request_serializer=vidence_dot_v1_dot_alerts__pb2.AnswerMatchRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_alerts__pb2.AnswerMatchResponse.FromString,
+                _registered_method=True)
 
 
 class AlertServiceServicer:
-    """Every saved event is scored against each video that first becomes searchable after the event was saved.
+    """Every saved event is scored against each video that first becomes searchable after the event was saved, and
+    against what cameras record from then on. A match that passes the event's `Alerting` is an alert.
     A match is kept for 30 days, or until its video or event is deleted. A caller sees those of its own events.
     """
 
@@ -67,6 +74,13 @@ class AlertServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AnswerMatch(self, request, context):
+        """Says whether a match shows its event, which gains the moment as an example. A later answer replaces it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AlertServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -80,6 +94,11 @@ def add_AlertServiceServicer_to_server(servicer, server):
                     request_deserializer=vidence_dot_v1_dot_alerts__pb2.ListMatchesRequest.FromString,
                     response_serializer=vidence_dot_v1_dot_alerts__pb2.ListMatchesResponse.SerializeToString,
             ),
+            'AnswerMatch': grpc.unary_unary_rpc_method_handler(
+                    servicer.AnswerMatch,
+                    request_deserializer=vidence_dot_v1_dot_alerts__pb2.AnswerMatchRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_alerts__pb2.AnswerMatchResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'vidence.v1.AlertService', rpc_method_handlers)
@@ -89,7 +108,8 @@ def add_AlertServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AlertService:
-    """Every saved event is scored against each video that first becomes searchable after the event was saved.
+    """Every saved event is scored against each video that first becomes searchable after the event was saved, and
+    against what cameras record from then on. A match that passes the event's `Alerting` is an alert.
     A match is kept for 30 days, or until its video or event is deleted. A caller sees those of its own events.
     """
 
@@ -137,6 +157,33 @@ class AlertService:
             '/vidence.v1.AlertService/ListMatches',
             vidence_dot_v1_dot_alerts__pb2.ListMatchesRequest.SerializeToString,
             vidence_dot_v1_dot_alerts__pb2.ListMatchesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AnswerMatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.AlertService/AnswerMatch',
+            vidence_dot_v1_dot_alerts__pb2.AnswerMatchRequest.SerializeToString,
+            vidence_dot_v1_dot_alerts__pb2.AnswerMatchResponse.FromString,
             options,
             channel_credentials,
             insecure,

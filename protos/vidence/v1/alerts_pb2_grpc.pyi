@@ -27,7 +27,8 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class AlertServiceStub:
-    """Every saved event is scored against each video that first becomes searchable after the event was saved.
+    """Every saved event is scored against each video that first becomes searchable after the event was saved, and
+    against what cameras record from then on. A match that passes the event's `Alerting` is an alert.
     A match is kept for 30 days, or until its video or event is deleted. A caller sees those of its own events.
     """
 
@@ -40,10 +41,13 @@ class AlertServiceStub:
     or was never given out.
     """
     ListMatches: _grpc.UnaryUnaryMultiCallable[_alerts_pb2.ListMatchesRequest, _alerts_pb2.ListMatchesResponse]
+    AnswerMatch: _grpc.UnaryUnaryMultiCallable[_alerts_pb2.AnswerMatchRequest, _alerts_pb2.AnswerMatchResponse]
+    """Says whether a match shows its event, which gains the moment as an example. A later answer replaces it."""
 
 @_typing.type_check_only
 class AlertServiceAsyncStub(AlertServiceStub):
-    """Every saved event is scored against each video that first becomes searchable after the event was saved.
+    """Every saved event is scored against each video that first becomes searchable after the event was saved, and
+    against what cameras record from then on. A match that passes the event's `Alerting` is an alert.
     A match is kept for 30 days, or until its video or event is deleted. A caller sees those of its own events.
     """
 
@@ -53,9 +57,12 @@ class AlertServiceAsyncStub(AlertServiceStub):
     or was never given out.
     """
     ListMatches: _aio.UnaryUnaryMultiCallable[_alerts_pb2.ListMatchesRequest, _alerts_pb2.ListMatchesResponse]  # type: ignore[assignment]
+    AnswerMatch: _aio.UnaryUnaryMultiCallable[_alerts_pb2.AnswerMatchRequest, _alerts_pb2.AnswerMatchResponse]  # type: ignore[assignment]
+    """Says whether a match shows its event, which gains the moment as an example. A later answer replaces it."""
 
 class AlertServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Every saved event is scored against each video that first becomes searchable after the event was saved.
+    """Every saved event is scored against each video that first becomes searchable after the event was saved, and
+    against what cameras record from then on. A match that passes the event's `Alerting` is an alert.
     A match is kept for 30 days, or until its video or event is deleted. A caller sees those of its own events.
     """
 
@@ -75,5 +82,13 @@ class AlertServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _alerts_pb2.ListMatchesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_alerts_pb2.ListMatchesResponse, _abc.Awaitable[_alerts_pb2.ListMatchesResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def AnswerMatch(
+        self,
+        request: _alerts_pb2.AnswerMatchRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_alerts_pb2.AnswerMatchResponse, _abc.Awaitable[_alerts_pb2.AnswerMatchResponse]]:
+        """Says whether a match shows its event, which gains the moment as an example. A later answer replaces it."""
 
 def add_AlertServiceServicer_to_server(servicer: AlertServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -24,43 +24,46 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from vidence.v1 import search_pb2 as vidence_dot_v1_dot_search__pb2
+from vidence.v1 import video_pb2 as vidence_dot_v1_dot_video__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17vidence/v1/events.proto\x12\nvidence.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17vidence/v1/search.proto\"\xcd\x01\n\x05\x45vent\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0e\n\x06method\x18\x03 \x01(\t\x12!\n\x04like\x18\x04 \x03(\x0b\x32\x13.vidence.v1.Example\x12#\n\x06unlike\x18\x05 \x03(\x0b\x32\x13.vidence.v1.Example\x12.\n\nupdated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07without\x18\x07 \x03(\t\x12\x0f\n\x07problem\x18\x08 \x01(\t\"E\n\x10SaveEventRequest\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Event\x12\x0f\n\x07replace\x18\x02 \x01(\x08\"5\n\x11SaveEventResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Event\"\x8e\x01\n\x11JudgeEventRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x04like\x18\x02 \x03(\x0b\x32\x13.vidence.v1.Example\x12#\n\x06unlike\x18\x03 \x03(\x0b\x32\x13.vidence.v1.Example\x12#\n\x06\x66orget\x18\x04 \x03(\x0b\x32\x13.vidence.v1.Example\"6\n\x12JudgeEventResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Event\"\x95\x02\n\x10\x45\x64itEventRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\x08new_name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04text\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x13\n\x06method\x18\x04 \x01(\tH\x02\x88\x01\x01\x12$\n\x07without\x18\x05 \x01(\x0b\x32\x13.vidence.v1.Phrases\x12!\n\x04like\x18\x06 \x03(\x0b\x32\x13.vidence.v1.Example\x12#\n\x06unlike\x18\x07 \x03(\x0b\x32\x13.vidence.v1.Example\x12%\n\x08withdraw\x18\x08 \x03(\x0b\x32\x13.vidence.v1.ExampleB\x0b\n\t_new_nameB\x07\n\x05_textB\t\n\x07_method\"\x1a\n\x07Phrases\x12\x0f\n\x07phrases\x18\x01 \x03(\t\"5\n\x11\x45\x64itEventResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Event\"\x1f\n\x0fGetEventRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"4\n\x10GetEventResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Event\"\x13\n\x11ListEventsRequest\"7\n\x12ListEventsResponse\x12!\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x11.vidence.v1.Event\"\"\n\x12\x44\x65leteEventRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x15\n\x13\x44\x65leteEventResponse2\xd3\x03\n\x0c\x45ventService\x12H\n\tSaveEvent\x12\x1c.vidence.v1.SaveEventRequest\x1a\x1d.vidence.v1.SaveEventResponse\x12K\n\nJudgeEvent\x12\x1d.vidence.v1.JudgeEventRequest\x1a\x1e.vidence.v1.JudgeEventResponse\x12H\n\tEditEvent\x12\x1c.vidence.v1.EditEventRequest\x1a\x1d.vidence.v1.EditEventResponse\x12\x45\n\x08GetEvent\x12\x1b.vidence.v1.GetEventRequest\x1a\x1c.vidence.v1.GetEventResponse\x12K\n\nListEvents\x12\x1d.vidence.v1.ListEventsRequest\x1a\x1e.vidence.v1.ListEventsResponse\x12N\n\x0b\x44\x65leteEvent\x12\x1e.vidence.v1.DeleteEventRequest\x1a\x1f.vidence.v1.DeleteEventResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17vidence/v1/events.proto\x12\nvidence.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17vidence/v1/search.proto\x1a\x16vidence/v1/video.proto\"\xf5\x01\n\x05\x45vent\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0e\n\x06method\x18\x03 \x01(\t\x12!\n\x04like\x18\x04 \x03(\x0b\x32\x13.vidence.v1.Example\x12#\n\x06unlike\x18\x05 \x03(\x0b\x32\x13.vidence.v1.Example\x12.\n\nupdated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07without\x18\x07 \x03(\t\x12\x0f\n\x07problem\x18\x08 \x01(\t\x12&\n\x08\x61lerting\x18\t \x01(\x0b\x32\x14.vidence.v1.Alerting\"\x82\x01\n\x08\x41lerting\x12\x16\n\tthreshold\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\"\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x12.vidence.v1.Filter\x12\x1a\n\rquiet_seconds\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\x0c\n\n_thresholdB\x10\n\x0e_quiet_seconds\"E\n\x10SaveEventRequest\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Event\x12\x0f\n\x07replace\x18\x02 \x01(\x08\"5\n\x11SaveEventResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Event\"\x8e\x01\n\x11JudgeEventRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x04like\x18\x02 \x03(\x0b\x32\x13.vidence.v1.Example\x12#\n\x06unlike\x18\x03 \x03(\x0b\x32\x13.vidence.v1.Example\x12#\n\x06\x66orget\x18\x04 \x03(\x0b\x32\x13.vidence.v1.Example\"6\n\x12JudgeEventResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Event\"\xbd\x02\n\x10\x45\x64itEventRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\x08new_name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04text\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x13\n\x06method\x18\x04 \x01(\tH\x02\x88\x01\x01\x12$\n\x07without\x18\x05 \x01(\x0b\x32\x13.vidence.v1.Phrases\x12!\n\x04like\x18\x06 \x03(\x0b\x32\x13.vidence.v1.Example\x12#\n\x06unlike\x18\x07 \x03(\x0b\x32\x13.vidence.v1.Example\x12%\n\x08withdraw\x18\x08 \x03(\x0b\x32\x13.vidence.v1.Example\x12&\n\x08\x61lerting\x18\t \x01(\x0b\x32\x14.vidence.v1.AlertingB\x0b\n\t_new_nameB\x07\n\x05_textB\t\n\x07_method\"\x1a\n\x07Phrases\x12\x0f\n\x07phrases\x18\x01 \x03(\t\"5\n\x11\x45\x64itEventResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Event\"\x1f\n\x0fGetEventRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"4\n\x10GetEventResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.vidence.v1.Event\"\x13\n\x11ListEventsRequest\"7\n\x12ListEventsResponse\x12!\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x11.vidence.v1.Event\"\"\n\x12\x44\x65leteEventRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x15\n\x13\x44\x65leteEventResponse2\xd3\x03\n\x0c\x45ventService\x12H\n\tSaveEvent\x12\x1c.vidence.v1.SaveEventRequest\x1a\x1d.vidence.v1.SaveEventResponse\x12K\n\nJudgeEvent\x12\x1d.vidence.v1.JudgeEventRequest\x1a\x1e.vidence.v1.JudgeEventResponse\x12H\n\tEditEvent\x12\x1c.vidence.v1.EditEventRequest\x1a\x1d.vidence.v1.EditEventResponse\x12\x45\n\x08GetEvent\x12\x1b.vidence.v1.GetEventRequest\x1a\x1c.vidence.v1.GetEventResponse\x12K\n\nListEvents\x12\x1d.vidence.v1.ListEventsRequest\x1a\x1e.vidence.v1.ListEventsResponse\x12N\n\x0b\x44\x65leteEvent\x12\x1e.vidence.v1.DeleteEventRequest\x1a\x1f.vidence.v1.DeleteEventResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'vidence.v1.events_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EVENT']._serialized_start=98
-  _globals['_EVENT']._serialized_end=303
-  _globals['_SAVEEVENTREQUEST']._serialized_start=305
-  _globals['_SAVEEVENTREQUEST']._serialized_end=374
-  _globals['_SAVEEVENTRESPONSE']._serialized_start=376
-  _globals['_SAVEEVENTRESPONSE']._serialized_end=429
-  _globals['_JUDGEEVENTREQUEST']._serialized_start=432
-  _globals['_JUDGEEVENTREQUEST']._serialized_end=574
-  _globals['_JUDGEEVENTRESPONSE']._serialized_start=576
-  _globals['_JUDGEEVENTRESPONSE']._serialized_end=630
-  _globals['_EDITEVENTREQUEST']._serialized_start=633
-  _globals['_EDITEVENTREQUEST']._serialized_end=910
-  _globals['_PHRASES']._serialized_start=912
-  _globals['_PHRASES']._serialized_end=938
-  _globals['_EDITEVENTRESPONSE']._serialized_start=940
-  _globals['_EDITEVENTRESPONSE']._serialized_end=993
-  _globals['_GETEVENTREQUEST']._serialized_start=995
-  _globals['_GETEVENTREQUEST']._serialized_end=1026
-  _globals['_GETEVENTRESPONSE']._serialized_start=1028
-  _globals['_GETEVENTRESPONSE']._serialized_end=1080
-  _globals['_LISTEVENTSREQUEST']._serialized_start=1082
-  _globals['_LISTEVENTSREQUEST']._serialized_end=1101
-  _globals['_LISTEVENTSRESPONSE']._serialized_start=1103
-  _globals['_LISTEVENTSRESPONSE']._serialized_end=1158
-  _globals['_DELETEEVENTREQUEST']._serialized_start=1160
-  _globals['_DELETEEVENTREQUEST']._serialized_end=1194
-  _globals['_DELETEEVENTRESPONSE']._serialized_start=1196
-  _globals['_DELETEEVENTRESPONSE']._serialized_end=1217
-  _globals['_EVENTSERVICE']._serialized_start=1220
-  _globals['_EVENTSERVICE']._serialized_end=1687
+  _globals['_EVENT']._serialized_start=122
+  _globals['_EVENT']._serialized_end=367
+  _globals['_ALERTING']._serialized_start=370
+  _globals['_ALERTING']._serialized_end=500
+  _globals['_SAVEEVENTREQUEST']._serialized_start=502
+  _globals['_SAVEEVENTREQUEST']._serialized_end=571
+  _globals['_SAVEEVENTRESPONSE']._serialized_start=573
+  _globals['_SAVEEVENTRESPONSE']._serialized_end=626
+  _globals['_JUDGEEVENTREQUEST']._serialized_start=629
+  _globals['_JUDGEEVENTREQUEST']._serialized_end=771
+  _globals['_JUDGEEVENTRESPONSE']._serialized_start=773
+  _globals['_JUDGEEVENTRESPONSE']._serialized_end=827
+  _globals['_EDITEVENTREQUEST']._serialized_start=830
+  _globals['_EDITEVENTREQUEST']._serialized_end=1147
+  _globals['_PHRASES']._serialized_start=1149
+  _globals['_PHRASES']._serialized_end=1175
+  _globals['_EDITEVENTRESPONSE']._serialized_start=1177
+  _globals['_EDITEVENTRESPONSE']._serialized_end=1230
+  _globals['_GETEVENTREQUEST']._serialized_start=1232
+  _globals['_GETEVENTREQUEST']._serialized_end=1263
+  _globals['_GETEVENTRESPONSE']._serialized_start=1265
+  _globals['_GETEVENTRESPONSE']._serialized_end=1317
+  _globals['_LISTEVENTSREQUEST']._serialized_start=1319
+  _globals['_LISTEVENTSREQUEST']._serialized_end=1338
+  _globals['_LISTEVENTSRESPONSE']._serialized_start=1340
+  _globals['_LISTEVENTSRESPONSE']._serialized_end=1395
+  _globals['_DELETEEVENTREQUEST']._serialized_start=1397
+  _globals['_DELETEEVENTREQUEST']._serialized_end=1431
+  _globals['_DELETEEVENTRESPONSE']._serialized_start=1433
+  _globals['_DELETEEVENTRESPONSE']._serialized_end=1454
+  _globals['_EVENTSERVICE']._serialized_start=1457
+  _globals['_EVENTSERVICE']._serialized_end=1924
 # @@protoc_insertion_point(module_scope)

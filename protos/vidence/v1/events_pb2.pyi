@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from vidence.v1 import search_pb2 as _search_pb2
+from vidence.v1 import video_pb2 as _video_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -37,6 +38,7 @@ class Event(_message.Message):
     UPDATED_AT_FIELD_NUMBER: _builtins.int
     WITHOUT_FIELD_NUMBER: _builtins.int
     PROBLEM_FIELD_NUMBER: _builtins.int
+    ALERTING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     text: _builtins.str
     method: _builtins.str
@@ -54,6 +56,8 @@ class Event(_message.Message):
     def without(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """As in SearchRequest."""
 
+    @_builtins.property
+    def alerting(self) -> Global___Alerting: ...
     def __init__(
         self,
         *,
@@ -65,14 +69,54 @@ class Event(_message.Message):
         updated_at: _timestamp_pb2.Timestamp | None = ...,
         without: _abc.Iterable[_builtins.str] | None = ...,
         problem: _builtins.str = ...,
+        alerting: Global___Alerting | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["updated_at", b"updated_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alerting", b"alerting", "updated_at", b"updated_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["like", b"like", "method", b"method", "name", b"name", "problem", b"problem", "text", b"text", "unlike", b"unlike", "updated_at", b"updated_at", "without", b"without"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alerting", b"alerting", "like", b"like", "method", b"method", "name", b"name", "problem", b"problem", "text", b"text", "unlike", b"unlike", "updated_at", b"updated_at", "without", b"without"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Event: _TypeAlias = Event  # noqa: Y015
+
+@_typing.final
+class Alerting(_message.Message):
+    """Which of an event's matches are alerts. A search of the event ignores it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    THRESHOLD_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    QUIET_SECONDS_FIELD_NUMBER: _builtins.int
+    threshold: _builtins.float
+    """The least probability, from 0.2 to 1. 0.5 by default."""
+    quiet_seconds: _builtins.float
+    """After an alert there is no other for this long. Each camera has its own quiet time."""
+    @_builtins.property
+    def filter(self) -> _video_pb2.Filter:
+        """Only the videos that pass it are matched."""
+
+    def __init__(
+        self,
+        *,
+        threshold: _builtins.float | None = ...,
+        filter: _video_pb2.Filter | None = ...,
+        quiet_seconds: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_quiet_seconds", b"_quiet_seconds", "_threshold", b"_threshold", "filter", b"filter", "quiet_seconds", b"quiet_seconds", "threshold", b"threshold"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_quiet_seconds", b"_quiet_seconds", "_threshold", b"_threshold", "filter", b"filter", "quiet_seconds", b"quiet_seconds", "threshold", b"threshold"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__quiet_seconds: _TypeAlias = _typing.Literal["quiet_seconds"]  # noqa: Y015
+    _WhichOneofArgType__quiet_seconds: _TypeAlias = _typing.Literal["_quiet_seconds", b"_quiet_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__threshold: _TypeAlias = _typing.Literal["threshold"]  # noqa: Y015
+    _WhichOneofArgType__threshold: _TypeAlias = _typing.Literal["_threshold", b"_threshold"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__quiet_seconds) -> _WhichOneofReturnType__quiet_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__threshold) -> _WhichOneofReturnType__threshold | None: ...
+
+Global___Alerting: _TypeAlias = Alerting  # noqa: Y015
 
 @_typing.final
 class SaveEventRequest(_message.Message):
@@ -182,6 +226,7 @@ class EditEventRequest(_message.Message):
     LIKE_FIELD_NUMBER: _builtins.int
     UNLIKE_FIELD_NUMBER: _builtins.int
     WITHDRAW_FIELD_NUMBER: _builtins.int
+    ALERTING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     new_name: _builtins.str
     """The event keeps its labels, rounds and matches under its new name."""
@@ -200,6 +245,10 @@ class EditEventRequest(_message.Message):
     def withdraw(self) -> _containers.RepeatedCompositeFieldContainer[_search_pb2.Example]:
         """Single judgments to take back, each with its own times. Fails with NOT_FOUND if the event has none such."""
 
+    @_builtins.property
+    def alerting(self) -> Global___Alerting:
+        """Each of its fields that is set replaces the event's own."""
+
     def __init__(
         self,
         *,
@@ -211,10 +260,11 @@ class EditEventRequest(_message.Message):
         like: _abc.Iterable[_search_pb2.Example] | None = ...,
         unlike: _abc.Iterable[_search_pb2.Example] | None = ...,
         withdraw: _abc.Iterable[_search_pb2.Example] | None = ...,
+        alerting: Global___Alerting | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_method", b"_method", "_new_name", b"_new_name", "_text", b"_text", "method", b"method", "new_name", b"new_name", "text", b"text", "without", b"without"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_method", b"_method", "_new_name", b"_new_name", "_text", b"_text", "alerting", b"alerting", "method", b"method", "new_name", b"new_name", "text", b"text", "without", b"without"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_method", b"_method", "_new_name", b"_new_name", "_text", b"_text", "like", b"like", "method", b"method", "name", b"name", "new_name", b"new_name", "text", b"text", "unlike", b"unlike", "withdraw", b"withdraw", "without", b"without"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_method", b"_method", "_new_name", b"_new_name", "_text", b"_text", "alerting", b"alerting", "like", b"like", "method", b"method", "name", b"name", "new_name", b"new_name", "text", b"text", "unlike", b"unlike", "withdraw", b"withdraw", "without", b"without"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__method: _TypeAlias = _typing.Literal["method"]  # noqa: Y015
     _WhichOneofArgType__method: _TypeAlias = _typing.Literal["_method", b"_method"]  # noqa: Y015

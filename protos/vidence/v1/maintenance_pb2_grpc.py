@@ -75,6 +75,16 @@ class MaintenanceServiceStub:
                 request_serializer=vidence_dot_v1_dot_maintenance__pb2.DoctorRequest.SerializeToString,
                 response_deserializer=vidence_dot_v1_dot_maintenance__pb2.DoctorResponse.FromString,
                 _registered_method=True)
+        self.SetRetention = channel.unary_unary(
+                '/vidence.v1.MaintenanceService/SetRetention',
+                request_serializer=vidence_dot_v1_dot_maintenance__pb2.SetRetentionRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_maintenance__pb2.SetRetentionResponse.FromString,
+                _registered_method=True)
+        self.GetRetention = channel.unary_unary(
+                '/vidence.v1.MaintenanceService/GetRetention',
+                request_serializer=vidence_dot_v1_dot_maintenance__pb2.GetRetentionRequest.SerializeToString,
+                response_deserializer=vidence_dot_v1_dot_maintenance__pb2.GetRetentionResponse.FromString,
+                _registered_method=True)
 
 
 class MaintenanceServiceServicer:
@@ -137,6 +147,19 @@ class MaintenanceServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetRetention(self, request, context):
+        """Says how long uploads are kept. At first they are kept for ever. Cameras have their own retention.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRetention(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_MaintenanceServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -179,6 +202,16 @@ def add_MaintenanceServiceServicer_to_server(servicer, server):
                     servicer.Doctor,
                     request_deserializer=vidence_dot_v1_dot_maintenance__pb2.DoctorRequest.FromString,
                     response_serializer=vidence_dot_v1_dot_maintenance__pb2.DoctorResponse.SerializeToString,
+            ),
+            'SetRetention': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetRetention,
+                    request_deserializer=vidence_dot_v1_dot_maintenance__pb2.SetRetentionRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_maintenance__pb2.SetRetentionResponse.SerializeToString,
+            ),
+            'GetRetention': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRetention,
+                    request_deserializer=vidence_dot_v1_dot_maintenance__pb2.GetRetentionRequest.FromString,
+                    response_serializer=vidence_dot_v1_dot_maintenance__pb2.GetRetentionResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -398,6 +431,60 @@ class MaintenanceService:
             '/vidence.v1.MaintenanceService/Doctor',
             vidence_dot_v1_dot_maintenance__pb2.DoctorRequest.SerializeToString,
             vidence_dot_v1_dot_maintenance__pb2.DoctorResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetRetention(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.MaintenanceService/SetRetention',
+            vidence_dot_v1_dot_maintenance__pb2.SetRetentionRequest.SerializeToString,
+            vidence_dot_v1_dot_maintenance__pb2.SetRetentionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRetention(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/vidence.v1.MaintenanceService/GetRetention',
+            vidence_dot_v1_dot_maintenance__pb2.GetRetentionRequest.SerializeToString,
+            vidence_dot_v1_dot_maintenance__pb2.GetRetentionResponse.FromString,
             options,
             channel_credentials,
             insecure,

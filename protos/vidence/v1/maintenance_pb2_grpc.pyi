@@ -50,6 +50,9 @@ class MaintenanceServiceStub:
     """A backup names files that the server will read, so only an embedded library takes this call."""
     Doctor: _grpc.UnaryStreamMultiCallable[_maintenance_pb2.DoctorRequest, _maintenance_pb2.DoctorResponse]
     """Checks the catalog, every record and the indexes, and starts rebuilding what is damaged."""
+    SetRetention: _grpc.UnaryUnaryMultiCallable[_maintenance_pb2.SetRetentionRequest, _maintenance_pb2.SetRetentionResponse]
+    """Says how long uploads are kept. At first they are kept for ever. Cameras have their own retention."""
+    GetRetention: _grpc.UnaryUnaryMultiCallable[_maintenance_pb2.GetRetentionRequest, _maintenance_pb2.GetRetentionResponse]
 
 @_typing.type_check_only
 class MaintenanceServiceAsyncStub(MaintenanceServiceStub):
@@ -73,6 +76,9 @@ class MaintenanceServiceAsyncStub(MaintenanceServiceStub):
     """A backup names files that the server will read, so only an embedded library takes this call."""
     Doctor: _aio.UnaryStreamMultiCallable[_maintenance_pb2.DoctorRequest, _maintenance_pb2.DoctorResponse]  # type: ignore[assignment]
     """Checks the catalog, every record and the indexes, and starts rebuilding what is damaged."""
+    SetRetention: _aio.UnaryUnaryMultiCallable[_maintenance_pb2.SetRetentionRequest, _maintenance_pb2.SetRetentionResponse]  # type: ignore[assignment]
+    """Says how long uploads are kept. At first they are kept for ever. Cameras have their own retention."""
+    GetRetention: _aio.UnaryUnaryMultiCallable[_maintenance_pb2.GetRetentionRequest, _maintenance_pb2.GetRetentionResponse]  # type: ignore[assignment]
 
 class MaintenanceServiceServicer(metaclass=_abc_1.ABCMeta):
     """What concerns the library as a whole. A token that is confined to a tag may only list the concepts."""
@@ -141,5 +147,20 @@ class MaintenanceServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_maintenance_pb2.DoctorResponse], _abc.AsyncIterator[_maintenance_pb2.DoctorResponse]]:
         """Checks the catalog, every record and the indexes, and starts rebuilding what is damaged."""
+
+    @_abc_1.abstractmethod
+    def SetRetention(
+        self,
+        request: _maintenance_pb2.SetRetentionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_maintenance_pb2.SetRetentionResponse, _abc.Awaitable[_maintenance_pb2.SetRetentionResponse]]:
+        """Says how long uploads are kept. At first they are kept for ever. Cameras have their own retention."""
+
+    @_abc_1.abstractmethod
+    def GetRetention(
+        self,
+        request: _maintenance_pb2.GetRetentionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_maintenance_pb2.GetRetentionResponse, _abc.Awaitable[_maintenance_pb2.GetRetentionResponse]]: ...
 
 def add_MaintenanceServiceServicer_to_server(servicer: MaintenanceServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

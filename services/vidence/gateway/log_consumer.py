@@ -19,6 +19,7 @@ Read = Callable[[Connection, int], tuple[Sequence[Entry], int]]
 
 # Notifications are best effort, and never come from another embedded process.
 _POLL_SECONDS = 0.5
+_REST_SECONDS = 0.2
 
 
 def follow(
@@ -51,6 +52,7 @@ class Subscriber(Generic[Entry]):
     read: Read[Entry]
     # What this returns is run in the transaction that advances the cursor, so no crash parts the two.
     handle: Callable[[Sequence[Entry]], Callable[[Connection], None] | None]
+    on_stored: Callable[[], None] = lambda: None
     _starting: threading.Lock = field(default_factory=threading.Lock)
     _reading: threading.Lock = field(default_factory=threading.Lock)
 
@@ -59,7 +61,7 @@ class Subscriber(Generic[Entry]):
 
         def step() -> None:
             if self.catch_up():  # under a stream of changes, a rest gathers several into each transaction
-                self.library.runtime.stopping.wait(_POLL_SECONDS)
+                self.library.runtime.stopping.wait(_REST_SECONDS)
 
         if self._starting.acquire(blocking=False):
             self.library.runtime.repeat_every(self.name, step, _POLL_SECONDS, on_change=True)
@@ -86,4 +88,6 @@ class Subscriber(Generic[Entry]):
                 if changes.library_row(connection).library_id == self.library.head().library_id:
                     store(connection)
                     changes.advance_reader(connection, self.name, end)
+            if page:
+                self.on_stored()
         return end - cursor

@@ -13,6 +13,7 @@ from vidence.common.runtime.access import caller
 from vidence.gateway.catalog import changes, customers, garbage, lookup
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import events, judgments, probes, videos
+from vidence.v1.events_pb2 import Event
 from vidence.v1.search_pb2 import Example
 
 _FILE_KEPT_SECONDS = 24 * 3600
@@ -90,12 +91,14 @@ def key_of(connection: Connection, name: str) -> int:
     return int(get(connection, name).key)
 
 
-def put(connection: Connection, name: str, text: str, without: Sequence[str], method: str) -> int:
+def put(connection: Connection, event: Event) -> int:
     """Return the event's key, which an event that is replaced keeps."""
+    name = event.name
     values = {
-        "text": text,
-        "without": list(without),
-        "method": method,
+        "text": event.text,
+        "without": list(event.without),
+        "method": event.method,
+        "alerting": event.alerting.SerializeToString(),
         "updated_at": time.time(),
         "problem": "",
     }
@@ -104,7 +107,13 @@ def put(connection: Connection, name: str, text: str, without: Sequence[str], me
     else:
         connection.execute(
             events.insert(),
-            {"owner": owner(), "name": name, "since_cursor": changes.head(connection), **values},
+            {
+                "owner": owner(),
+                "name": name,
+                "since_cursor": changes.head(connection),
+                "created_at": time.time(),
+                **values,
+            },
         )
     return key_of(connection, name)
 

@@ -2,13 +2,13 @@
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, true
 
-from vidence.common.errors import OutOfRange
+from vidence.common.errors import NotFound, OutOfRange
 from vidence.common.timestamps import on_clock, timestamp
 from vidence.gateway.catalog import changes, lookup
 from vidence.gateway.catalog.database import AnyRow
@@ -17,7 +17,6 @@ from vidence.v1.alerts_pb2 import Match
 from vidence.v1.video_pb2 import Moment
 
 KEPT_DAYS = 30
-_IDENTITY = ("event_key", "video_key", "generation")
 # Rows of `readers`. The first is a place in the change log, and the others are places in this one.
 SCORED, LAST, EXPIRED, PUBLISHED = (f"matches.{name}" for name in ("scored", "last", "expired", "published"))
 
@@ -29,38 +28,38 @@ def unscored(connection: Connection, cursor: int) -> tuple[Sequence[AnyRow], int
     return rows, rows[-1].cursor if rows else cursor
 
 
-def chosen(least: float, owner: str | None = None, names: Sequence[str] = ()) -> lookup.Condition:
-    """Choose the matches of at least this probability: all, an owner's, or those of its named events."""
-    wanted = matches.c.probability >= least
+def chosen(least: float | None, owner: str | None = None, names: Sequence[str] = ()) -> lookup.Condition:
+    """Choose the alerts, or the matches of at least a probability: all, an owner's, or its named events'."""
+    wanted = matches.c.is_alert == true() if least is None else matches.c.probability >= least
     if owner is not None:
         # A video may have lost the caller's tags since it matched.
         wanted &= (events.c.owner == owner) & lookup.visible(of_few=True)
     return wanted & events.c.name.in_(names) if names else wanted
 
 
-def append(connection: Connection, found: Sequence[Mapping[str, Any]]) -> None:
-    """Log the matches that are not logged already, unless their event or video has gone meanwhile."""
-    of_videos = {it["video_key"] for it in found}
-    columns = select(*(matches.c[name] for name in _IDENTITY))
-    logged = set(map(tuple, connection.execute(columns.where(matches.c.video_key.in_(of_videos)))))
-    live_videos = set(lookup.keys_where(connection, videos.c.key.in_(of_videos)))
-    live_events = set(connection.scalars(select(events.c.key)))
-    new = [
-        it
-        for it in found
-        if tuple(it[name] for name in _IDENTITY) not in logged
-        and it["video_key"] in live_videos
-        and it["event_key"] in live_events
-    ]
-    if new:
-        last, now = changes.reader_cursor(connection, LAST), time.time()
-        rows = [{**it, "cursor": cursor, "matched_at": now} for cursor, it in enumerate(new, last + 1)]
-        connection.execute(matches.insert(), rows)
-        changes.advance_reader(connection, LAST, last + len(rows))
-    _expire(connection)
+def of_videos(keys: Iterable[int]) -> lookup.Condition:
+    return matches.c.video_key.in_(keys)
 
 
-def _expire(connection: Connection) -> None:
+def append(connection: Connection, match: Mapping[str, Any]) -> None:
+    cursor = changes.reader_cursor(connection, LAST) + 1
+    connection.execute(matches.insert(), {**match, "cursor": cursor, "matched_at": time.time()})
+    changes.advance_reader(connection, LAST, cursor)
+
+
+def with_answer(connection: Connection, match_id: str, owner: str) -> tuple[Match, Mapping[str, Any] | None]:
+    """Return one of an owner's matches, and the judgment that its answer has made."""
+    own = matches.c.match_id == match_id
+    if not (found := match_id.isalnum() and newest(connection, own & chosen(0, owner), 2**62, 1)):
+        raise NotFound("No match has that id. It may have expired.")
+    return found[0], connection.scalar(select(matches.c.answer).where(own))
+
+
+def note_answer(connection: Connection, match_id: str, answer: Mapping[str, Any]) -> None:
+    connection.execute(matches.update().where(matches.c.match_id == match_id).values(answer=answer))
+
+
+def expire(connection: Connection) -> None:
     too_old = matches.c.matched_at < time.time() - KEPT_DAYS * 24 * 3600
     if cursor := max(connection.scalars(select(matches.c.cursor).where(too_old)), default=0):
         connection.execute(matches.delete().where(matches.c.cursor <= cursor))
@@ -107,6 +106,7 @@ def newest(connection: Connection, wanted: lookup.Condition, before: int, limit:
             moment=on_clock(Moment(probability=row.probability, **row.moment), found[row.video_key]),
             matched_at=timestamp(datetime.fromtimestamp(row.matched_at, UTC)),
             confined_to=json.loads(row.owner),
+            answer=row.answer["relevant"] if row.answer else None,
         )
         for row in rows
         if row.video_key in found

@@ -1,37 +1,37 @@
 """Reads the change log, and scores each video that has become searchable against all standing events.
 
+A camera's recording is scored again each time its record grows.
+
 The matches and the reader's new place commit together, so no crash loses a match or logs one twice. It runs
 behind ingest, which never waits for it.
 """
 
-import hashlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from vidence.common.query.likely import POSSIBLE
+from vidence.common.runtime.bus import Topic
 from vidence.common.tracks.records import Record
-from vidence.gateway.catalog import changes, edits, event_models, lookup, matches
+from vidence.gateway.catalog import alerting, changes, edits, event_models, lookup, matches, recordings
+from vidence.gateway.catalog.alerting import Finding
 from vidence.gateway.catalog.database import AnyRow, Connection
 from vidence.gateway.context import Library
 from vidence.gateway.events.standing import Standing, StandingEvents, standing_of
 from vidence.gateway.log_consumer import Subscriber
 from vidence.gateway.search import ranker_route
 from vidence.internal.v1.ranker_pb2 import Plan
-from vidence.v1.library_pb2 import CHANGE_KIND_SEARCHABLE
+from vidence.v1.library_pb2 import CHANGE_KIND_REINDEXED, CHANGE_KIND_SEARCHABLE
 
 _MISSED_SECONDS = 10
-
-
-def _searchable(rows: Sequence[AnyRow]) -> list[AnyRow]:
-    return [row for row in rows if row.kind == CHANGE_KIND_SEARCHABLE]
+_MOMENT_FIELDS = ("start_seconds", "end_seconds", "peak_seconds", "score", "track", "text")
 
 
 class Matcher:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._standing = StandingEvents(library)
-        self._subscriber = Subscriber(library, matches.SCORED, matches.unscored, self._handle)
+        self._subscriber = Subscriber(library, matches.SCORED, matches.unscored, self._handle, self._announce)
+        self._has_news = False
         self._starting = threading.Lock()
 
     def start(self) -> None:
@@ -45,19 +45,24 @@ class Matcher:
         self._match_missed()
 
     def _handle(self, rows: Sequence[AnyRow]) -> Callable[[Connection], None]:
-        if not (arrived := _searchable(rows)):
-            return lambda connection: matches.append(connection, [])
+        if not (arrived := self._to_score(rows)):
+            return matches.expire
         edits.check_model(self._library.head().model, self._library.model().model)
         standing = self._standing.current()
         found = list(self._score(arrived, [event for event in standing if event.model]))
 
         def store(connection: Connection) -> None:
-            matches.append(connection, found)
+            self._has_news = alerting.log(connection, found)
             event_models.fall_behind(
                 connection, [it.key for it in standing if it.problem], rows[0].cursor - 1
             )
 
         return store
+
+    def _announce(self) -> None:
+        if self._has_news:
+            self._has_news = False
+            self._library.runtime.bus.announce(Topic.CHANGED)  # which wakes followers and webhooks too
 
     def _match_missed(self) -> None:
         """Score the videos that arrived while an event could not run, if it now can."""
@@ -80,22 +85,31 @@ class Matcher:
                 return False
             with self._library.catalog.reading() as connection:
                 rows = changes.changes_after(connection, event.behind_cursor)
-            found, end = list(self._score(_searchable(rows), [standing])), rows[-1].cursor
+            found, end = list(self._score(self._to_score(rows), [standing])), rows[-1].cursor
             with self._library.catalog.writing() as connection:
                 if changes.library_row(connection).library_id == self._library.head().library_id:
-                    matches.append(connection, found)
+                    alerting.log(connection, found)
                     is_level = end >= changes.reader_cursor(connection, matches.SCORED)
                     event_models.catch_up(connection, event, None if is_level else end)
         return True
 
-    def _score(self, rows: Sequence[AnyRow], standing: Sequence[Standing]) -> Iterator[dict[str, Any]]:
+    def _to_score(self, rows: Sequence[AnyRow]) -> list[AnyRow]:
+        with self._library.catalog.reading() as connection:
+            grown = recordings.among(
+                connection, {it.video_key for it in rows if it.kind == CHANGE_KIND_REINDEXED}
+            )
+        return [it for it in rows if it.kind == CHANGE_KIND_SEARCHABLE or it.video_key in grown]
+
+    def _score(self, rows: Sequence[AnyRow], standing: Sequence[Standing]) -> Iterator[Finding]:
         head, latest = self._library.head(), {row.video_key: row for row in rows}
+        first_looks = {row.video_key for row in rows if row.kind == CHANGE_KIND_SEARCHABLE}
         names = self._library.model().concepts
         with self._library.catalog.reading() as connection:
             videos, arrivals = (
                 lookup.read_videos(connection, latest),
                 changes.arrivals(connection, list(latest)),
             )
+            of_cameras = recordings.among(connection, latest)
         plan = Plan(vocabulary=head.vocabulary, events=[event.model for event in standing])
         # Content that has been replaced since is scored when its own change is read.
         keys = [
@@ -107,21 +121,13 @@ class Matcher:
             (key, self._library.runtime.records.load_all([latest[key].record])[0]) for key in keys if standing
         )
         records = ((key, record) for key, record in loaded if isinstance(record, Record))
-        for found in ranker_route.assess(self._library, plan, records, each_event_from=POSSIBLE):
-            event, key, best = standing[found.event], found.candidate.video_key, found.candidate.evidence[0]
+        for found in ranker_route.assess(self._library, plan, records, POSSIBLE, every_moment_of=of_cameras):
+            event, key = standing[found.event], found.candidate.video_key
             video = videos[key]
-            is_new = arrivals[key, video.generation] > event.since_cursor
+            is_new = key in of_cameras or arrivals[key, video.generation] > event.since_cursor
             if is_new and event.confined_to.items() <= dict(video.tags).items():
-                # Nothing in it changes with a reindex, a repair or a restore.
-                identity = f"{event.key} {key} {video.generation} {video.content_hash}"
-                times = {
-                    name: getattr(best, name) for name in ("start_seconds", "end_seconds", "peak_seconds")
-                }
-                yield {
-                    "match_id": hashlib.sha256(identity.encode()).hexdigest()[:32],
-                    "event_key": event.key,
-                    "video_key": key,
-                    "generation": video.generation,
-                    "probability": found.candidate.probability,
-                    "moment": times | {"score": best.score, "concepts": [names[it] for it in best.concepts]},
-                }
+                for it in found.candidate.evidence:
+                    moment = {name: getattr(it, name) for name in _MOMENT_FIELDS}
+                    moment["concepts"] = [names[number] for number in it.concepts]
+                    own = video.generation, video.content_hash, it.probability, moment, key in first_looks
+                    yield Finding(event.key, key, *own)

@@ -1,11 +1,10 @@
-"""Publishes searchable videos and likely matches on NATS for other programs. It drops repeats by id."""
+"""Publishes searchable videos and alerts on NATS for other programs. It drops repeats by id."""
 
 from collections.abc import Sequence
 from functools import partial
 
 from google.protobuf.json_format import MessageToJson
 
-from vidence.common.query.likely import LIKELY
 from vidence.common.runtime.bus import Topic
 from vidence.gateway.catalog import changes, matches
 from vidence.gateway.context import Library
@@ -33,5 +32,5 @@ def start_publishing(library: Library) -> None:
     Subscriber(
         library, Topic.SEARCHABLE, partial(changes.read_changes, confined_to={}), publish_changes
     ).start()
-    likely = partial(matches.after, wanted=matches.chosen(LIKELY))
-    Subscriber(library, matches.PUBLISHED, likely, publish_matches).start()
+    alerts = partial(matches.after, wanted=matches.chosen(None))
+    Subscriber(library, matches.PUBLISHED, alerts, publish_matches).start()

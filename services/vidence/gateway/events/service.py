@@ -1,17 +1,19 @@
 """EventService on gRPC."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
 import grpc
 
 from vidence.common import limits
-from vidence.common.errors import Conflict, InvalidInput, NotReady, TimedOut, Unavailable
+from vidence.common.errors import Conflict, InvalidInput, NotFound, NotReady, TimedOut, Unavailable
 from vidence.common.query import methods
+from vidence.common.query.likely import POSSIBLE
 from vidence.common.timestamps import timestamp
 from vidence.gateway import validation
-from vidence.gateway.catalog import events
+from vidence.gateway.catalog import alerting, events
 from vidence.gateway.catalog.database import AnyRow, Connection
 from vidence.gateway.context import Library
 from vidence.gateway.events import revision, standing
@@ -20,7 +22,7 @@ from vidence.gateway.search.service import SearchService
 from vidence.gateway.search.steps import Wish
 from vidence.v1 import events_pb2 as api
 from vidence.v1.events_pb2_grpc import EventServiceServicer
-from vidence.v1.search_pb2 import SearchRequest
+from vidence.v1.search_pb2 import Example, SearchRequest
 
 _Judgments = list[events.Judgment]
 
@@ -72,9 +74,32 @@ class EventService(EventServiceServicer):
                 event.method = request.method
             if request.HasField("without"):
                 event.without[:] = request.without.phrases
+            if request.alerting.HasField("filter"):
+                event.alerting.ClearField("filter")
+            event.alerting.MergeFrom(request.alerting)
             return revision.added(revision.withdrawn(earlier, unwanted), later)
 
         return api.EditEventResponse(event=self._change(request.name, revise, context))
+
+    def teach(
+        self,
+        name: str,
+        answer: Example,
+        is_right: bool,
+        before: Sequence[Example],
+        context: grpc.ServicerContext,
+    ) -> None:
+        """Add the judgment of a match, in the place of any that an earlier answer made."""
+        sides = ([answer], []) if is_right else ([], [answer])
+        later = self._readable(examples.judgments(self._library, *sides))
+        replaced = examples.judgments(self._library, before, [])
+
+        def revise(_: api.Event, earlier: _Judgments) -> _Judgments:
+            with suppress(NotFound):  # it has been withdrawn since
+                earlier = revision.withdrawn(earlier, replaced)
+            return revision.added(earlier, later)
+
+        self._change(name, revise, context)
 
     def GetEvent(self, request: api.GetEventRequest, context: grpc.ServicerContext) -> api.GetEventResponse:
         standing.check(self._library, request.name)
@@ -146,7 +171,16 @@ def _checked(event: api.Event) -> api.Event:
     validation.check_text("The event's name", event.name, limits.NAME_CHARACTERS, required=True)
     wish = Wish(event.text, event.without, [], event.method).tidied()
     event.text, event.without[:] = wish.text, wish.without
+    _check_alerting(event.alerting)
     return event
+
+
+def _check_alerting(settings: api.Alerting) -> None:
+    if settings.HasField("threshold") and not POSSIBLE <= settings.threshold <= 1:
+        raise InvalidInput(f"The threshold is {settings.threshold:g}, and must be from {POSSIBLE:g} to 1.")
+    if not 0 <= settings.quiet_seconds < math.inf:
+        raise InvalidInput("The quiet time must be zero or more seconds.")
+    validation.check_filter("alerting.filter", settings.filter)
 
 
 def _check_fit(event: api.Event, judgments: _Judgments) -> None:
@@ -157,9 +191,7 @@ def _check_fit(event: api.Event, judgments: _Judgments) -> None:
 
 def _store(connection: Connection, event: api.Event, judgments: _Judgments) -> api.Event:
     _check_fit(event, judgments)
-    events.write_judgments(
-        connection, events.put(connection, event.name, event.text, event.without, event.method), judgments
-    )
+    events.write_judgments(connection, events.put(connection, event), judgments)
     return _read(connection, events.get(connection, event.name))
 
 
@@ -171,6 +203,7 @@ def _read(connection: Connection, event: AnyRow) -> api.Event:
         without=event.without,
         method=event.method,
         problem=event.problem,
+        alerting=alerting.of_event(event),
         like=[it.to_example() for it in judgments if it.relevant],
         unlike=[it.to_example() for it in judgments if not it.relevant],
         updated_at=timestamp(datetime.fromtimestamp(event.updated_at, UTC)),

@@ -10,7 +10,7 @@ from vidence.common import limits
 from vidence.common.errors import Denied, InvalidInput, NotFound
 from vidence.common.runtime.access import caller
 from vidence.gateway import validation
-from vidence.gateway.catalog import reindexing
+from vidence.gateway.catalog import reindexing, retention
 from vidence.gateway.context import Library
 from vidence.gateway.ingest.dispatcher import Ingest
 from vidence.gateway.maintenance import backups, model_folders
@@ -124,6 +124,23 @@ class MaintenanceService(MaintenanceServiceServicer):
         yield from Doctor(self._library, repair=not request.check_only).examine(
             rebuild_indexes=request.rebuild_indexes
         )
+
+    def SetRetention(
+        self, request: api.SetRetentionRequest, context: grpc.ServicerContext
+    ) -> api.SetRetentionResponse:
+        caller.get().check_unconfined()
+        validation.check_retention(request.retention)
+        with self._catalog.writing() as connection:
+            retention.set_for_uploads(connection, request.retention)
+        return api.SetRetentionResponse()
+
+    def GetRetention(
+        self, request: api.GetRetentionRequest, context: grpc.ServicerContext
+    ) -> api.GetRetentionResponse:
+        caller.get().check_unconfined()
+        with self._catalog.reading() as connection:
+            size_bytes = retention.size_of(connection, retention.UPLOADS)
+            return api.GetRetentionResponse(retention=retention.of_uploads(connection), size_bytes=size_bytes)
 
 
 def _check_concepts(request: api.ChangeConceptsRequest) -> None:

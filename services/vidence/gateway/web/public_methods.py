@@ -16,6 +16,7 @@ class PublicMethod:
     takes_stream: bool
     gives_stream: bool
     gives_media: bool
+    descriptor: Any
 
 
 class PublicMethods:
@@ -42,4 +43,5 @@ class PublicMethods:
                 described.client_streaming,
                 described.server_streaming,
                 "media" in described.output_type.fields_by_name,
+                described,
             )

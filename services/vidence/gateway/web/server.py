@@ -16,7 +16,9 @@ from starlette.types import ASGIApp
 
 from vidence.common.errors import Cancelled, NotReady, Unauthenticated, Unavailable, VidenceError
 from vidence.common.runtime.access import Access
+from vidence.common.runtime.context import Runtime
 from vidence.gateway.context import Library
+from vidence.gateway.web import openapi
 from vidence.gateway.web.api import Api
 from vidence.gateway.web.calls import Backend
 from vidence.gateway.web.failures import failure_response
@@ -26,7 +28,7 @@ from vidence.gateway.web.public_methods import PublicMethod
 from vidence.gateway.web.sessions import Sessions, Visitor
 
 _STATIC = Path(__file__).parent / "static"
-_PAGES = ("/", "/library", "/events", "/quiz", "/report", "/moments", "/alerts")
+_PAGES = ("/", "/library", "/events", "/quiz", "/report", "/moments", "/alerts", "/cameras", "/webhooks")
 _GRACE_SECONDS = 5
 
 
@@ -40,7 +42,7 @@ def start_http(library: Library, methods: Mapping[str, PublicMethod]) -> None:
     runtime.on_close.callback(threads.shutdown, wait=False, cancel_futures=True)
     folders = Folders(settings)
     config = uvicorn.Config(
-        _app(methods, Backend(runtime.gate, Sessions(library), threads), folders, settings.max_upload_bytes),
+        _app(methods, Backend(runtime.gate, Sessions(library), threads), folders, runtime),
         ws="none",
         lifespan="off",
         log_config=None,
@@ -79,7 +81,7 @@ def _listen(address: str) -> socket.socket:
 
 
 def _app(
-    methods: Mapping[str, PublicMethod], backend: Backend, folders: Folders, max_upload_bytes: int
+    methods: Mapping[str, PublicMethod], backend: Backend, folders: Folders, runtime: Runtime
 ) -> ASGIApp:
     sessions = backend.sessions
 
@@ -99,7 +101,8 @@ def _app(
                 "has_token": backend.gate.needs_token,
                 "may_write": visitor.caller.access >= Access.WRITE,
                 "may_add_folders": folders.are_offered_to(visitor),
-                "max_upload_bytes": max_upload_bytes,
+                "max_upload_bytes": runtime.settings.max_upload_bytes,
+                "is_operator": visitor.caller.access >= Access.WRITE and not visitor.caller.confined_to,
             }
         )
 
@@ -114,6 +117,13 @@ def _app(
     async def list_folder(http: Request) -> Response:
         return await folders.listing(http, await sessions.visitor(http))
 
+    def health(_: Request) -> Response:
+        is_ready = runtime.is_ready() and not runtime.stopping.is_set()
+        return JSONResponse({"ready": is_ready}, 200 if is_ready else 503)
+
+    def api_description(_: Request) -> Response:
+        return JSONResponse(openapi.describe(methods))
+
     async def failed(_: Request, error: Exception) -> Response:
         return failure_response(
             error if isinstance(error, VidenceError) else Cancelled("The caller went away.")
@@ -123,6 +133,8 @@ def _app(
         Route("/api/v1/{name}", Api(methods, backend, folders).answer, methods=["GET", "POST"]),
         Route("/api/session", session, methods=["GET", "POST", "DELETE"]),
         Route("/api/folders", list_folder),
+        Route("/api/openapi.json", api_description),
+        Route("/health", health),
         Mount("/static", StaticFiles(directory=_STATIC)),
         *(Route(path, page) for path in _PAGES),
     ]

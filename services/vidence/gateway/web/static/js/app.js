@@ -16,6 +16,8 @@ const PAGES = {
   "/events": ["events", "Events", () => import("./events/list.js")],
   "/moments": ["search", "Moments", () => import("./moments/page.js")],
   "/alerts": ["alerts", "Alerts", () => import("./moments/alerts.js")],
+  "/cameras": ["cameras", "Cameras", () => import("./cameras/page.js")],
+  "/webhooks": ["alerts", "Webhooks", () => import("./events/webhooks.js")],
   "/quiz": ["events", "Quiz", () => import("./events/quiz.js")],
   "/report": ["events", "Evidence", () => import("./events/report.js")],
 };

@@ -1,19 +1,13 @@
 // The matches of the saved events, as they come.
 
-import { call } from "../api.js";
+import { call, session } from "../api.js";
 import { fill, h } from "../dom.js";
 import { follow } from "../follow.js";
-import { minute } from "../format.js";
-import { link } from "../router.js";
 import { attempt, endless, heading, notice } from "../widgets.js";
-import { momentList, momentRow } from "./list.js";
+import { momentList } from "./list.js";
+import { matchRow } from "./matches.js";
 
 const PAGE_SIZE = 50;
-
-function row(match) {
-  const event = h("a", { href: link("/", { event: match.event }) }, match.event);
-  return momentRow(match, event, h("span.quiet", {}, minute(match.matched_at)));
-}
 
 export async function show(element, signal) {
   const empty = notice(
@@ -27,19 +21,20 @@ export async function show(element, signal) {
   const more = async () => {
     const request = { page_size: PAGE_SIZE, before_cursor: page?.matches.at(-1).cursor };
     page = await call("ListMatches", request, signal);
-    list.append(...page.matches.map(row));
+    list.append(...page.matches.map(matchRow));
     return page.matches.length === PAGE_SIZE;
   };
   const hasMore = await more();
-  const about = h("p.quiet", {}, "Each new video is checked for every saved event.");
+  const about = h("p.quiet", {}, "Each new video and each camera is checked for every saved event.");
   showIfEmpty();
-  fill(element, heading("Alerts", { lines: about }), empty, list, hasMore && endless(more));
+  const webhooks = session.is_operator && h("a.button", { href: "/webhooks" }, "Webhooks");
+  fill(element, heading("Alerts", { lines: about }, webhooks), empty, list, hasMore && endless(more));
   element.classList.add("narrow");
 
   const request = { cursor: page.cursor };
   const receive = ({ match, cursor }) => {
     request.cursor = cursor;
-    if (match) list.prepend(row(match));
+    if (match) list.prepend(matchRow(match));
     showIfEmpty();
   };
   const restart = () => attempt(() => show(element, signal));

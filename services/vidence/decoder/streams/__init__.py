@@ -1,0 +1,1 @@
+"""Records live cameras, and indexes them as their scenes change."""

@@ -1,0 +1,1 @@
+"""Live cameras: their API, and what their decoders report."""

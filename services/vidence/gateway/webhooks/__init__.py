@@ -1,0 +1,1 @@
+"""Posts alerts and changes to the addresses that the operator names."""
