@@ -40,7 +40,7 @@ test: lint servers ## Run every check and test
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 servers: ## Install the servers that the tests start, where they are missing
-	deploy/install-servers nats-server redis-server postgres weed grpcurl chromium firefox geckodriver strace espeak-ng
+	deploy/install-servers nats-server redis-server postgres weed grpcurl mediamtx chromium firefox geckodriver strace espeak-ng
 
 lint: $(INSTALLED) ## Check style, types, import rules and the protos
 	$(BIN)/ruff check

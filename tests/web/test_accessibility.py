@@ -86,6 +86,8 @@ def test_no_page_has_a_serious_fault_or_overflows(troubled, served, width, heigh
     open_dialog("edit", "Edit")
     visit("moments", "/moments?q=a+blue+square&least=20", ".moment-list li")
     visit("alerts", "/alerts", "[aria-label=Alerts] li")
+    visit("cameras", "/cameras", ".upload-retention")
+    open_dialog("camera", "Add a camera")
     visit("round", f"/quiz?round={play_round(served, 'ROUND_KIND_TEACHING')}", ".tile video")
     visit("lobby", "/quiz?event=cars", ".open-round")
     visit("events", "/events", ".event-list li")

@@ -10,6 +10,7 @@ import typer
 
 from vidence.cli import (
     alert_commands,
+    camera_commands,
     concept_commands,
     eval_command,
     event_commands,
@@ -20,9 +21,11 @@ from vidence.cli import (
     maintenance_commands,
     moment_commands,
     options,
+    retention_commands,
     search_command,
     serve_command,
     transcript_command,
+    webhook_commands,
 )
 from vidence.cli.option_groups import with_option_groups
 from vidence.cli.output import say, warn
@@ -55,9 +58,12 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "tag": library_commands.tag,
         "date": library_commands.date,
         "remove": library_commands.remove,
+        "pin": retention_commands.pin,
+        "unpin": retention_commands.unpin,
     },
     "Serve and maintain": {
         "serve": serve_command.serve,
+        "retention": retention_commands.retention,
         "reindex": maintenance_commands.reindex,
         "backup": maintenance_commands.backup,
         "restore": maintenance_commands.restore,
@@ -72,7 +78,10 @@ _GROUPS = {
         event_commands.COMMANDS | alert_commands.COMMANDS | {"label": eval_command.label},
     ),
     "concepts": ("Teach the library concepts of your own.", concept_commands.COMMANDS),
+    "cameras": ("Record live cameras, and get their alerts in seconds.", camera_commands.COMMANDS),
+    "webhooks": ("Have alerts or changes posted to other programs.", webhook_commands.COMMANDS),
 }
+_GROUP_HEADINGS = {"cameras": "Add videos", "webhooks": "Serve and maintain"}
 
 
 def _print_version(asked: bool) -> None:
@@ -111,7 +120,7 @@ def run() -> None:
             app.command(name, rich_help_panel=heading)(with_option_groups(command))
     for group, (summary, commands) in _GROUPS.items():
         members = typer.Typer(no_args_is_help=True, help=summary)
-        app.add_typer(members, name=group, rich_help_panel="Find")
+        app.add_typer(members, name=group, rich_help_panel=_GROUP_HEADINGS.get(group, "Find"))
         for name, command in commands.items():
             members.command(name)(with_option_groups(command))
     logging.getLogger("vidence").addHandler(_Notices())

@@ -2,6 +2,7 @@
 
 from vidence.client.alert_calls import Match
 from vidence.client.async_client import AsyncClient
+from vidence.client.camera_calls import Camera, CameraTimeline, Gap
 from vidence.client.client import Client
 from vidence.client.event_calls import Event, Judgment
 from vidence.client.examples import Example
@@ -9,6 +10,7 @@ from vidence.client.feature_calls import Features
 from vidence.client.indexing import IndexProgress, IndexReport
 from vidence.client.maintenance_calls import Checkup, Concept, Finding, Reindexing
 from vidence.client.moment_calls import CloserHits, FoundMoment
+from vidence.client.retention_calls import Retention
 from vidence.client.steps import Step
 from vidence.client.values import (
     Change,
@@ -27,10 +29,13 @@ from vidence.client.values import (
     Video,
     WeakenedEvent,
 )
+from vidence.client.webhook_calls import Webhook
 from vidence.common.errors import VidenceError
 
 __all__ = [
     "AsyncClient",
+    "Camera",
+    "CameraTimeline",
     "Change",
     "Checkup",
     "Client",
@@ -46,6 +51,7 @@ __all__ = [
     "Filter",
     "Finding",
     "FoundMoment",
+    "Gap",
     "Hit",
     "Hits",
     "IndexProgress",
@@ -56,10 +62,12 @@ __all__ = [
     "Moment",
     "Reindexing",
     "Removed",
+    "Retention",
     "Status",
     "Step",
     "TrackState",
     "VidenceError",
     "Video",
     "WeakenedEvent",
+    "Webhook",
 ]

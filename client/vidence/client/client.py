@@ -5,6 +5,7 @@ import weakref
 from typing import Self
 
 from vidence.client.alert_calls import AlertCalls
+from vidence.client.camera_calls import CameraCalls
 from vidence.client.connection import Connection
 from vidence.client.event_calls import EventCalls
 from vidence.client.feature_calls import FeatureCalls
@@ -14,13 +15,16 @@ from vidence.client.library_calls import LibraryCalls
 from vidence.client.maintenance_calls import MaintenanceCalls
 from vidence.client.mark_calls import MarkCalls
 from vidence.client.moment_calls import MomentCalls
+from vidence.client.retention_calls import RetentionCalls
 from vidence.client.search_calls import SearchCalls
 from vidence.client.upload_calls import UploadCalls
 from vidence.client.values import AnyPath
+from vidence.client.webhook_calls import WebhookCalls
 
 
 class Client(
     AlertCalls,
+    CameraCalls,
     EventCalls,
     FeatureCalls,
     IndexCalls,
@@ -29,8 +33,10 @@ class Client(
     MaintenanceCalls,
     MarkCalls,
     MomentCalls,
+    RetentionCalls,
     SearchCalls,
     UploadCalls,
+    WebhookCalls,
 ):
     """Talks to the gateway at `server`, or with none hosts the library in this process.
 

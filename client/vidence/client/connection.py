@@ -14,6 +14,7 @@ from vidence.client.values import AnyPath
 from vidence.common.errors import InvalidInput, NotReady, TimedOut, Unavailable, from_rpc
 from vidence.common.runtime.channels import bearer, open_channel, was_raised_by_service
 from vidence.v1.alerts_pb2_grpc import AlertServiceStub
+from vidence.v1.cameras_pb2_grpc import CameraServiceStub
 from vidence.v1.events_pb2_grpc import EventServiceStub
 from vidence.v1.library_pb2_grpc import LibraryServiceStub
 from vidence.v1.maintenance_pb2_grpc import MaintenanceServiceStub
@@ -22,6 +23,7 @@ from vidence.v1.media_pb2_grpc import MediaServiceStub
 from vidence.v1.moments_pb2_grpc import MomentServiceStub
 from vidence.v1.quiz_pb2_grpc import QuizServiceStub
 from vidence.v1.search_pb2_grpc import SearchServiceStub
+from vidence.v1.webhooks_pb2_grpc import WebhookServiceStub
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
@@ -81,6 +83,8 @@ class Connection:
         self.maintenance = MaintenanceServiceStub(channel)
         self.marks = MarkServiceStub(channel)
         self.alerts = AlertServiceStub(channel)
+        self.cameras = CameraServiceStub(channel)
+        self.webhooks = WebhookServiceStub(channel)
         self.media = MediaServiceStub(channel)
         self.moments = MomentServiceStub(channel)
         self.quiz = QuizServiceStub(channel)

@@ -12,9 +12,11 @@ from vidence.common.runtime.bus import Queue
 from vidence.common.runtime.context import Runtime
 from vidence.common.runtime.stage import report_progress, run_stage
 from vidence.common.sources.walk import S3
-from vidence.common.storage import blob_keys
+from vidence.common.storage import blob_keys, segments
 from vidence.common.storage.arrays import dump_arrays
 from vidence.decoder.handmade.learning import learn
+from vidence.decoder.streams import joining
+from vidence.decoder.streams.service import start_streams
 from vidence.decoder.workers import Workers
 from vidence.internal.v1.bus_pb2 import Job
 from vidence.internal.v1.decoder_pb2 import (
@@ -102,7 +104,9 @@ class Decoder(DecoderServiceServicer):
         with ExitStack() as stack:
             blobs_url = self._runtime.settings.blobs_url or ""
             is_part = any(request.HasField(it) for it in ("rendition", "span", "mark_seconds"))
-            if request.source.blob and is_part and blobs_url.startswith(S3.decode()):
+            if segments.is_recording(request.source.blob):
+                request = stack.enter_context(joining.joined(self._runtime.blobs, request))
+            elif request.source.blob and is_part and blobs_url.startswith(S3.decode()):
                 # A small part of an upload is read where it lies.
                 path_in_store = S3 + f"blobs/{request.source.blob}".encode()
                 request.source.file.path, request.source.file.bucket_url = path_in_store, blobs_url
@@ -122,4 +126,5 @@ class Decoder(DecoderServiceServicer):
 def start(runtime: Runtime, server: grpc.Server) -> None:
     decoder = Decoder(runtime)
     add_DecoderServiceServicer_to_server(decoder, server)
+    start_streams(runtime, server)
     run_stage(runtime, Queue.DECODE, Queue.DETECT, decoder.work, runtime.settings.workers)

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from multiprocessing.connection import Pipe
+from multiprocessing.connection import Connection, Pipe
 
 from vidence.common.errors import InvalidInput, NotReady, Unavailable, VidenceError
 from vidence.common.runtime.stage import yield_to_queries
@@ -15,21 +15,27 @@ from vidence.internal.v1.decoder_pb2 import DecodeRequest, DecodeResponse
 _START_SECONDS = 120
 
 
+def start_process(module: str) -> tuple[subprocess.Popen[bytes], Connection]:
+    """Run a module, which gets the other end of the connection as its argument."""
+    ours, theirs = Pipe()
+    with theirs:
+        # Not multiprocessing, which would run the main script of a program that embeds Vidence again.
+        # A process group of its own keeps Ctrl-C for the parent.
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, str(theirs.fileno())],
+            pass_fds=[theirs.fileno()],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=None if os.environ.get("VIDENCE_DEBUG") else subprocess.DEVNULL,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            process_group=0,
+        )
+    return process, ours
+
+
 class _Worker:
     def __init__(self, *, background: bool) -> None:
-        self._connection, theirs = Pipe()
-        with theirs:
-            # Not multiprocessing, which would run the main script of a program that embeds Vidence again.
-            # A process group of its own keeps Ctrl-C for the parent.
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "vidence.decoder.worker", str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=None if os.environ.get("VIDENCE_DEBUG") else subprocess.DEVNULL,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-                process_group=0,
-            )
+        self.process, self._connection = start_process("vidence.decoder.worker")
         if background:
             yield_to_queries(self.process.pid)
         self._ready = False

@@ -16,7 +16,7 @@ from vidence.common.runtime.stage import run_stage
 from vidence.common.storage import blob_keys
 from vidence.common.storage.arrays import Array
 from vidence.common.tracks.pyramid import Pyramid
-from vidence.common.tracks.records import Detections, Layer, Timeline
+from vidence.common.tracks.records import Detections, Layer, Record, Timeline
 from vidence.common.tracks.registry import TRACKS
 from vidence.encoder.encode import encode
 from vidence.encoder.renumbering import new_numbers, renumbered
@@ -34,7 +34,9 @@ class Encoder(EncoderServiceServicer):
         self._new_numbers = functools.lru_cache(4)(self._compare)
 
     def Encode(self, request: EncodeRequest, context: grpc.ServicerContext) -> EncodeResponse:
-        record = encode(Timeline.from_bytes(request.timeline), map(Detections.from_bytes, request.detections))
+        batches = map(Detections.from_bytes, request.detections)
+        earlier = Record.from_layers(request.earlier) if request.earlier else None
+        record = encode(Timeline.from_bytes(request.timeline), batches, earlier)
         return EncodeResponse(layers=record.to_layers())
 
     def work(self, job: Job) -> None:

@@ -11,6 +11,7 @@ from vidence.common import limits
 from vidence.common.errors import InvalidInput
 from vidence.common.timestamps import parse_date, timestamp
 from vidence.v1.library_pb2 import Selection
+from vidence.v1.maintenance_pb2 import Retention
 from vidence.v1.video_pb2 import QUALITY_DEFAULT, Filter, Quality, State
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
@@ -82,6 +83,14 @@ def check_filter(field: str, wanted: Filter) -> None:
         raise InvalidInput(f"{field}.max_duration_seconds is less than its min_duration_seconds.")
     for bound in ("recorded_after", "recorded_before"):
         check_timestamp(f"{field}.{bound}", getattr(wanted, bound))
+
+
+def check_retention(retention: Retention) -> None:
+    for name in ("keep_seconds", "keep_matches_seconds", "max_bytes"):
+        if not 0 <= getattr(retention, name) < math.inf:
+            raise InvalidInput(f"retention.{name} must be more than zero, or zero for no limit.")
+    if retention.keep_matches_seconds and not 0 < retention.keep_seconds <= retention.keep_matches_seconds:
+        raise InvalidInput("Matches cannot be kept for less time than the rest of the footage.")
 
 
 def check_selection(selection: Selection, *, may_be_everything: bool) -> None:

@@ -154,7 +154,10 @@ class Ranker(RankerServiceServicer):
         segment = segment_of(request.records)
         for curves in scorer.curves(segment, np.arange(len(segment))):
             if request.HasField("each_event_from"):
-                for event, hit in hits.of_each_event(scorer, curves, request.each_event_from):
+                every = segment["keys"][curves.video] in request.every_moment_of
+                for event, hit in hits.of_each_event(
+                    scorer, curves, request.each_event_from, every_moment=every
+                ):
                     response.assessments.add(candidate=hit, event=event)
             elif (hit := hits.of_steps(scorer, curves)).evidence:
                 starts = curves.runs.starts_seconds[np.argsort(-curves.log_odds.max(axis=1), kind="stable")]

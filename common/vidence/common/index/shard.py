@@ -65,6 +65,7 @@ class Shard:
         # For the searches that were running when the library changed its id, and until when.
         self._previous, self._previous_until = View(), 0.0
         self._view = self._checkpoints.load()
+        self._built_from = 0  # the index cannot hold a video that was deleted before this change
         self._saved_cursor, self._saved_at = self._view.cursor, time.monotonic()
         self._updating, self._advancing = threading.Lock(), threading.Lock()
         self.caught_up = threading.Event()
@@ -154,7 +155,9 @@ class Shard:
             # Even an empty index must replace the old one.
             self._saved_cursor = -1 if view.segments or saved.segments else 0
             return False
-        if view.cursor > page.head:
+        if not view.cursor:
+            self._built_from = page.head
+        if view.cursor > page.head or page.forgotten_cursor > max(view.cursor, self._built_from):
             self._checkpoints.discard()
             self._view, self._saved_cursor = View(page.library_id), 0
             return False

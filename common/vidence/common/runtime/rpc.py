@@ -81,7 +81,7 @@ def serving(gate: Gate, method: str, headers: Mapping[str, str], seconds: float)
         seconds, code = time.monotonic() - started, failure.code.name if failure else "OK"
         metrics.RPC_SECONDS.labels(method, code).observe(seconds)
         fields = {"method": method, "code": code, "seconds": round(seconds, 4), "error": str(failure or "")}
-        routine = not failure and method.endswith("/Pull")
+        routine = not failure and method.endswith(("/Pull", "/Lease", "/Append"))
         log.log(logging.DEBUG if routine else logging.INFO, "call", extra={"fields": fields})
 
 

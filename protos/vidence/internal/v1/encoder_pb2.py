@@ -24,21 +24,25 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!vidence/internal/v1/encoder.proto\x12\x13vidence.internal.v1\"5\n\rEncodeRequest\x12\x10\n\x08timeline\x18\x01 \x01(\x0c\x12\x12\n\ndetections\x18\x02 \x03(\x0c\"\x80\x01\n\x0e\x45ncodeResponse\x12?\n\x06layers\x18\x01 \x03(\x0b\x32/.vidence.internal.v1.EncodeResponse.LayersEntry\x1a-\n\x0bLayersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x32\x63\n\x0e\x45ncoderService\x12Q\n\x06\x45ncode\x12\".vidence.internal.v1.EncodeRequest\x1a#.vidence.internal.v1.EncodeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!vidence/internal/v1/encoder.proto\x12\x13vidence.internal.v1\"\xa7\x01\n\rEncodeRequest\x12\x10\n\x08timeline\x18\x01 \x01(\x0c\x12\x12\n\ndetections\x18\x02 \x03(\x0c\x12@\n\x07\x65\x61rlier\x18\x03 \x03(\x0b\x32/.vidence.internal.v1.EncodeRequest.EarlierEntry\x1a.\n\x0c\x45\x61rlierEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\x80\x01\n\x0e\x45ncodeResponse\x12?\n\x06layers\x18\x01 \x03(\x0b\x32/.vidence.internal.v1.EncodeResponse.LayersEntry\x1a-\n\x0bLayersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x32\x63\n\x0e\x45ncoderService\x12Q\n\x06\x45ncode\x12\".vidence.internal.v1.EncodeRequest\x1a#.vidence.internal.v1.EncodeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'vidence.internal.v1.encoder_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_ENCODEREQUEST_EARLIERENTRY']._loaded_options = None
+  _globals['_ENCODEREQUEST_EARLIERENTRY']._serialized_options = b'8\001'
   _globals['_ENCODERESPONSE_LAYERSENTRY']._loaded_options = None
   _globals['_ENCODERESPONSE_LAYERSENTRY']._serialized_options = b'8\001'
-  _globals['_ENCODEREQUEST']._serialized_start=58
-  _globals['_ENCODEREQUEST']._serialized_end=111
-  _globals['_ENCODERESPONSE']._serialized_start=114
-  _globals['_ENCODERESPONSE']._serialized_end=242
-  _globals['_ENCODERESPONSE_LAYERSENTRY']._serialized_start=197
-  _globals['_ENCODERESPONSE_LAYERSENTRY']._serialized_end=242
-  _globals['_ENCODERSERVICE']._serialized_start=244
-  _globals['_ENCODERSERVICE']._serialized_end=343
+  _globals['_ENCODEREQUEST']._serialized_start=59
+  _globals['_ENCODEREQUEST']._serialized_end=226
+  _globals['_ENCODEREQUEST_EARLIERENTRY']._serialized_start=180
+  _globals['_ENCODEREQUEST_EARLIERENTRY']._serialized_end=226
+  _globals['_ENCODERESPONSE']._serialized_start=229
+  _globals['_ENCODERESPONSE']._serialized_end=357
+  _globals['_ENCODERESPONSE_LAYERSENTRY']._serialized_start=312
+  _globals['_ENCODERESPONSE_LAYERSENTRY']._serialized_end=357
+  _globals['_ENCODERSERVICE']._serialized_start=359
+  _globals['_ENCODERSERVICE']._serialized_end=458
 # @@protoc_insertion_point(module_scope)

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from vidence.internal.v1 import media_pb2 as vidence_dot_internal_dot_v1_dot_media__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1evidence/internal/v1/feed.proto\x12\x13vidence.internal.v1\x1a\x1fvidence/internal/v1/media.proto\"P\n\x0bPullRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\x03\x12\r\n\x05shard\x18\x02 \x01(\x05\x12\x0e\n\x06shards\x18\x03 \x01(\x05\x12\x12\n\nlibrary_id\x18\x04 \x01(\t\"\x86\x01\n\x0cPullResponse\x12+\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1a.vidence.internal.v1.Entry\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x03\x12\x0c\n\x04head\x18\x03 \x01(\x03\x12\x12\n\nlibrary_id\x18\x04 \x01(\t\x12\x17\n\x0fnext_library_id\x18\x05 \x01(\t\"]\n\x05\x45ntry\x12\x11\n\tvideo_key\x18\x01 \x01(\x03\x12\x10\n\x08video_id\x18\x02 \x01(\t\x12/\n\x06record\x18\x03 \x01(\x0b\x32\x1f.vidence.internal.v1.RecordKeys\"\xa3\x01\n\x13ReportDamageRequest\x12\x11\n\tvideo_key\x18\x02 \x01(\x03\x12\x44\n\x06layers\x18\x03 \x03(\x0b\x32\x34.vidence.internal.v1.ReportDamageRequest.LayersEntry\x1a-\n\x0bLayersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01J\x04\x08\x01\x10\x02\"\x16\n\x14ReportDamageResponse\"v\n\x05Scope\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\x03\x12\x19\n\x0c\x61llowed_keys\x18\x02 \x01(\x0cH\x00\x88\x01\x01\x12\r\n\x05shard\x18\x03 \x01(\x05\x12\x0e\n\x06shards\x18\x04 \x01(\x05\x12\x12\n\nlibrary_id\x18\x05 \x01(\tB\x0f\n\r_allowed_keys2\xbf\x01\n\x0b\x46\x65\x65\x64Service\x12K\n\x04Pull\x12 .vidence.internal.v1.PullRequest\x1a!.vidence.internal.v1.PullResponse\x12\x63\n\x0cReportDamage\x12(.vidence.internal.v1.ReportDamageRequest\x1a).vidence.internal.v1.ReportDamageResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1evidence/internal/v1/feed.proto\x12\x13vidence.internal.v1\x1a\x1fvidence/internal/v1/media.proto\"P\n\x0bPullRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\x03\x12\r\n\x05shard\x18\x02 \x01(\x05\x12\x0e\n\x06shards\x18\x03 \x01(\x05\x12\x12\n\nlibrary_id\x18\x04 \x01(\t\"\xa0\x01\n\x0cPullResponse\x12+\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1a.vidence.internal.v1.Entry\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x03\x12\x0c\n\x04head\x18\x03 \x01(\x03\x12\x12\n\nlibrary_id\x18\x04 \x01(\t\x12\x17\n\x0fnext_library_id\x18\x05 \x01(\t\x12\x18\n\x10\x66orgotten_cursor\x18\x06 \x01(\x03\"]\n\x05\x45ntry\x12\x11\n\tvideo_key\x18\x01 \x01(\x03\x12\x10\n\x08video_id\x18\x02 \x01(\t\x12/\n\x06record\x18\x03 \x01(\x0b\x32\x1f.vidence.internal.v1.RecordKeys\"\xa3\x01\n\x13ReportDamageRequest\x12\x11\n\tvideo_key\x18\x02 \x01(\x03\x12\x44\n\x06layers\x18\x03 \x03(\x0b\x32\x34.vidence.internal.v1.ReportDamageRequest.LayersEntry\x1a-\n\x0bLayersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01J\x04\x08\x01\x10\x02\"\x16\n\x14ReportDamageResponse\"v\n\x05Scope\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\x03\x12\x19\n\x0c\x61llowed_keys\x18\x02 \x01(\x0cH\x00\x88\x01\x01\x12\r\n\x05shard\x18\x03 \x01(\x05\x12\x0e\n\x06shards\x18\x04 \x01(\x05\x12\x12\n\nlibrary_id\x18\x05 \x01(\tB\x0f\n\r_allowed_keys2\xbf\x01\n\x0b\x46\x65\x65\x64Service\x12K\n\x04Pull\x12 .vidence.internal.v1.PullRequest\x1a!.vidence.internal.v1.PullResponse\x12\x63\n\x0cReportDamage\x12(.vidence.internal.v1.ReportDamageRequest\x1a).vidence.internal.v1.ReportDamageResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,17 +37,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PULLREQUEST']._serialized_start=88
   _globals['_PULLREQUEST']._serialized_end=168
   _globals['_PULLRESPONSE']._serialized_start=171
-  _globals['_PULLRESPONSE']._serialized_end=305
-  _globals['_ENTRY']._serialized_start=307
-  _globals['_ENTRY']._serialized_end=400
-  _globals['_REPORTDAMAGEREQUEST']._serialized_start=403
-  _globals['_REPORTDAMAGEREQUEST']._serialized_end=566
-  _globals['_REPORTDAMAGEREQUEST_LAYERSENTRY']._serialized_start=515
-  _globals['_REPORTDAMAGEREQUEST_LAYERSENTRY']._serialized_end=560
-  _globals['_REPORTDAMAGERESPONSE']._serialized_start=568
-  _globals['_REPORTDAMAGERESPONSE']._serialized_end=590
-  _globals['_SCOPE']._serialized_start=592
-  _globals['_SCOPE']._serialized_end=710
-  _globals['_FEEDSERVICE']._serialized_start=713
-  _globals['_FEEDSERVICE']._serialized_end=904
+  _globals['_PULLRESPONSE']._serialized_end=331
+  _globals['_ENTRY']._serialized_start=333
+  _globals['_ENTRY']._serialized_end=426
+  _globals['_REPORTDAMAGEREQUEST']._serialized_start=429
+  _globals['_REPORTDAMAGEREQUEST']._serialized_end=592
+  _globals['_REPORTDAMAGEREQUEST_LAYERSENTRY']._serialized_start=541
+  _globals['_REPORTDAMAGEREQUEST_LAYERSENTRY']._serialized_end=586
+  _globals['_REPORTDAMAGERESPONSE']._serialized_start=594
+  _globals['_REPORTDAMAGERESPONSE']._serialized_end=616
+  _globals['_SCOPE']._serialized_start=618
+  _globals['_SCOPE']._serialized_end=736
+  _globals['_FEEDSERVICE']._serialized_start=739
+  _globals['_FEEDSERVICE']._serialized_end=930
 # @@protoc_insertion_point(module_scope)

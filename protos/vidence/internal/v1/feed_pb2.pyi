@@ -58,6 +58,7 @@ class PullResponse(_message.Message):
     HEAD_FIELD_NUMBER: _builtins.int
     LIBRARY_ID_FIELD_NUMBER: _builtins.int
     NEXT_LIBRARY_ID_FIELD_NUMBER: _builtins.int
+    FORGOTTEN_CURSOR_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
     """Pull from here next."""
     head: _builtins.int
@@ -66,6 +67,8 @@ class PullResponse(_message.Message):
     """An index that was built for another library id is discarded."""
     next_library_id: _builtins.str
     """During a reindex, the id that the library is to have. Build its index beside the present one."""
+    forgotten_cursor: _builtins.int
+    """The log has lost some deletions up to this change, so an index that stopped before it is built again."""
     @_builtins.property
     def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Entry]:
         """The present state of this shard's videos that changed after the request's cursor."""
@@ -78,10 +81,11 @@ class PullResponse(_message.Message):
         head: _builtins.int = ...,
         library_id: _builtins.str = ...,
         next_library_id: _builtins.str = ...,
+        forgotten_cursor: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "entries", b"entries", "head", b"head", "library_id", b"library_id", "next_library_id", b"next_library_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "entries", b"entries", "forgotten_cursor", b"forgotten_cursor", "head", b"head", "library_id", b"library_id", "next_library_id", b"next_library_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

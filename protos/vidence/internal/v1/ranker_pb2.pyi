@@ -597,22 +597,28 @@ class AssessRequest(_message.Message):
     PLAN_FIELD_NUMBER: _builtins.int
     RECORDS_FIELD_NUMBER: _builtins.int
     EACH_EVENT_FROM_FIELD_NUMBER: _builtins.int
+    EVERY_MOMENT_OF_FIELD_NUMBER: _builtins.int
     each_event_from: _builtins.float
     """If set, the plan's events are not steps: each is scored alone, and what is less probable is left out."""
     @_builtins.property
     def plan(self) -> Global___Plan: ...
     @_builtins.property
     def records(self) -> _containers.RepeatedCompositeFieldContainer[Global___ExampleRecord]: ...
+    @_builtins.property
+    def every_moment_of(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """With `each_event_from`: the keys of the videos that give every such moment, and not only the best."""
+
     def __init__(
         self,
         *,
         plan: Global___Plan | None = ...,
         records: _abc.Iterable[Global___ExampleRecord] | None = ...,
         each_event_from: _builtins.float | None = ...,
+        every_moment_of: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_each_event_from", b"_each_event_from", "each_event_from", b"each_event_from", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_each_event_from", b"_each_event_from", "each_event_from", b"each_event_from", "plan", b"plan", "records", b"records"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_each_event_from", b"_each_event_from", "each_event_from", b"each_event_from", "every_moment_of", b"every_moment_of", "plan", b"plan", "records", b"records"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__each_event_from: _TypeAlias = _typing.Literal["each_event_from"]  # noqa: Y015
     _WhichOneofArgType__each_event_from: _TypeAlias = _typing.Literal["_each_event_from", b"_each_event_from"]  # noqa: Y015

@@ -10,6 +10,8 @@ from vidence.gateway.catalog.schema import changes, library, readers, staged, vi
 from vidence.v1.library_pb2 import CHANGE_KIND_DELETED, CHANGE_KIND_SEARCHABLE, Change, ChangeKind
 
 PAGE_SIZE = 500
+# A row of `readers`: the last deletion that retention has dropped from the log.
+FORGOTTEN = "changes.forgotten"
 
 
 def library_row(connection: Connection) -> AnyRow:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy import Connection, select
 
 from vidence.common.errors import InvalidInput
-from vidence.gateway.catalog import customers, dependents, edits, events, lookup, schema, uploads
+from vidence.gateway.catalog import cameras, customers, dependents, edits, events, lookup, schema, uploads
 from vidence.v1.library_pb2 import EraseCustomerResponse
 
 
@@ -25,6 +25,7 @@ def erase_customer(connection: Connection, customer: Mapping[str, str]) -> Erase
     weakened = dependents.weakened_by_removing(connection, keys)
     for key in keys:
         edits.delete_video(connection, key)
+    cameras.remove_tagged(connection, customer)
     uploads.forget_receipts(connection, customer)
     return EraseCustomerResponse(
         videos=len(keys), events=len(own_events), example_files=files, weakened_events=weakened

@@ -11,7 +11,7 @@ from vidence.common import limits
 from vidence.common.errors import NotFound
 from vidence.common.runtime import logs, metrics
 from vidence.common.sources.walk import S3, stamp_of
-from vidence.common.storage import blob_keys
+from vidence.common.storage import blob_keys, segments
 from vidence.gateway.catalog import claims, dates, garbage, tracks
 from vidence.gateway.catalog.changes import library_row, log_change
 from vidence.gateway.catalog.database import AnyRow
@@ -202,7 +202,8 @@ def commit(connection: Connection, result: Job, kind: ChangeKind.ValueType = CHA
             for name in ("duration_seconds", "width", "height", "microshots", "warning")
         },
     )
-    dates.note(connection, video.key, dates.in_file(facts.dates))
+    if not segments.is_recording(job.upload or ""):  # whose date is in no file
+        dates.note(connection, video.key, dates.in_file(facts.dates))
     # The other tracks' jobs start afresh, because they may have run on another picture.
     own = track_jobs.update().where(track_jobs.c.video_key == video.key)
     connection.execute(own.values(failed=False, error=None, **claims.UNCLAIMED))

@@ -50,6 +50,7 @@ library = Table(
     Column("folders", JSON(none_as_null=True)),
     # Its owner has been told that there is a better model than the one that it is indexed with.
     Column("model_advised", Boolean, nullable=False, server_default=false()),
+    Column("upload_retention", LargeBinary),  # a vidence.v1.Retention
 )
 
 # At most one row: what the library's row is to become when its reindex is whole.
@@ -96,6 +97,8 @@ videos = Table(
     Column("dates_unread", Boolean, nullable=False, server_default=false(), index=True),
     # The key of the video that now lies where this one's last file was.
     Column("superseded_by", Integer, index=True),
+    Column("stored_at", Double),  # from when retention counts the age of an upload or a recording
+    Column("has_alert", Boolean, nullable=False, server_default=false()),
     sqlite_autoincrement=True,
 )
 
@@ -204,6 +207,7 @@ changes = Table(
     Column("generation", Integer, nullable=False),
     # On a deletion or a handover only: the tags that say whose video it was, and so who may be told.
     Column("last_tags", JSON(none_as_null=True)),
+    Column("expired_at", Double, index=True),  # on a deletion by retention, which the log keeps only a while
 )
 
 # How far the gateways' own readers of the change log have come.
@@ -240,6 +244,8 @@ events = Table(
     Column("problem", Text, nullable=False, server_default=""),  # why it last could not be read
     # If it has missed videos for that reason: the change after which it is to be matched again.
     Column("behind_cursor", BigInteger),
+    Column("alerting", LargeBinary),  # a vidence.v1.Alerting
+    Column("created_at", Double, nullable=False, server_default="0"),
     Index("ix_events_owner_name", "owner", "name", unique=True),
     sqlite_autoincrement=True,
 )
@@ -315,7 +321,60 @@ matches = Table(
     Column("probability", Double, nullable=False),
     Column("moment", JSON, nullable=False),  # the fields of a vidence.v1.Moment
     Column("matched_at", Double, nullable=False, index=True),
+    Column("is_alert", Boolean, nullable=False, server_default=false()),
+    Column("answer", JSON(none_as_null=True)),  # whether it is `relevant`, and the span that was judged
     Index("ix_matches_video_key", "video_key"),
+    Index("ix_matches_match_id", "match_id"),
+)
+
+cameras = Table(
+    "cameras",
+    metadata,
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False, unique=True),
+    Column("url", Text),  # null once it is removed. The row stays until its recordings have expired.
+    Column("trust_any_certificate", Boolean, nullable=False),
+    Column("tags", JSON, nullable=False),
+    Column("retention", LargeBinary, nullable=False),  # a vidence.v1.Retention
+    Column("holder", Text),
+)
+
+# The decoders that are there to hold cameras.
+recorders = Table(
+    "recorders",
+    metadata,
+    Column("holder", Text, primary_key=True),
+    Column("until", Double, nullable=False),
+    Column("request", LargeBinary, nullable=False),  # its last LeaseRequest, with its reports on its cameras
+)
+
+# The videos that are cameras' footage.
+recordings = Table(
+    "recordings",
+    metadata,
+    _video_key(primary_key=True),
+    Column("camera_key", Integer, ForeignKey("cameras.key"), nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("holder", Text, index=True),  # the decoder that is adding to it, or null once it has ended
+    Column("indexed_seconds", Double, nullable=False),
+    Column("is_repeat", Boolean, nullable=False),  # it shows only the scene on which the one before it ended
+    Index("ix_recordings_camera_key", "camera_key", "started_at"),
+)
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("url", Text, nullable=False),
+    Column("secret", Text, nullable=False),
+    Column("topic", Integer, nullable=False),  # a vidence.v1.WebhookTopic
+    Column("event_keys", JSON, nullable=False),
+    Column("cursor", BigInteger, nullable=False),  # in the topic's log: all up to here is delivered
+    Column("failures", Integer, nullable=False),
+    Column("problem", Text, nullable=False),
+    Column("delivered_at", Double),
+    Column("due_at", Double),  # no attempt is made before this, and none at all if it is null
+    Column("sending_until", Double, nullable=False),  # the lease of the gateway that is posting to it
 )
 
 # Browser sessions that were ended, each kept until it would have expired.

@@ -8,13 +8,13 @@ import threading
 from dataclasses import dataclass, field
 
 import numpy as np
-from sqlalchemy import Connection, Text, cast, func, select
+from sqlalchemy import Connection, Text, cast, exists, func, select
 
 from vidence.common.runtime.access import caller
 from vidence.common.storage.arrays import Array
 from vidence.gateway.catalog import lookup
 from vidence.gateway.catalog.database import AnyRow
-from vidence.gateway.catalog.schema import changes, videos
+from vidence.gateway.catalog.schema import changes, recordings, videos
 from vidence.internal.v1.feed_pb2 import Scope
 from vidence.v1.video_pb2 import Filter
 
@@ -36,17 +36,19 @@ class Scopes:
     def __init__(self) -> None:
         self._bitmap = functools.lru_cache(_REMEMBERED_FILTERS)(lambda *_: _Bitmap())
 
-    def of(self, connection: Connection, head: AnyRow, wanted: Filter) -> Scope:
+    def of(self, connection: Connection, head: AnyRow, wanted: Filter, *, of_hits: bool = False) -> Scope:
+        """Hits leave out the recordings that only repeat a scene, or an empty room would fill every page."""
         scope = Scope(cursor=head.cursor, library_id=head.library_id)
         filters = [it for it in (wanted, Filter(tags=caller.get().confined_to)) if it.ByteSize()]
-        if filters:
+        no_repeats = of_hits and bool(connection.scalar(select(recordings.select().exists())))
+        if filters or no_repeats:
             bitmap = self._bitmap(
-                head.library_id, *(it.SerializeToString(deterministic=True) for it in filters)
+                head.library_id, no_repeats, *(it.SerializeToString(deterministic=True) for it in filters)
             )
             with bitmap.lock:
                 if bitmap.cursor < head.cursor:
                     bitmap.bits, bitmap.cursor = (
-                        _updated(connection, bitmap, head.cursor, filters),
+                        _updated(connection, bitmap, head.cursor, filters, no_repeats),
                         head.cursor,
                     )
                 scope.allowed_keys = bitmap.bits
@@ -63,9 +65,16 @@ class Scopes:
         return int.from_bytes(self.of(connection, head, others).allowed_keys).bit_count()
 
 
-def _updated(connection: Connection, bitmap: _Bitmap, cursor: int, filters: list[Filter]) -> bytes:
+def _updated(
+    connection: Connection, bitmap: _Bitmap, cursor: int, filters: list[Filter], no_repeats: bool
+) -> bytes:
     few = cursor - bitmap.cursor <= _MAX_CHANGES_TO_APPLY
     conditions = [lookup.passing(wanted, of_few=few) for wanted in filters]
+    if no_repeats:
+        # The one in which the filter's dates begin stays, since what it repeats is left out.
+        after = max([0, *(lookup.date_bounds(wanted)[0] for wanted in filters)])
+        is_repeat = (recordings.c.video_key == videos.c.key) & recordings.c.is_repeat
+        conditions.append(~exists().where(is_repeat, videos.c.recorded_at > after))
     before, stale = np.zeros(0, np.uint8), []
     if few:
         changed = select(changes.c.video_key).where(changes.c.cursor.between(bitmap.cursor + 1, cursor))

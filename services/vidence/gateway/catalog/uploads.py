@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import time
 from collections.abc import Mapping
 
 from sqlalchemy import Connection, func, select
@@ -155,4 +156,5 @@ def _latest(connection: Connection, key: int) -> jobs.Content:
 def _queue(connection: Connection, key: int, content: jobs.Content, quality: int) -> None:
     if not garbage.keep(connection, str(content.upload)):
         raise TimedOut("The upload took so long that it was given up: send it again.")
+    connection.execute(videos.update().where(videos.c.key == key).values(stored_at=time.time()))
     jobs.queue(connection, key, content, quality)

@@ -21,6 +21,7 @@ class FeedService(FeedServiceServicer):
             next_id = reindex.library_id if reindex else ""
             is_next = bool(next_id) and request.library_id == next_id
             rows = changes.changes_after(connection, request.cursor, of_reindex=is_next)
+            forgotten = changes.reader_cursor(connection, changes.FORGOTTEN)
             # Ties go by the id and show in page tokens, which must not tell whether another customer has it.
             marked = customers.marked_ids(connection, {row.video_key for row in rows})
         latest = {
@@ -41,6 +42,7 @@ class FeedService(FeedServiceServicer):
             head=head.cursor,
             library_id=next_id if is_next else head.library_id,
             next_library_id=next_id,
+            forgotten_cursor=forgotten,
         )
 
     def ReportDamage(

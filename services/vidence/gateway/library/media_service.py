@@ -8,8 +8,9 @@ import grpc
 
 from vidence.common import limits
 from vidence.common.errors import InvalidInput, OutOfRange
+from vidence.common.storage import segments
 from vidence.gateway import validation
-from vidence.gateway.catalog import lookup
+from vidence.gateway.catalog import lookup, recordings
 from vidence.gateway.context import Library
 from vidence.gateway.library import timelines
 from vidence.gateway.library.cuts import Cut, Source
@@ -54,6 +55,11 @@ class MediaService(MediaServiceServicer):
     ) -> Iterator[api.GetClipResponse]:
         original, start, end = self._original(request.video), request.start_seconds, request.end_seconds
         original.check_span(start, end, limits.CLIP_SECONDS)
+        span = api.Span(video=request.video, start_seconds=start, end_seconds=end)
+        if self._continuation(span, limits.CLIP_SECONDS):
+            reel = self.GetReel(api.GetReelRequest(spans=[span]), context)
+            yield from (api.GetClipResponse(media=it.media) for it in reel)
+            return
         pieces = self._renditions.pieces(
             original,
             Rendition(
@@ -111,7 +117,18 @@ class MediaService(MediaServiceServicer):
             cuts.append(
                 Cut(source, span.start_seconds, min(span.end_seconds, source.original.duration_seconds))
             )
+            for it in self._continuation(span, longest_seconds):
+                cuts.append(Cut(Source.read(self._library, self._renditions, it.video), 0, it.end_seconds))
         return cuts
+
+    def _continuation(self, span: api.Span, longest_seconds: float) -> list[api.Span]:
+        """A span of a camera's recording goes on into the next, unless it would then be too long."""
+        if span.end_seconds - span.start_seconds > longest_seconds:
+            return []
+        with self._library.catalog.reading() as connection:
+            return recordings.continuation(
+                connection, lookup.resolve(connection, span.video), span.end_seconds
+            )
 
     def GetPlayback(
         self, request: api.GetPlaybackRequest, context: grpc.ServicerContext
@@ -165,4 +182,6 @@ class MediaService(MediaServiceServicer):
         return self._renditions.cached(original, wanted)
 
     def _browser_type(self, original: Original) -> str:
+        if segments.is_recording(original.source.blob):
+            return ""  # its file has no index, so a browser could not seek in it
         return self._renditions.cached(original, Rendition(kind=Rendition.KIND_BROWSER_TYPE)).decode()

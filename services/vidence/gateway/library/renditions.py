@@ -61,7 +61,8 @@ class Renditions:
 
     def cached(self, original: Original, wanted: Rendition) -> bytes:
         """Render once, and keep the result. Callers round their times, which bounds the number kept."""
-        name = f"{wanted.kind}-{wanted.max_pixels}-{wanted.start_seconds:.2f}-{wanted.end_seconds:.2f}"
+        end = min(wanted.end_seconds, original.duration_seconds)  # a recording may still grow
+        name = f"{wanted.kind}-{wanted.max_pixels}-{wanted.start_seconds:.2f}-{end:.2f}"
         key = blob_keys.rendition(original.content_hash, name)
         try:
             return self._library.runtime.blobs.get(key)

@@ -36,6 +36,11 @@ class Watchers:
     ) -> Iterator[WatchChangesResponse]:
         if not 0 <= request.cursor <= (head := self._library.catalog.head().cursor):
             raise OutOfRange(f"cursor is {request.cursor}, but this library's changes run from 0 to {head}.")
+        with self._library.catalog.reading() as connection:
+            if 0 < request.cursor < changes.reader_cursor(connection, changes.FORGOTTEN):
+                raise OutOfRange(
+                    f"The cursor {request.cursor} has expired: watch from 0 for all that remains."
+                )
         woken, read = threading.Event(), partial(changes.read_changes, confined_to=confined_to)
         self._watchers[woken] = {} if request.with_progress and not confined_to else None
         try:

@@ -15,6 +15,7 @@ from vidence.gateway.catalog import jobs, lookup
 from vidence.gateway.context import Library
 from vidence.gateway.search import pages, ranker_route
 from vidence.gateway.search.copies.folding import Folder
+from vidence.gateway.search.joined_moments import joined
 from vidence.gateway.search.query import Page
 from vidence.gateway.search.second_look import SecondLook
 from vidence.gateway.search.service import SearchService, page_size_of, token_of
@@ -56,8 +57,11 @@ class MomentService(MomentServiceServicer):
         else:
             page = pages.page(search, token.after if asked.page_token else None, size)
         hits = self._search.response(search, page, token)
+        moments = [api.FoundMoment(video=hit.video, moment=it) for hit in hits.hits for it in hit.moments]
+        with self._library.catalog.reading() as connection:
+            moments = joined(connection, moments)
         return api.FindMomentsResponse(
-            moments=[api.FoundMoment(video=hit.video, moment=it) for hit in hits.hits for it in hit.moments],
+            moments=moments,
             next_page_token=hits.next_page_token,
             missing_shards=hits.missing_shards,
             notes=hits.notes,

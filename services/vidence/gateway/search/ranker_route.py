@@ -56,11 +56,15 @@ def assess(
     plan: messages.Plan,
     records: Iterable[tuple[int, Record]],
     each_event_from: float | None = None,
+    every_moment_of: Iterable[int] = (),
 ) -> Iterator[messages.Assessment]:
     """Have the scorer judge some videos' keys and records, which need be in no index."""
     remaining = iter(records)
     while True:
-        request, microshots = messages.AssessRequest(plan=plan, each_event_from=each_event_from), 0
+        request = messages.AssessRequest(
+            plan=plan, each_event_from=each_event_from, every_moment_of=every_moment_of
+        )
+        microshots = 0
         while microshots < _ASSESSED_AT_ONCE and (keyed := next(remaining, None)):
             record = excerpts.thinned(keyed[1], footage.MAX_MICROSHOTS)
             request.records.add(video_key=keyed[0], layers=record.to_layers())

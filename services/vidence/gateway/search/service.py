@@ -127,9 +127,7 @@ class SearchService(SearchServiceServicer):
                     "The library has no searchable video yet: add some with 'vidence index FOLDER'."
                 )
             visible = library.scopes.of(connection, head, Filter())
-            scope = (
-                library.scopes.of(connection, head, request.filter) if request.filter.ByteSize() else visible
-            )
+            scope = library.scopes.of(connection, head, request.filter, of_hits=True)
             windows = dates.windows(connection, request.filter)
             undated = library.scopes.count_undated(connection, head, request.filter)
             lacking = list(_lacking_tracks(connection, [it.text for it in wishes]))

@@ -57,12 +57,18 @@ def of_steps(scorer: Scorer, curves: Curves, least: float = 0, *, every_moment: 
     return hit
 
 
-def of_each_event(scorer: Scorer, curves: Curves, least: float) -> Iterator[tuple[int, Candidate]]:
-    """Each event that is at least that probable, with its best moment."""
+def of_each_event(
+    scorer: Scorer, curves: Curves, least: float, *, every_moment: bool = False
+) -> Iterator[tuple[int, Candidate]]:
+    """Each event that is at least that probable, with its best moment, or with all such in order of time."""
     for event in np.flatnonzero(probability(curves.log_odds.max(axis=0)) >= least).tolist():
-        best = _evidence(scorer, curves, event, next(curves.localiser(event).moments()))
+        moments = curves.localiser(event).moments()
+        found = (_evidence(scorer, curves, event, moment) for moment in moments)
+        best = next(found)
+        more = itertools.takewhile(lambda it: it.probability >= least, found if every_moment else ())
+        evidence = sorted([best, *more], key=lambda it: it.start_seconds)
         key = curves.segment["keys"][curves.video]
-        yield event, Candidate(video_key=key, probability=best.probability, evidence=[best])
+        yield event, Candidate(video_key=key, probability=best.probability, evidence=evidence)
 
 
 def _evidence(scorer: Scorer, curves: Curves, event: int, moment: Stretch) -> Evidence:

@@ -117,6 +117,7 @@ export function apiUrl(method, fields) {
 
 /** With the content's hash in it, the URL never changes its meaning, and the browser may keep the answer. */
 export function mediaUrl(method, video, fields = {}) {
-  const version = video.content_hash ? { v: video.content_hash.slice(0, 12) } : {};
+  const mayGrow = video.tags?.camera;
+  const version = video.content_hash && !mayGrow ? { v: video.content_hash.slice(0, 12) } : {};
   return apiUrl(method, { video: video.video_id, ...fields, ...version });
 }

@@ -45,7 +45,7 @@ class End {
   }
 
   set(seconds) {
-    this.input.value = tenths(this.within(seconds));
+    this.input.value = tenths(this.video.tags?.camera ? Math.max(0, seconds) : this.within(seconds));
     this.showPicture();
   }
 
