@@ -1,6 +1,6 @@
 """In a large shard, the videos in which a track other than the picture may have something to show."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,21 +12,27 @@ from vidence.common.tracks.track import Question, Track
 from vidence.ranker.scoring.other_tracks import Clause
 
 # A plain query's sound and words add only the few videos that they are sure of.
-_PLAIN_COUNT = 50
+_PLAIN_DIVISOR = 10
 # A filter that leaves no more videos than this needs no index.
 _SCANNED_VIDEOS = 500
 
 
 def track_candidates(
-    clause: Clause, searched: Sequence[tuple[Segment, Array]], count: int
-) -> Iterator[list[Array]]:
-    """For each of the clause's tracks, some videos of each segment."""
-    question, count = clause.question, count if clause.question.outright else _PLAIN_COUNT
-    for track in clause.tracks:
-        if track.sound_column:
-            yield _nearest_sounds(track.sound_column, question, searched, count)
-        else:
-            yield [_retrieved(track, question, segment, wanted, count) for segment, wanted in searched]
+    clauses: Sequence[Clause], searched: Sequence[tuple[Segment, Array]], count: int
+) -> list[list[Array]]:
+    """For each track of each clause, some videos of each segment."""
+    found = []
+    for clause in clauses:
+        question, own_count = (
+            clause.question,
+            count if clause.question.outright else 1 + count // _PLAIN_DIVISOR,
+        )
+        for track in clause.tracks:
+            if track.sound_column:
+                found.append(_nearest_sounds(track.sound_column, question, searched, own_count))
+            else:
+                found.append([_retrieved(track, question, *it, own_count) for it in searched])
+    return found
 
 
 def _nearest_sounds(
