@@ -17,7 +17,6 @@ from vidence.common.runtime.fan_out import FanOut
 from vidence.common.storage.arrays import Array, dump_arrays, view_arrays
 from vidence.common.storage.recent import RecentCache
 from vidence.internal.v1 import ranker_pb2 as messages
-from vidence.internal.v1.detector_pb2 import EmbedSoundDescriptionRequest
 from vidence.internal.v1.detector_pb2_grpc import DetectorServiceStub
 from vidence.internal.v1.feed_pb2 import Scope
 from vidence.internal.v1.ranker_pb2_grpc import (
@@ -35,8 +34,10 @@ from vidence.ranker.scoring import hits
 from vidence.ranker.scoring.calibration import Calibration
 from vidence.ranker.scoring.description import Description, segment_of
 from vidence.ranker.scoring.event_model import event_model
+from vidence.ranker.scoring.other_tracks import Clauses
 from vidence.ranker.scoring.reasons import clear_concepts
 from vidence.ranker.scoring.scorer import Scorer
+from vidence.ranker.sound_descriptions import SoundDescriptions
 
 _NOT_CALIBRATED = "No calibration is fitted for this library's model, so the probabilities are only rough."
 _PAIRS_PER_HIT = 3
@@ -48,14 +49,16 @@ class Ranker(RankerServiceServicer):
         self._peers = runtime.peers
         self._detector = runtime.peers.replicas("detector", DetectorServiceStub)
         self._vocabulary = functools.lru_cache(2)(functools.partial(vocabulary.fetch, self._detector))
-        self._sound_embedding = functools.lru_cache(4_096)(self._embed_sound)
         self._memory = RecentCache()
         self._pool = runtime.on_close.enter_context(ThreadPoolExecutor(64 * runtime.settings.shards, "peer"))
         self._segment_pool = runtime.on_close.enter_context(ThreadPoolExecutor(64, "segment"))
+        self._sounds = SoundDescriptions(self._detector, self._pool)
 
     def Prepare(
         self, request: messages.PrepareRequest, context: grpc.ServicerContext
     ) -> messages.PrepareResponse:
+        for step in request.steps:
+            self._begin_sounds(step.asked)
         concepts, plan = self._vocabulary(request.plan.vocabulary), request.plan
         embed_texts = functools.partial(vocabulary.embed_texts, self._detector, plan.vocabulary)
         steps = [Description.of(step, embed_texts) for step in request.steps]
@@ -207,16 +210,16 @@ class Ranker(RankerServiceServicer):
             plan.events,
             self._vocabulary(plan.vocabulary),
             within_seconds,
-            self._sound_embedding,
+            self._sounds.embedding,
             plan.windows,
         )
 
-    def _embed_sound(self, text: str) -> Array:
-        """Only a shard that has sounds asks for this, so a library with none never loads that model."""
-        request = EmbedSoundDescriptionRequest(text=text)
-        return np.frombuffer(
-            self._detector.call(lambda stub: stub.EmbedSoundDescription, request).embedding, np.float16
-        )
+    def _begin_sounds(self, asked: str) -> None:
+        """A library with no sounds never loads their model."""
+        for clause in Clauses.of(asked, False, self._sounds.embedding).each():
+            columns = (track.sound_column for track in clause.tracks if track.sound_column)
+            if clause.question.sound and any(map(self._shard.has_rows, columns)):
+                self._sounds.begin(clause.question.sound)
 
     def _segments(self, scope: Scope) -> Iterator[tuple[Segment, Array]]:
         """Each segment that has videos in the scope, with a (videos,) mask of those."""

@@ -95,6 +95,9 @@ class Shard:
                     raise Unavailable(f"The {self._name} follows another library than this gateway.")
         return view
 
+    def has_rows(self, column: str) -> bool:
+        return any(len(segment[column]) for segment in self._view.segments)
+
     def _covering(self, scope: Scope) -> View | None:
         view, previous = self._view, self._previous
         if view.library_id == scope.library_id:

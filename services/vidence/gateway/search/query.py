@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import grpc
 
 from vidence.common.runtime.fan_out import FanOut
 from vidence.common.tracks.records import Record
+from vidence.common.tracks.registry import TRACKS
 from vidence.gateway.context import Library
 from vidence.gateway.search.copies.alignment import Overlap
 from vidence.internal.v1.feed_pb2 import Scope
@@ -36,8 +37,11 @@ class Footage:
     record: Record  # of only the marked part
 
     def to_message(self) -> ExampleRecord:
+        # An example stands for what is seen in it, so what is said, written and heard need not travel.
+        searched_by_words = {name for name, track in TRACKS.items() if track.retriever}
+        tracks = {name: it for name, it in self.record.tracks.items() if name not in searched_by_words}
         return ExampleRecord(
-            layers=self.record.to_layers(),
+            layers=replace(self.record, tracks=tracks).to_layers(),
             video_key=self.video_key,
             start_seconds=self.start_seconds,
             end_seconds=self.end_seconds,

@@ -5,9 +5,7 @@ the likely videos and among the others: a discriminant scores each by its best s
 its mean, and the scores then spread among candidates that look alike.
 """
 
-import contextvars
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -162,20 +160,19 @@ class Auto(RankingMethod):
             return [np.flatnonzero(wanted) for _, wanted in searched]
         segments, allowed = zip(*searched, strict=True)
         directions = scorer.retrieval_directions() if direction is None else direction
-        clauses = [clause for event in scorer.clauses for clause in event.each()]
-        # The other tracks wait for a model of their own, which the picture's search need not.
-        with ThreadPoolExecutor(1, "tracks") as aside:
-            others = aside.submit(contextvars.copy_context().run, track_candidates, clauses, searched, count)
-            found = [
-                nearest(segments, allowed, "embeddings", it, count, one_per_video=True)
-                for it in directions
-                if it.any()
-            ]
+        found = [
+            nearest(segments, allowed, "embeddings", it, count, one_per_video=True)
+            for it in directions
+            if it.any()
+        ]
+        by_other_tracks = track_candidates(
+            [it for event in scorer.clauses for it in event.each()], searched, count
+        )
         shortlists = []
         for number, (segment, wanted) in enumerate(searched):
             named = [
                 segment.locate(scorer.accepted_keys),
-                *(it[number] for it in others.result()),
+                *(it[number] for it in by_other_tracks),
                 *(it.videos[it.segments == number] for it in found),
             ]
             videos = np.unique(np.concatenate(named))

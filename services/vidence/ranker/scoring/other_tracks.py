@@ -11,7 +11,6 @@ from vidence.common.storage.arrays import Array
 from vidence.common.tracks.registry import TRACKS
 from vidence.common.tracks.track import Question, Span, Track
 from vidence.ranker.scoring.calibration import CERTAIN
-from vidence.ranker.scoring.event_model import EventModel
 from vidence.ranker.scoring.frames import Runs
 
 # The log-odds where a condition does not hold at all. A video with no better is not a hit.
@@ -49,13 +48,13 @@ class Clauses:
     literal: bool
 
     @classmethod
-    def of(cls, event: EventModel, embed_sound: Callable[[str], Array]) -> "Clauses":
-        text, asked = conditions.read(event.text.tobytes().decode())
+    def of(cls, query: str, names_a_sight: bool, embed_sound: Callable[[str], Array]) -> "Clauses":
+        text, asked = conditions.read(query)
         literal, is_kit = bool(negation.read(text).unwanted), kits.is_kit(text)
         words = "" if is_kit or len(text) > _MAX_PHRASE_CHARACTERS else text
         sound = kits.sounds(text) if is_kit else "" if literal else words
         return cls(
-            Clause(list(TRACKS.values()), Question(words, sound, False, bool(len(event.named)), embed_sound)),
+            Clause(list(TRACKS.values()), Question(words, sound, False, names_a_sight, embed_sound)),
             [
                 Clause(
                     [TRACKS[name] for name in it.tracks],

@@ -62,7 +62,9 @@ class Scorer:
     ) -> None:
         self._windows = Windows(windows)
         self.events = list(map(EventModel.from_bytes, events))
-        self.clauses = [Clauses.of(event, embed_sound) for event in self.events]
+        self.clauses = [
+            Clauses.of(it.text.tobytes().decode(), bool(len(it.named)), embed_sound) for it in self.events
+        ]
         self.vocabulary, self.within_seconds = vocabulary, within_seconds
         self._probes = np.concatenate([event.probes for event in self.events])
         self._firsts = np.cumsum([0, *(len(event.probes) for event in self.events)])
