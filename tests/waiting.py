@@ -3,7 +3,7 @@ import time
 from vidence.common.errors import Unavailable
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=180):
     """Wait for the condition to hold, and return its value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

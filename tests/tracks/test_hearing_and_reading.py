@@ -152,6 +152,8 @@ def test_a_library_gains_tracks_with_no_second_pass_and_follows_its_subtitle_fil
         "WEBVTT\n\n00:03.000 --> 00:04.000\nGoodbye<00:03.500> for now\n"
     )
     assert transcript() == (1, [Line(3, 4, "Goodbye for now")])
+    [match] = client.matches()
+    assert (match.event, match.track, match.text) == ("farewell", "speech", "Goodbye for now")
 
     vtt.write_bytes(cue(1, 1, 2, "Café").encode("cp1252"))
     assert transcript() == (1, [])

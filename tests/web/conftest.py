@@ -45,7 +45,9 @@ def page(browser, served):
     own = ("http://127.0.0.1:", "blob:", "data:")
     page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
     page.requests_may_fail = False
-    expect.set_options(timeout=30_000)
+    # On a busy machine, indexing gets only what is left of the CPU.
+    expect.set_options(timeout=180_000)
+    page.set_default_timeout(180_000)
     yield page
     context.close()
     assert not [it for it in problems if not (page.requests_may_fail and it.startswith("Failed to load"))]

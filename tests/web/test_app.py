@@ -86,7 +86,7 @@ def test_video_that_browsers_cannot_play_still_plays_to_its_end(page, served, tm
         video = page.locator(".screen video")
         video.evaluate("video => { video.currentTime = 3.5; video.playbackRate = 8; video.play(); }")
         until(lambda: video.evaluate("video => video.ended && video.currentTime > 8.9"))
-        page.keyboard.press("Escape")
+        page.close()  # or it might still ask for a picture of the video that is about to go
     served.call("DeleteVideos", selection={"videos": [name]})
 
 

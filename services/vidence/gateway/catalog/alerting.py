@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, select, true
 
 from vidence.common.query.likely import LIKELY
+from vidence.common.tracks.records import PICTURE
 from vidence.gateway.catalog import lookup, matches, recordings, schema
 from vidence.gateway.catalog.database import AnyRow
 from vidence.gateway.catalog.schema import events, videos
@@ -61,8 +62,11 @@ def log(connection: Connection, findings: Sequence[Finding]) -> bool:
         if event and found.video_key in present and _passes(connection, found, of_event(event)):
             if recording := of_cameras.get(found.video_key):
                 is_any_new |= _log_moment(connection, found, event, recording, earlier)
-            elif not earlier:
+            elif not earlier or _outdoes(found, earlier[0], of_event(event)):
                 is_any_new = True
+                connection.execute(
+                    _MATCHES.delete().where(_MATCHES.c.cursor.in_([it.cursor for it in earlier]))
+                )
                 _log_video(connection, found, of_event(event))
     matches.expire(connection)
     return is_any_new
@@ -73,6 +77,12 @@ def _logged(connection: Connection, keys: set[int]) -> dict[tuple[int, int, int]
     for row in connection.execute(select(_MATCHES).where(_MATCHES.c.video_key.in_(keys))):
         logged.setdefault((row.event_key, row.video_key, row.generation), []).append(row)
     return logged
+
+
+def _outdoes(found: Finding, earlier: AnyRow, alerting: Alerting) -> bool:
+    """What is said, written or heard may make an alert of a match that its picture left in doubt."""
+    is_open = earlier.probability < alerting.threshold and not earlier.answer
+    return is_open and found.moment["track"] != PICTURE and found.probability >= alerting.threshold
 
 
 def _passes(connection: Connection, found: Finding, alerting: Alerting) -> bool:

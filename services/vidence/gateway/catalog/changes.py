@@ -24,7 +24,12 @@ def head(connection: Connection) -> int:
 
 
 def log_change(
-    connection: Connection, kind: ChangeKind.ValueType, key: int, generation: int | None = None
+    connection: Connection,
+    kind: ChangeKind.ValueType,
+    key: int,
+    generation: int | None = None,
+    *,
+    track: str | None = None,
 ) -> int:
     """Log a change, and return its cursor. Only a replacement gives a generation other than the video's."""
     cursor: int = connection.execute(
@@ -41,6 +46,7 @@ def log_change(
             "video_key": key,
             "video_id": video.video_id,
             "generation": generation or video.generation,
+            "track": track,
         },
     )
     return cursor

@@ -67,4 +67,4 @@ def _commit_track(connection: Connection, result: Job) -> None:
     else:
         connection.execute(track_jobs.delete().where(own))
         tracks.warn(connection, result.video_key, result.track, result.facts.warning)
-        tracks.attach(connection, result.video_key, {**record, **result.record.layers})
+        tracks.attach(connection, result.video_key, {**record, **result.record.layers}, result.track)

@@ -208,6 +208,7 @@ changes = Table(
     # On a deletion or a handover only: the tags that say whose video it was, and so who may be told.
     Column("last_tags", JSON(none_as_null=True)),
     Column("expired_at", Double, index=True),  # on a deletion by retention, which the log keeps only a while
+    Column("track", Text),  # the one that the video has just gained, if that is the change
 )
 
 # How far the gateways' own readers of the change log have come.

@@ -93,13 +93,13 @@ def carried(present: Keys, new: Keys) -> dict[str, str]:
     return {name: present[name] for name in kept if name in present} | dict(new)
 
 
-def attach(connection: Connection, key: int, record: Keys) -> None:
-    """Give a video other tracks, here and in a reindex. The change is of a kind that raises no alert."""
+def attach(connection: Connection, key: int, record: Keys, gained: str | None = None) -> None:
+    """Give a video other tracks, here and in a reindex. Only a track that it has gained can raise an alert."""
     connection.execute(videos.update().where(videos.c.key == key).values(record=record))
     if next_record := connection.scalar(select(staged.c.record).where(staged.c.video_key == key)):
         next_record = carried(record, without(next_record, extracted()))
         connection.execute(staged.update().where(staged.c.video_key == key).values(record=next_record))
-    log_change(connection, CHANGE_KIND_REINDEXED, key)
+    log_change(connection, CHANGE_KIND_REINDEXED, key, track=gained)
 
 
 def warn(connection: Connection, key: int, name: str, warning: str) -> None:

@@ -1,6 +1,6 @@
 """Reads the change log, and scores each video that has become searchable against all standing events.
 
-A camera's recording is scored again each time its record grows.
+A camera's recording is scored again each time its record grows, and any video when it gains a track.
 
 The matches and the reader's new place commit together, so no crash loses a match or logs one twice. It runs
 behind ingest, which never waits for it.
@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from vidence.common.query.likely import POSSIBLE
 from vidence.common.runtime.bus import Topic
-from vidence.common.tracks.records import Record
+from vidence.common.tracks.records import PICTURE, Record
+from vidence.common.tracks.registry import TRACKS
 from vidence.gateway.catalog import alerting, changes, edits, event_models, lookup, matches, recordings
 from vidence.gateway.catalog.alerting import Finding
 from vidence.gateway.catalog.database import AnyRow, Connection
@@ -98,7 +99,12 @@ class Matcher:
             grown = recordings.among(
                 connection, {it.video_key for it in rows if it.kind == CHANGE_KIND_REINDEXED}
             )
-        return [it for it in rows if it.kind == CHANGE_KIND_SEARCHABLE or it.video_key in grown]
+        searched = {name for name, track in TRACKS.items() if track.retriever}
+        return [
+            it
+            for it in rows
+            if it.kind == CHANGE_KIND_SEARCHABLE or it.video_key in grown or it.track in searched
+        ]
 
     def _score(self, rows: Sequence[AnyRow], standing: Sequence[Standing]) -> Iterator[Finding]:
         head, latest = self._library.head(), {row.video_key: row for row in rows}
@@ -127,6 +133,8 @@ class Matcher:
             is_new = key in of_cameras or arrivals[key, video.generation] > event.since_cursor
             if is_new and event.confined_to.items() <= dict(video.tags).items():
                 for it in found.candidate.evidence:
+                    if it.track == PICTURE and not (key in first_looks or key in of_cameras):
+                        continue  # it had its turn when the video arrived
                     moment = {name: getattr(it, name) for name in _MOMENT_FIELDS}
                     moment["concepts"] = [names[number] for number in it.concepts]
                     own = video.generation, video.content_hash, it.probability, moment, key in first_looks

@@ -1,4 +1,4 @@
-"""The subtitle files that each video file had beside it, so that a change to them is noticed."""
+"""The subtitle files that each video file had beside it, and which track a change gave its video."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,3 +9,4 @@ down_revision = "0018"
 
 def upgrade() -> None:
     op.add_column("files", sa.Column("subtitles", sa.Text))
+    op.add_column("changes", sa.Column("track", sa.Text))
