@@ -38,9 +38,8 @@ def phrases(client: Client, where: Filter, option: str, topics: list[dict]) -> N
         it["video"]: " ".join(line.text for line in client.transcript(it["video"], track=track))
         for it in topics
     }
-    print(
-        f"  letter for letter: {sum(letters_of(it['text']) in letters_of(whole[it['video']]) for it in topics)}"
-    )
+    exact = sum(letters_of(it["text"]) in letters_of(whole[it["video"]]) for it in topics)
+    print(f"  letter for letter: {exact}")
 
 
 def sounds(client: Client, where: Filter, topics: list[dict]) -> None:

@@ -94,7 +94,7 @@ def carried(present: Keys, new: Keys) -> dict[str, str]:
 
 
 def attach(connection: Connection, key: int, record: Keys, gained: str | None = None) -> None:
-    """Give a video other tracks, here and in a reindex. Only a track that it has gained can raise an alert."""
+    """Give a video other tracks, here and in a reindex. Only one that it has gained can raise an alert."""
     connection.execute(videos.update().where(videos.c.key == key).values(record=record))
     if next_record := connection.scalar(select(staged.c.record).where(staged.c.video_key == key)):
         next_record = carried(record, without(next_record, extracted()))
