@@ -32,6 +32,7 @@ from vidence.internal.v1.recording_pb2 import AppendRequest
 
 DAY_SECONDS = 24 * 3600
 _SEGMENT_BYTES = 20_000
+_DAYS_A_ROW = 5
 
 
 @dataclass
@@ -109,12 +110,12 @@ def main() -> None:
     print("day  videos    blobs MB  catalog MB  indexes MB  search ms  CPU ms")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for day in range(arguments.days):
-            # Closing the library each day saves its indexes, which a server does every few seconds.
+        for day in range(0, arguments.days, _DAYS_A_ROW):
+            # Closing the library saves its indexes, which a server does every few seconds.
             with simulation(folder) as simulated:
                 if not day:
                     simulated.add_camera("door", keep=arguments.keep)
-                for number in range(day * arguments.recordings, (day + 1) * arguments.recordings):
+                for number in range(day * arguments.recordings, (day + _DAYS_A_ROW) * arguments.recordings):
                     simulated.record("door", start + number * seconds, seconds)
                     if number % 6 == 5:
                         simulated.sweep(start + (number + 1) * seconds)
@@ -126,7 +127,7 @@ def main() -> None:
             sizes = [size_of(folder, it) / 1e6 for it in ("blobs/**/*", "catalog.sqlite*", "indexes/**/*")]
             wall, cpu = (1000 * statistics.median(it) for it in zip(*times, strict=True))
             held = "".join(f"{it:12.2f}" for it in sizes)
-            print(f"{day + 1:3}{videos:8}{held}{wall:11.1f}{cpu:8.1f}", flush=True)
+            print(f"{day + _DAYS_A_ROW:3}{videos:8}{held}{wall:11.1f}{cpu:8.1f}", flush=True)
 
 
 if __name__ == "__main__":
