@@ -11,7 +11,7 @@ from vidence.client import Client, Filter
 from vidence.common.errors import InvalidInput, OutOfRange
 from vidence.common.storage import segments
 from vidence.gateway.cameras.recording_service import RecordingService
-from vidence.gateway.catalog import cameras, jobs, lookup, recordings
+from vidence.gateway.catalog import alerting, cameras, jobs, lookup, recordings
 from vidence.internal.v1.recording_pb2 import LeaseRequest
 
 
@@ -182,3 +182,26 @@ def test_one_decoder_holds_each_camera_and_another_takes_over(simulated, scenes,
         recordings.end(connection, video.key, [segments.Segment(61_000, 30_000, has_change=True)])
         ended = lookup.read_videos(connection, [video.key])[video.key]
     assert (ended.video_id, ended.duration_seconds, ended.indexing) == (video_id, 61, True)
+
+
+def test_a_young_moment_that_takes_in_the_calm_before_it_is_still_one_alert_at_its_own_time(
+    simulated, scenes
+):
+    simulated.client.save_event("red", "a red circle")
+    simulated.add_camera("door")
+    simulated.record("door", time.time(), 60, scenes("."), is_last=False)
+    # The start, peak and end of each moment, as the scorer finds them while the recording grows.
+    for moments in [
+        [(0, 6, 6.3)],
+        [(5.8, 9, 19.8)],
+        [(5.8, 9, 23.3)],
+        [(5.8, 9, 19.8), (22.8, 23.4, 23.7)],
+        [(5.8, 9, 19.8), (22.8, 30, 45.8), (45.8, 50.6, 50.9)],
+        [(5.8, 9, 19.8), (22.8, 30, 32), (34, 40, 45.8), (50.3, 51, 55)],
+    ]:
+        fields = (
+            dict(zip(("start_seconds", "peak_seconds", "end_seconds"), it, strict=True)) for it in moments
+        )
+        with simulated.library.catalog.writing() as connection:
+            alerting.log(connection, [alerting.Finding(1, 1, 1, "", 0.9, it, True) for it in fields])
+    assert [it.start_seconds for it in simulated.client.matches()] == [50.3, 22.8, 5.8]

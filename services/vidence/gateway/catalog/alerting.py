@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, select, true
@@ -19,6 +19,9 @@ from vidence.v1.events_pb2 import Alerting
 EDGE_SECONDS, JOIN_SECONDS = 2, 60
 # A change to an event applies to what a camera has shown since about then.
 _RECENT_SECONDS = 60
+# With only so much of a moment seen, it stands out too little to be told from the calm before it. Its start is
+# then put at most a little before its peak.
+_YOUNG_SECONDS, _LEAD_SECONDS = 2, 1
 
 _MATCHES = schema.matches
 
@@ -104,15 +107,21 @@ def _log_moment(
 ) -> bool:
     """A recording is scored again each time it grows, and so gives its earlier moments again."""
     alerting, start, end = of_event(event), found.moment["start_seconds"], found.moment["end_seconds"]
-    if same := [
-        it for it in earlier if it.moment["start_seconds"] < end and start < it.moment["end_seconds"]
-    ]:
-        _grow(connection, max(same, key=lambda it: it.moment["end_seconds"]), found)
-        return False
+    same = [it for it in earlier if it.moment["start_seconds"] < end and start < it.moment["end_seconds"]]
+    if last := max(same, key=lambda it: it.moment["end_seconds"], default=None):
+        reached = last.moment["end_seconds"]
+        if not (last.moment["peak_seconds"] < start and reached - _YOUNG_SECONDS < start and reached < end):
+            _grow(connection, last, found)
+            return False
+        # Its first frames were taken for more of the moment before it.
+        _revise(connection, last, last.probability, {**last.moment, "end_seconds": start})
     since = max(event.created_at, 0 if found.is_first_look else event.updated_at - _RECENT_SECONDS)
     if found.probability < alerting.threshold or recording.started_at + end < since:
         return False
     is_alert = not (start < EDGE_SECONDS and _was_under_way(connection, found, recording))
+    if recording.holder is not None and end - found.moment["peak_seconds"] < _YOUNG_SECONDS:
+        start = max(start, found.moment["peak_seconds"] - _LEAD_SECONDS)
+        found = replace(found, moment={**found.moment, "start_seconds": start})
     if is_alert and alerting.quiet_seconds and (last := _last_alert(connection, found, recording.camera_key)):
         apart = recording.started_at + start - last.started_at - last.moment["start_seconds"]
         is_alert = abs(apart) >= alerting.quiet_seconds
@@ -121,13 +130,17 @@ def _log_moment(
 
 
 def _grow(connection: Connection, match: AnyRow, found: Finding) -> None:
-    """It keeps its start, by which its followers know it."""
     best = found if found.probability > match.probability else match
-    end = max(match.moment["end_seconds"], found.moment["end_seconds"])
-    moment = {**best.moment, "start_seconds": match.moment["start_seconds"], "end_seconds": end}
+    start, end = match.moment["start_seconds"], max(match.moment["end_seconds"], found.moment["end_seconds"])
+    if found.moment["start_seconds"] <= match.moment["peak_seconds"]:
+        start = max(start, found.moment["start_seconds"])
+    _revise(connection, match, best.probability, {**best.moment, "start_seconds": start, "end_seconds": end})
+
+
+def _revise(connection: Connection, match: AnyRow, probability: float, moment: Mapping[str, Any]) -> None:
     if moment != match.moment:
         own = _MATCHES.update().where(_MATCHES.c.cursor == match.cursor)
-        connection.execute(own.values(moment=moment, probability=best.probability))
+        connection.execute(own.values(moment=moment, probability=probability))
 
 
 def _was_under_way(connection: Connection, found: Finding, recording: AnyRow) -> bool:
