@@ -1,6 +1,7 @@
 """Plays cameras live to `vidence serve`, and measures its alerts, lag, CPU time and memory.
 
-`alerts` plays one video as it is. `load` plays many mostly still 1080p cameras that are made from it.
+`alerts` plays one video as it is. `load` plays many mostly still 1080p cameras that are made from it, and
+`baseline` gives the CPU time that the tuned baseline takes for their still footage.
 """
 
 import argparse
@@ -221,9 +222,18 @@ def load(
     print(f"{len(gaps)} gaps, of {sum(gaps):.0f} s in all")
 
 
+def baseline(still: Path) -> None:
+    from bench.tuned_baseline import TunedImageTower  # which needs bench/requirements.txt
+
+    tower, before = TunedImageTower(), time.process_time()
+    tower.index([still] * 3)
+    cost = (time.process_time() - before) / (3 * _STILL_SECONDS)
+    print(f"{cost:.3f} CPU seconds for each second of footage, or {2 / cost:.1f} cameras on two cores")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mode", choices=["alerts", "load"])
+    parser.add_argument("mode", choices=["alerts", "load", "baseline"])
     parser.add_argument("video", type=Path, help="of a fixed camera, which starts on its empty scene")
     parser.add_argument(
         "visits", type=_span, nargs="+", help="when people are in view, as START-END in seconds"
@@ -237,9 +247,11 @@ def main() -> None:
     parser.add_argument("--query-seconds", type=float, default=2)
     arguments = parser.parse_args()
     video, first = arguments.video, arguments.visits[0]
-    files = footage(video, first, arguments.footage) if arguments.mode == "load" else None
+    files = footage(video, first, arguments.footage) if arguments.mode != "alerts" else None
     with ExitStack() as stack:
-        if files:
+        if files and arguments.mode == "baseline":
+            baseline(files[0])
+        elif files:
             load(Rig(stack), files, first[1] - first[0], arguments)
         else:
             alerts(Rig(stack), video, arguments.visits)

@@ -19,8 +19,8 @@ from vidence.v1.events_pb2 import Alerting
 EDGE_SECONDS, JOIN_SECONDS = 2, 60
 # A change to an event applies to what a camera has shown since about then.
 _RECENT_SECONDS = 60
-# With only so much of a moment seen, it stands out too little to be told from the calm before it. Its start is
-# then put at most a little before its peak.
+# With only so much of a moment seen, it stands out too little to be told from the calm before it. Its start
+# is then put at most a little before its peak.
 _YOUNG_SECONDS, _LEAD_SECONDS = 2, 1
 
 _MATCHES = schema.matches
