@@ -1,6 +1,7 @@
 """Compares two videos: by their dates, by their microshots, and in a doubtful case by their pictures."""
 
 import hashlib
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -40,7 +41,9 @@ class Compared:
 
 
 class Comparer:
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, most_looks: float = math.inf) -> None:
+        """After looking at so many doubtful pairs, it takes the rest for no copies."""
+        self._looks_left = most_looks
         self._library, self._renditions = library, Renditions(library)
         self._unreadable: set[str] = set()
 
@@ -67,6 +70,9 @@ class Comparer:
             return None
         if found.is_sure:
             return found.overlap
+        if self._looks_left <= 0:
+            return None
+        self._looks_left -= 1
         is_same = self._look(first, second, found.overlap)
         return found.overlap if (found.is_likely if is_same is None else is_same) else None
 

@@ -1,7 +1,8 @@
 """Folds the copies among a search's hits under the best of them."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from vidence.internal.v1.ranker_pb2 import Candidate, Rank
 
 # Hits past a page's end, among which its last ones may have copies.
 _LOOK_AHEAD = 8
-# Each hit is compared with all before it, so only this many of the best can have copies.
+# Each hit is compared with all before it, so grouping ends after about this many.
 MOST_GROUPS = 1_000
 _PROBES, _RIVALS = 6, 3
+# Looking at a pair decodes both files, and a page of look-alikes must not keep a search waiting.
+_MOST_LOOKS = 10
 # The probes need not include a video's best match.
 _NEAR = LEAST_BEST_COSINE - 0.05
 # A video of which a smaller share is a copy is a hit of its own, unless it is one for that very part.
@@ -25,7 +28,7 @@ _LEAST_SHARE = 0.4
 class Folder:
     def __init__(self, search: SearchQuery, earlier_keys: Sequence[int] = ()) -> None:
         """`earlier_keys` are the hits of the pages before."""
-        self._comparer = Comparer(search.library)
+        self._comparer = Comparer(search.library, _MOST_LOOKS)
         self._compared = self._comparer.read(earlier_keys)
         self._shown: dict[int, float | None] = dict.fromkeys(self._compared)
         self.copies: dict[int, dict[int, Overlap]] = {}
@@ -49,23 +52,36 @@ class Folder:
 
     def fold(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Return those that are no copy of a better one."""
+        if len(self._shown) >= MOST_GROUPS:
+            return list(candidates)
         self._compared |= self._comparer.read([it.video_key for it in candidates])
-        kept = []
-        for candidate in candidates:
-            key, peak = candidate.video_key, next((it.peak_seconds for it in candidate.evidence), None)
-            if key not in self._compared or not self._folded(key, peak):
-                kept.append(candidate)
-                if key in self._compared and len(self._shown) < MOST_GROUPS:
-                    self._shown[key] = peak
-        return kept
+        peaks = {
+            it.video_key: next((moment.peak_seconds for moment in it.evidence), None)
+            for it in candidates
+            if it.video_key in self._compared
+        }
+        if not peaks:
+            return list(candidates)
+        probes = [self._probes(*it) for it in peaks.items()]
+        stacked, starts = np.concatenate(probes), np.cumsum([0, *map(len, probes[:-1])])
+        keys = list(dict.fromkeys([*self._shown, *peaks]))
+        best = [(self._compared[it].footage.embeddings @ stacked.T).max(axis=0) for it in keys]
+        folded = set()
+        for (key, peak), likeness in zip(
+            peaks.items(), np.maximum.reduceat(best, starts, axis=1).T, strict=True
+        ):
+            near = (keys[it] for it in np.argsort(-likeness)[: np.count_nonzero(likeness >= _NEAR)])
+            if self._folded(
+                key, peak, islice((it for it in near if it in self._shown and it != key), _RIVALS)
+            ):
+                folded.add(key)
+            else:
+                self._shown[key] = peak
+        return [it for it in candidates if it.video_key not in folded]
 
-    def _folded(self, key: int, peak: float | None) -> bool:
-        probes = self._probes(key, peak)
-        likeness = {other: self._likeness(other, probes) for other in self._shown if other != key}
-        for other in sorted(likeness, key=likeness.__getitem__, reverse=True)[:_RIVALS]:
-            overlap = likeness[other] >= _NEAR and self._comparer.overlap(
-                self._compared[other], self._compared[key]
-            )
+    def _folded(self, key: int, peak: float | None, rivals: Iterable[int]) -> bool:
+        for other in rivals:
+            overlap = self._comparer.overlap(self._compared[other], self._compared[key])
             if overlap and _shows_it(overlap, self._shown[other]) and _shows_it(overlap.reversed(), peak):
                 self.copies.setdefault(other, {})[key] = overlap
                 return True
@@ -78,9 +94,6 @@ class Folder:
             return footage.embeddings[:: -(-len(footage.embeddings) // _PROBES)]
         nearest: Array = footage.embeddings[np.argsort(np.abs(footage.key_seconds - peak))[:_PROBES]]
         return nearest
-
-    def _likeness(self, other: int, probes: Array) -> float:
-        return float((self._compared[other].footage.embeddings @ probes.T).max())
 
 
 def _shows_it(overlap: Overlap, peak: float | None) -> bool:
