@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from vidence.common.runtime import rpc
 from vidence.common.runtime.context import Runtime
 from vidence.common.storage import blob_keys
 from vidence.common.storage.arrays import view_arrays
@@ -23,6 +24,8 @@ from vidence.internal.v1.recording_pb2 import Assignment
 # A scene came at some time between two looks, which are about twice this far apart while anything moves.
 _SEEN_LATE_SECONDS = 0.25
 _SHORTEST_RUN_SECONDS = 0.01
+# A starved detector finishes a frame that was given up on, so asking again soon only adds to its load.
+_DETECT_SECONDS = 120
 # Change may go unseen for this share of the lag, up to so many seconds.
 _UNSEEN_SHARE, _MAX_UNSEEN_SECONDS = 0.5, 3
 
@@ -95,7 +98,7 @@ class LiveIndex:
     def _detect(self, scene: Scene) -> None:
         if not scene.detections:
             request = DetectRequest(key_frames=scene.key_frames, vocabulary=self._camera.vocabulary)
-            with self._turns:
+            with self._turns, rpc.allowing(_DETECT_SECONDS):
                 scene.detections = self._detector.call(lambda stub: stub.Detect, request).detections
             scene.key_frames = b""
 
