@@ -163,6 +163,7 @@ class Index:
         self._checkpoints = Checkpoints(folder, self._layout)
         view = self._checkpoints.load()
         self._library_id, self._first = view.library_id, Segment.merged(view.segments)
+        self._checkpoints.discard()
         self._place_of_number = np.argsort(self._first["keys"])
         self._segments: list[Segment] = []
 
@@ -183,7 +184,6 @@ class Index:
         self._segments.append(segment)
 
     def save(self, cursor: int) -> None:
-        self._checkpoints.discard()
         self._checkpoints.save(View(self._library_id, cursor, tuple(self._segments)))
 
 

@@ -1,9 +1,10 @@
-"""The neighbour index and quick rejection on generated microshots, beside exact FAISS search.
+"""The neighbour index and quick rejection on generated microshots, beside stock FAISS, in CPU time.
 
-    python -m bench.neighbours build EMBEDDINGS.npz FOLDER VIDEOS
-    python -m bench.neighbours time EMBEDDINGS.npz FOLDER
+    python -m bench.neighbours build REAL_LIBRARY FOLDER VIDEOS
+    python -m bench.neighbours time REAL_LIBRARY FOLDER
+    python -m bench.neighbours vote REAL_LIBRARY FOLDER
 
-The videos are mixed from the last two thirds of the real ones, in the order of their names. The first third
+The videos are mixed from the last two thirds of the real ones, in the order of indexing. The first third
 are planted among them as they are, and stand for rare events that are like nothing else in a library.
 """
 
@@ -13,14 +14,15 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import faiss
 import numpy as np
 
-from bench.generate import MICROSHOTS, Mixer, with_eight
+from bench import stock_faiss
+from bench.generate import MICROSHOTS, Mixer, real_videos
 from vidence.common.index import compaction, neighbours
 from vidence.common.index.checkpoints import Checkpoints
 from vidence.common.index.segment import Segment
 from vidence.common.index.view import View
+from vidence.common.similarity import dequantised, quantised
 from vidence.common.storage.arrays import Array, map_arrays
 from vidence.microshot import quick_rejection
 from vidence.microshot.background import Sample
@@ -31,7 +33,8 @@ from vidence.microshot.options import Options
 _RARE_SHARE = 3
 QUERIES = 30
 _BATCH = 5_000
-_BLOCK_ROWS = 1_000_000
+_BLOCK_ROWS = 50_000
+_NEAREST = 128
 _VOCABULARY = Path(__file__).parents[1] / "services/vidence/detector/vocabulary"
 
 
@@ -43,11 +46,11 @@ def mixer_of(real: Array, seed: int) -> Mixer:
 
 def generate(mixer: Mixer, videos: int) -> Array:
     """(videos × 8, D)"""
-    return np.concatenate(mixer.mixed(mixer.random.integers(len(mixer), size=videos)), dtype=np.float16)
+    return np.concatenate(mixer.mixed(mixer.random.integers(len(mixer), size=videos)))
 
 
 def build(real: Array, folder: Path, videos: int) -> None:
-    random, checkpoints, rows = np.random.default_rng(0), Checkpoints(folder, "bench"), MICROSHOTS * _BATCH
+    random, checkpoints = np.random.default_rng(0), Checkpoints(folder, "bench")
     view, mixer, rare = View("bench"), mixer_of(real, 0), np.concatenate(real[: len(real) // _RARE_SHARE])
     for first in range(0, videos, _BATCH):
         keys = np.arange(first, first + _BATCH)
@@ -55,52 +58,44 @@ def build(real: Array, folder: Path, videos: int) -> None:
             "keys": keys,
             "stamps": keys,
             "tie_breaks": random.integers(2**56, size=_BATCH),
-            EMBEDDING: generate(mixer, _BATCH),
-            "spans_seconds": np.zeros((rows, 2), np.float32),
-            "concepts": np.zeros((rows, 5), np.int32),
+            EMBEDDING: quantised(generate(mixer, _BATCH)),
         }
         if not first:
-            arrays[EMBEDDING][: len(rare)] = rare
+            arrays[EMBEDDING][: len(rare)] = quantised(rare)
         arrays |= {
             f"{name}.offsets": np.arange(_BATCH + 1) * (len(it) // _BATCH) for name, it in arrays.items()
         }
         view = checkpoints.save(
             View("bench", first + 1, (*view.segments, Segment(arrays, np.ones(_BATCH, bool))))
         )
-    started = time.monotonic()
+    started = time.process_time()
     with checkpoints.workshop() as workshop:
         checkpoints.save(view, compaction.compact(view.segments, [EMBEDDING], workshop))
-    print(f"Compacted in {time.monotonic() - started:.0f} s")
+    print(f"Compacted in {time.process_time() - started:.0f} s")
 
 
 def timed(search: Callable[[Array], object], queries: Iterable[Array]) -> tuple[list, float]:
     """The answers, and the median milliseconds."""
     answers, seconds = [], []
     for query in queries:
-        started = time.perf_counter()
+        started = time.process_time()
         answers.append(search(query))
-        seconds.append(time.perf_counter() - started)
+        seconds.append(time.process_time() - started)
     return answers, 1000 * statistics.median(seconds)
 
 
-def exact_faiss(vectors: Array, queries: Array) -> tuple[Array, float]:
-    """The 128 nearest rows, and the milliseconds for one query. A block at a time fits in memory."""
-    best, milliseconds = faiss.ResultHeap(len(queries), 128, keep_max=True), 0.0
-    for start in range(0, len(vectors), _BLOCK_ROWS):
-        flat = faiss.IndexFlatIP(vectors.shape[1])
-        flat.add(vectors[start : start + _BLOCK_ROWS])
-        scores, rows = flat.search(queries, 128)
-        best.add_result(scores, rows + start)
-        milliseconds += timed(lambda query, flat=flat: flat.search(query[None], 128), queries[:3])[1]
-    best.finalize()
-    return best.I, milliseconds
+def exact_rows(rows: Array, queries: Array) -> Array:
+    """The (queries, 128) nearest."""
+    blocks = np.split(rows, range(_BLOCK_ROWS, len(rows), _BLOCK_ROWS))
+    products = np.hstack([queries @ dequantised(block).T for block in blocks])
+    return np.argpartition(products, -_NEAREST, axis=1)[:, -_NEAREST:]
 
 
 def measure(real: Array, folder: Path) -> None:
     [segment], random = Checkpoints(folder, "bench").load().segments, np.random.default_rng(1)
     sample = Sample.of_shard([segment], [segment.live], EMBEDDING)
-    marks = generate(mixer := mixer_of(real, 2), QUERIES)[::MICROSHOTS]
-    [words] = map_arrays(next(_VOCABULARY.glob("*.safetensors"))).values()
+    marks = generate(mixer_of(real, 2), QUERIES)[::MICROSHOTS]
+    [words] = map_arrays(next(_VOCABULARY.glob("*siglip2*.safetensors"))).values()
     rare = np.concatenate(real[: len(real) // _RARE_SHARE])
     # The concepts that the rare videos answer best, against all the others.
     lead = (rare @ words.T).max(axis=0) - (np.concatenate(real)[len(rare) :] @ words.T).max(axis=0)
@@ -110,18 +105,32 @@ def measure(real: Array, folder: Path) -> None:
         "words for rare things": words[np.argsort(-lead)[:QUERIES]],
     }
     queries = np.concatenate(list(kinds.values()), dtype=np.float32)
-    truth, milliseconds = exact_faiss(segment[EMBEDDING], queries)
-    print(f"{len(segment[EMBEDDING]):,} microshots. Exact FAISS: {milliseconds:.0f} ms")
+    truth = exact_rows(segment[EMBEDDING], queries)
+    print(f"{len(segment[EMBEDDING]):,} microshots. Share of the exact {_NEAREST} found, and time:")
+
+    def report(name: str, search: Callable[[Array], Array]) -> None:
+        timed(search, queries[::QUERIES])
+        results = []
+        for kind, own, true in zip(
+            kinds, *(np.split(it, len(kinds)) for it in (queries, truth)), strict=True
+        ):
+            found, milliseconds = timed(search, own)
+            results.append(f"{kind} {np.mean(list(map(np.isin, true, found))):.1%} in {milliseconds:.1f} ms")
+        print(f"{name}: {', '.join(results)}", flush=True)
 
     def rows(query: Array) -> Array:
-        found = neighbours.nearest([segment], [segment.live], EMBEDDING, query, 128)
+        found = neighbours.nearest([segment], [segment.live], EMBEDDING, query, _NEAREST)
         return MICROSHOTS * found.videos + found.rows
 
-    for number, kind in enumerate(kinds):
-        own = slice(number * QUERIES, (number + 1) * QUERIES)
-        timed(rows, queries[own])
-        found, milliseconds = timed(rows, queries[own])
-        print(f"{kind}: {np.mean(list(map(np.isin, truth[own], found))):.1%} found in {milliseconds:.1f} ms")
+    report("Vidence", rows)
+    for name, search in stock_faiss.searches(segment[EMBEDDING], _NEAREST):
+        report(name, search)
+
+
+def vote(real: Array, folder: Path) -> None:
+    [segment] = Checkpoints(folder, "bench").load().segments
+    sample = Sample.of_shard([segment], [segment.live], EMBEDDING)
+    marks = generate(mixer := mixer_of(real, 2), QUERIES)[::MICROSHOTS]
 
     def match(mark: Array, allowed: Array, **options: object) -> set:
         matches = Matcher({EMBEDDING: mark[None]}, {EMBEDDING: sample}, Options(**options)).nearest(
@@ -154,9 +163,12 @@ def measure(real: Array, folder: Path) -> None:
         print(f"then exhaustive {times[0]:.0f} ms, approximate {times[1]:.1f} ms")
 
 
-def main(step: str, embeddings: str, folder: str, videos: str = "125000") -> None:
-    real = with_eight([rows for _, rows in sorted(np.load(embeddings).items())]).astype(np.float32)
-    build(real, Path(folder), int(videos)) if step == "build" else measure(real, Path(folder))
+def main(step: str, library: str, folder: str, videos: str = "125000") -> None:
+    real = real_videos(Path(library)).astype(np.float32)
+    if step == "build":
+        build(real, Path(folder), int(videos))
+    else:
+        {"time": measure, "vote": vote}[step](real, Path(folder))
 
 
 if __name__ == "__main__":
