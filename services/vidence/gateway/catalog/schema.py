@@ -141,7 +141,8 @@ tags = Table(
     Column("value", Text, nullable=False),
     # A long value does not fit in a row of PostgreSQL's B-tree.
     Index("ix_tags_name_value", "name", "value", "video_key").ddl_if(dialect="sqlite"),
-    Index("ix_tags_value", "value", postgresql_using="spgist").ddl_if(dialect="postgresql"),
+    # The migration makes this one SP-GiST. Saying so here would import PostgreSQL's dialect at every start.
+    Index("ix_tags_value", "value").ddl_if(dialect="postgresql"),
 )
 
 # The names of the tags that tokens have ever been confined to.
