@@ -206,3 +206,13 @@ def test_the_command_prints_transcripts_and_keeps_words_as_text(heard, vidence, 
     ]
     shown = vidence("search", "--written", "platform", "--then", "said:good morning").stdout
     assert "written: “Platform 947”" in shown and "said: “Good morning" in shown
+
+
+def test_videos_of_one_still_picture_are_copies_only_if_they_say_the_same(client, tmp_path):
+    cover, news = media.real_picture(media.BIKES), "the harbour bridge opens in spring"
+    for name, seconds, words in [("a", 9, news), ("b", 8, news), ("c", 9, "how to bake bread at home")]:
+        sounds.write_film(tmp_path / f"{name}.mkv", [(cover, seconds)], subtitles=[(1, 4, words)])
+    client.index(*tmp_path.glob("*.mkv"))
+    assert [sorted(names(group.videos)) for group in client.duplicates()] == [["a.mkv", "b.mkv", "c.mkv"]]
+    client.retry(tracks="speech")
+    assert [sorted(names(group.videos)) for group in client.duplicates()] == [["a.mkv", "b.mkv"]]

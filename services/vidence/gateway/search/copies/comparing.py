@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from vidence.common.errors import VidenceError
@@ -10,6 +10,7 @@ from vidence.common.tracks.records import Record
 from vidence.gateway.catalog import lookup
 from vidence.gateway.context import Library
 from vidence.gateway.library.renditions import Original, Renditions
+from vidence.gateway.search.copies import soundtracks
 from vidence.gateway.search.copies.alignment import Footage, Overlap, align
 from vidence.internal.v1.media_pb2 import Source
 from vidence.internal.v1.rendition_pb2 import Rendition
@@ -31,6 +32,8 @@ class Compared:
     outside_file: Source | None = None
     # When it was filmed and what says so, if that is a clock which a copy would keep.
     filmed: tuple[float, int] | None = None
+    # Of a video of one still picture, the blob keys of all its tracks.
+    still_layers: Mapping[str, str] | None = None
 
     def is_of_another_time(self, other: "Compared") -> bool:
         """A fixed camera's recordings look alike, and only their clocks tell them apart."""
@@ -58,8 +61,13 @@ class Comparer:
                 if isinstance(record, Record):
                     is_timed = row.date_source in {DATE_SOURCE_CAMERA, DATE_SOURCE_NAME} and not row.day_only
                     filmed = (row.recorded_at, row.date_source) if is_timed else None
+                    is_still = len(record.microshots.key_seconds) <= soundtracks.STILL_MICROSHOTS
                     found[row.key] = Compared(
-                        Footage.of(record.microshots), row.content_hash, row.key, filmed=filmed
+                        Footage.of(record.microshots),
+                        row.content_hash,
+                        row.key,
+                        filmed=filmed,
+                        still_layers=row.record if is_still else None,
                     )
         return found
 
@@ -68,6 +76,8 @@ class Comparer:
             return Overlap.whole(first.footage.seconds)
         if first.is_of_another_time(second) or not (found := align(first.footage, second.footage)):
             return None
+        if self._sound_different(first, second):
+            return None
         if found.is_sure:
             return found.overlap
         if self._looks_left <= 0:
@@ -75,6 +85,12 @@ class Comparer:
         self._looks_left -= 1
         is_same = self._look(first, second, found.overlap)
         return found.overlap if (found.is_likely if is_same is None else is_same) else None
+
+    def _sound_different(self, first: Compared, second: Compared) -> bool:
+        if not (first.still_layers and second.still_layers):
+            return False
+        ours, theirs = self._library.runtime.records.load_all([first.still_layers, second.still_layers])
+        return isinstance(ours, Record) and isinstance(theirs, Record) and soundtracks.differ(ours, theirs)
 
     def _look(self, first: Compared, second: Compared, overlap: Overlap) -> bool | None:
         """Say whether the pictures are the same, or None if a file cannot be read."""
