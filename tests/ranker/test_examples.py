@@ -95,7 +95,7 @@ def test_a_positive_example_comes_first_and_a_negative_last(shared):
         ({"text": "a dog", "method": "mrf:alpha=nan"}, "'alpha' of 'mrf' is not valid"),
         ({"text": "a dog", "method": "mrf:beta=1"}, "no setting 'beta'"),
         ({"like": "car.mp4", "method": "svm:descriptor=smell"}, "no descriptor"),
-        ({"text": "audio: dogs barking"}, "anything that can be seen"),
+        ({"text": "audio: ..."}, "anything that can be seen or heard"),
     ],
 )
 def test_a_bad_query_names_its_fault(shared, query, message):
