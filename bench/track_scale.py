@@ -45,6 +45,7 @@ def made_up(real: Segment, videos: int, random: np.random.Generator) -> dict[str
     columns = {
         "sound_embeddings": (np.concatenate(mixed), ones),
         "sound_reference_logits": (real["sound_reference_logits"][pairs[:, 0]], ones),
+        "sound_is_speech": (real["sound_is_speech"][pairs[:, 0]], ones),
         "sound_spans_seconds": (np.tile(np.float32([0, 10]), (videos, 1)), ones),
     }
     for track, every, length in (("speech", 2, 30), ("text", 4, 10)):

@@ -45,8 +45,7 @@ class TrackCalls:
         self, request: messages.EmbedSoundRequest, context: grpc.ServicerContext
     ) -> messages.EmbedSoundResponse:
         samples = np.frombuffer(request.samples, np.int16)
-        embedding, logit = self._submit(self._models.sound().embed_sound, samples).result()
-        return messages.EmbedSoundResponse(embedding=embedding.tobytes(), reference_logit=logit)
+        return self._submit(self._models.sound().embed_sound, samples).result()
 
     def EmbedSoundDescription(
         self, request: messages.EmbedSoundDescriptionRequest, context: grpc.ServicerContext

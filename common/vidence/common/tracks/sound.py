@@ -36,6 +36,7 @@ _LEAST_PLAIN_LOG_ODDS = -1.5
 class Sounds(ArraySet):
     embeddings: Array  # (windows, D) float16, unit length
     reference_logits: Array  # (windows,) float32
+    is_speech: Array  # (windows,) bool
     spans_seconds: Array  # (windows, 2) float32
 
 
@@ -52,6 +53,7 @@ def _extract(runtime: Runtime, job: Job, record: Record) -> Layer:
         return Sounds(
             np.frombuffer(b"".join(it.embedding for it in heard), np.float16).reshape(-1, _WIDTH),
             np.array([it.reference_logit for it in heard], np.float32),
+            np.array([it.is_speech for it in heard], bool),
             np.array(spans, np.float32).reshape(-1, 2),
         ).arrays()
 
@@ -100,6 +102,8 @@ def _is_steady(outline: Array, last_heard: Array | None) -> bool:
 
 def _retrieve(question: Question, columns: Columns, videos: Array) -> Iterator[Span]:
     rows = columns.row_numbers("sound_embeddings", videos)
+    if not question.outright:  # the model takes any words that name no sound for someone saying them
+        rows = rows[columns["sound_is_speech"][rows] == 0]
     if not len(rows) or (wanted := question.sound_embedding()) is None:
         return
     cosines = dot(columns["sound_embeddings"][rows], wanted[None])[:, 0]
@@ -118,6 +122,7 @@ TRACK = Track(
     columns={
         "sound_embeddings": np.zeros((0, _WIDTH), np.float16),
         "sound_reference_logits": np.zeros(0, np.float32),
+        "sound_is_speech": np.zeros(0, np.uint8),
         "sound_spans_seconds": np.zeros((0, 2), np.float32),
     },
     rows={"ranker": lambda layer, _: {f"sound_{name}": array for name, array in layer.items()}},

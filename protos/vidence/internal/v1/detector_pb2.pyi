@@ -535,19 +535,23 @@ class EmbedSoundResponse(_message.Message):
 
     EMBEDDING_FIELD_NUMBER: _builtins.int
     REFERENCE_LOGIT_FIELD_NUMBER: _builtins.int
+    IS_SPEECH_FIELD_NUMBER: _builtins.int
     embedding: _builtins.bytes
     """Float16, of unit length."""
     reference_logit: _builtins.float
     """Of the reference sounds together, which a description has to rival."""
+    is_speech: _builtins.bool
+    """It is most like someone speaking."""
     def __init__(
         self,
         *,
         embedding: _builtins.bytes = ...,
         reference_logit: _builtins.float = ...,
+        is_speech: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["embedding", b"embedding", "reference_logit", b"reference_logit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["embedding", b"embedding", "is_speech", b"is_speech", "reference_logit", b"reference_logit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -11,9 +11,11 @@ from vidence.common.similarity import dot, unit
 from vidence.common.storage.arrays import Array, map_arrays
 from vidence.common.tracks.sound import LOGIT_SCALE, RATE, WINDOW_SECONDS
 from vidence.detector.sessions import open_session
+from vidence.internal.v1.detector_pb2 import EmbedSoundResponse
 
 _MAX_TOKENS = 77
 _FIRST_POSITION = 2
+_KINDS_OF_SPEECH = 7  # which come first among the reference sounds
 
 
 class Clap:
@@ -22,13 +24,18 @@ class Clap:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def embed_sound(self, samples: Array) -> tuple[Array, float]:
-        """For at most a window of int16, its (D,) embedding and the reference sounds' joint logit."""
+    def embed_sound(self, samples: Array) -> EmbedSoundResponse:
+        """At most a window of (samples,) int16."""
         repeated = np.tile(samples, WINDOW_SECONDS * RATE // len(samples))
         padded = np.pad(repeated, (0, WINDOW_SECONDS * RATE - len(repeated)))
         decibels = self._spectrogram.decibels(padded)
         embedding = unit(self._audio.run(None, {"spectrogram": decibels})[0]).astype(np.float16)
-        return embedding[0], float(np.logaddexp.reduce(LOGIT_SCALE * dot(self._reference, embedding)[:, 0]))
+        logits = LOGIT_SCALE * dot(self._reference, embedding)[:, 0]
+        return EmbedSoundResponse(
+            embedding=embedding.tobytes(),
+            reference_logit=np.logaddexp.reduce(logits),
+            is_speech=bool(logits.argmax() < _KINDS_OF_SPEECH),
+        )
 
     def embed_text(self, description: str) -> Array:
         """(D,) float16"""
