@@ -14,10 +14,9 @@ from vidence.common.errors import NotFound
 from vidence.common.sources import clutter, sidecars
 
 VIDEO_EXTENSIONS = frozenset(
-    b"265 360 dav mjpeg mjpg osv "
-    b"264 3g2 3gp 3gpp asf avi dif divx dv dvr-ms f4v flv gif h264 h265 hevc insv ivf m1v m2t m2ts m2v m4v "
-    b"mk3d mkv mod mov mp4 mpe mpeg mpg mpv mqv mts mxf ogm ogv ps qt rm rmvb tod tp trp ts vob vro webm wmv "
-    b"wtv xvid y4m".split()
+    b"264 265 360 3g2 3gp 3gpp asf avi dav dif divx dv dvr-ms f4v flv gif h264 h265 hevc insv ivf m1v m2t "
+    b"m2ts m2v m4v mjpeg mjpg mk3d mkv mod mov mp4 mpe mpeg mpg mpv mqv mts mxf ogm ogv osv ps qt rm rmvb "
+    b"tod tp trp ts vob vro webm wmv wtv xvid y4m".split()
 )
 # These go to the decoder too, so that a user who expects sound to be searched is told that it is not.
 AUDIO_EXTENSIONS = frozenset(b"aac aif aiff flac m4a mp3 oga ogg opus wav wma".split())

@@ -5,9 +5,9 @@ import { toast } from "../widgets.js";
 import { addFailure, addFiles } from "./uploads.js";
 
 // Browsers know no type for many of these. A test holds them to VIDEO_EXTENSIONS in common/sources/walk.py.
-const VIDEO_EXTENSIONS = `264 3g2 3gp 3gpp asf avi dif divx dv dvr-ms f4v flv gif h264 h265 hevc insv ivf m1v
-  m2t m2ts m2v m4v mk3d mkv mod mov mp4 mpe mpeg mpg mpv mqv mts mxf ogm ogv ps qt rm rmvb tod tp trp ts vob
-  vro webm wmv wtv xvid y4m`.split(/\s+/);
+const VIDEO_EXTENSIONS = `264 265 360 3g2 3gp 3gpp asf avi dav dif divx dv dvr-ms f4v flv gif h264 h265 hevc
+  insv ivf m1v m2t m2ts m2v m4v mjpeg mjpg mk3d mkv mod mov mp4 mpe mpeg mpg mpv mqv mts mxf ogm ogv osv ps
+  qt rm rmvb tod tp trp ts vob vro webm wmv wtv xvid y4m`.split(/\s+/);
 
 const UNREADABLE = "The browser cannot read this. If its name has odd characters, rename it.";
 
