@@ -94,7 +94,7 @@ class Found:
         first = runs.starts_seconds[runs.firsts[videos]]
         last = runs.ends_seconds[np.append(runs.firsts[1:], 0)[videos] - 1]
         starts = np.maximum(first, np.minimum(starts, last - _SHORTEST_SECONDS))
-        ends = np.maximum(ends, starts + _SHORTEST_SECONDS)
+        ends = np.clip(ends, starts + _SHORTEST_SECONDS, last)
         runs = runs.cut(
             np.concatenate([videos, videos[ends < last]]), np.concatenate([starts, ends[ends < last]])
         )
