@@ -131,14 +131,18 @@ def test_silent_and_steady_sound_costs_no_model_but_one_bark_does():
     assert spans == [[10, 40], [40, 50]]
 
 
-def test_speech_answers_a_description_of_a_sound_only_when_that_is_asked_outright():
+def test_unless_it_is_asked_outright_a_sound_is_not_speech_and_does_not_prove_a_long_sentence():
     vector = np.eye(1, 512, dtype=np.float16)
     layers = (sound.Sounds(vector, np.zeros(1), np.array([it]), np.array([[0, 9.0]])) for it in (True, False))
     segment = Segment.of_videos(
         [{"keys": np.ones(1), **sound.TRACK.rows["ranker"](it.arrays(), None)} for it in layers]
     )
-    for outright, videos in [(True, [0, 1]), (False, [1])]:
-        question = Question("", "anything", outright, False, lambda _: vector[0])
+    for words, outright, videos in [
+        ("a dog", True, [0, 1]),
+        ("a dog", False, [1]),
+        ("a dog " * 15, False, []),
+    ]:
+        question = Question(words, words, outright, False, lambda _: vector[0])
         assert [it.video for it in sound.TRACK.retriever(question, segment, np.arange(2))] == videos
 
 
