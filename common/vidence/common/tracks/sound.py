@@ -29,7 +29,8 @@ _STEADY_DECIBELS = 3
 # A description that is as likely as all the reference sounds together has these log-odds: when it is asked
 # for outright, and in a plain query, most of which are about sights.
 _BIAS = {True: 2.5, False: -0.5}
-_LEAST_PLAIN_LOG_ODDS = -0.5
+# Below these a sound says nothing: for plain words, and for a kit, which describes its sounds as such.
+_LEAST_PLAIN_LOG_ODDS, _LEAST_KIT_LOG_ODDS = -0.5, -2
 # A sound shows only a part of what a sentence says, so each word of a plain query past these costs log-odds.
 _WORDS_OF_A_SOUND, _COST_OF_A_WORD = 3, 0.7
 
@@ -112,7 +113,9 @@ def _retrieve(question: Question, columns: Columns, videos: Array) -> Iterator[S
     log_odds = LOGIT_SCALE * cosines - columns["sound_reference_logits"][rows] + _BIAS[question.outright]
     if not question.outright:
         log_odds -= _COST_OF_A_WORD * max(0, len(question.words.split()) - _WORDS_OF_A_SOUND)
-    kept = question.outright | (log_odds >= _LEAST_PLAIN_LOG_ODDS)
+    kept = question.outright | (
+        log_odds >= (_LEAST_PLAIN_LOG_ODDS if question.words else _LEAST_KIT_LOG_ODDS)
+    )
     rows, spans = rows[kept], columns["sound_spans_seconds"][rows[kept]].T.tolist()
     yield from map(
         Span, columns.videos_of("sound_embeddings", rows).tolist(), *spans, log_odds[kept].tolist()
