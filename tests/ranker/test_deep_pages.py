@@ -22,8 +22,12 @@ def test_pages_list_each_video_once_and_the_first_scores_only_its_ring(monkeypat
     ties = {"tie_breaks": np.arange(120), "tie_breaks.offsets": np.arange(121)}
     segment, wanted = Segment(library.segment.arrays | ties, library.everything), np.arange(120) % 10 > 0
     words = library.vocabulary.embeddings[:1].astype(float), np.ones(1)
-    description = Description("words", words, words[0][:0], None, np.zeros(0, bool), np.zeros((0, 2)))
-    scorer = Scorer([event_model(description, library.vocabulary).to_bytes()], library.vocabulary, math.inf)
+    description = Description(
+        "words", "words", words, words[0][:0], None, np.zeros(0, bool), np.zeros((0, 2))
+    )
+    scorer = Scorer(
+        [event_model(description, library.vocabulary).to_bytes()], library.vocabulary, math.inf, None
+    )
     score, candidates = scorer.score, np.array([2, 3])
     monkeypatch.setattr(scorer, "score", lambda it, videos: scored.extend(videos) or score(it, videos))
 

@@ -59,7 +59,7 @@ def test_videos_are_selected_tagged_and_removed_with_no_loss_of_focus(page, serv
     page.keyboard.type("seen=no\n")
     expect(rows.first.locator(".chips li")).to_have_text(["seen=no"])
     expect(rows.first.get_by_label("Tag pattern")).to_be_focused()
-    press(page, "Tab", "Enter", "Tab", "Enter")
+    press(page, "Tab", "Tab", "Enter", "Tab", "Enter")
     expect(rows).to_have_count(5)
     expect(rows.first.get_by_role("checkbox")).to_be_focused()
     served.call("DeleteVideos", selection={"filter": {"tags": {"seen": "yes"}}})

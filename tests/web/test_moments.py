@@ -34,7 +34,7 @@ def test_a_step_is_added_and_looked_at_closer(page):
     page.goto(f"{page.url}&min=15")
     page.get_by_role("button", name="Look closer").click()
     expect(page.get_by_text("Looked closer at 0:20 of footage")).to_be_visible()
-    expect(page.locator(".verdict.likely")).to_have_count(1)
+    expect(page.locator(".card:has(.verdict) .steps span")).to_have_text(["a red circle", "a blue square"])
 
 
 def test_all_moments_are_listed_and_can_be_cut_out(page):

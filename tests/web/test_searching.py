@@ -172,9 +172,10 @@ def test_a_mark_is_reported_only_once_its_search_has_worked(troubled):
     page = troubled
     search(page, "outdoors")
     page.locator(".cover").first.click()
-    page.route("**/Search", refuse, times=1)
+    page.route("**/Search", refuse)
     page.keyboard.press("m")
     expect(page.locator(".toast")).to_have_text("A shard is down.")
+    page.unroute("**/Search")
     page.keyboard.press("m")
     expect(page.locator(".toast")).to_contain_text("The results now favour")
 
