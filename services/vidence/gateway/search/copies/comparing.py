@@ -44,9 +44,9 @@ class Compared:
 
 
 class Comparer:
-    def __init__(self, library: Library, most_looks: float = math.inf) -> None:
+    def __init__(self, library: Library, most_looks: float = math.inf, *, only_likely: bool = False) -> None:
         """After looking at so many doubtful pairs, it takes the rest for no copies."""
-        self._looks_left = most_looks
+        self._looks_left, self._only_likely = most_looks, only_likely
         self._library, self._renditions = library, Renditions(library)
         self._unreadable: set[str] = set()
 
@@ -78,7 +78,9 @@ class Comparer:
             return None
         if self._sound_different(first, second):
             return None
-        if found.is_sure:
+        if self._only_likely and not found.is_likely:
+            return None
+        if found.is_sure and found.is_likely:
             return found.overlap
         if self._looks_left <= 0:
             return None
