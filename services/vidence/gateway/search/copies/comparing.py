@@ -22,6 +22,8 @@ _PICTURE_PIXELS = 160
 # Where in the overlap pictures are compared, until a pair is one view.
 _LOOKS = (0.5, 0.2, 0.8)
 _ONE_VIEW = 0.68
+# A strict look wants this of every pair, since two takes of one studio camera are one view too.
+_SAME_PICTURE = 0.75
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,9 @@ class Compared:
 
 
 class Comparer:
-    def __init__(self, library: Library, most_looks: float = math.inf, *, only_likely: bool = False) -> None:
+    def __init__(self, library: Library, most_looks: float = math.inf, *, strict: bool = False) -> None:
         """After looking at so many doubtful pairs, it takes the rest for no copies."""
-        self._looks_left, self._only_likely = most_looks, only_likely
+        self._looks_left, self._strict = most_looks, strict
         self._library, self._renditions = library, Renditions(library)
         self._unreadable: set[str] = set()
 
@@ -78,14 +80,12 @@ class Comparer:
             return None
         if self._sound_different(first, second):
             return None
-        if self._only_likely and not found.is_likely:
-            return None
         if found.is_sure and found.is_likely:
             return found.overlap
         if self._looks_left <= 0:
             return None
         self._looks_left -= 1
-        is_same = self._look(first, second, found.overlap)
+        is_same = self._look(first, second, found.overlap, self._strict and not found.is_likely)
         return found.overlap if (found.is_likely if is_same is None else is_same) else None
 
     def _sound_different(self, first: Compared, second: Compared) -> bool:
@@ -94,11 +94,14 @@ class Comparer:
         ours, theirs = self._library.runtime.records.load_all([first.still_layers, second.still_layers])
         return isinstance(ours, Record) and isinstance(theirs, Record) and soundtracks.differ(ours, theirs)
 
-    def _look(self, first: Compared, second: Compared, overlap: Overlap) -> bool | None:
+    def _look(self, first: Compared, second: Compared, overlap: Overlap, strict: bool) -> bool | None:
         """Say whether the pictures are the same, or None if a file cannot be read."""
         from vidence.gateway.search.copies.pixels import likeness  # slow to import
 
-        cache, asked = self._library.runtime.cache, repr((first.content_hash, second.content_hash, overlap))
+        cache, asked = (
+            self._library.runtime.cache,
+            repr((first.content_hash, second.content_hash, overlap, strict)),
+        )
         key = f"copies/{hashlib.sha256(asked.encode()).hexdigest()}"
         if (verdict := cache.get(key)) is not None:
             return verdict == b"same"
@@ -110,7 +113,8 @@ class Comparer:
             ):
                 return None
             # Either may be the one whose middle lies wholly in the other.
-            if is_same := (likeness(theirs, ours) if number % 2 else likeness(ours, theirs)) >= _ONE_VIEW:
+            alike = likeness(theirs, ours) if number % 2 else likeness(ours, theirs)
+            if (is_same := alike >= (_SAME_PICTURE if strict else _ONE_VIEW)) != strict:
                 break
         cache.put(key, b"same" if is_same else b"other")
         return is_same

@@ -29,7 +29,7 @@ class Folder:
     def __init__(self, search: SearchQuery, earlier_keys: Sequence[int] = ()) -> None:
         """`earlier_keys` are the hits of the pages before."""
         # A copy that is shown twice does less harm than other footage that is hidden.
-        self._comparer = Comparer(search.library, _MOST_LOOKS, only_likely=True)
+        self._comparer = Comparer(search.library, _MOST_LOOKS, strict=True)
         self._compared = self._comparer.read(earlier_keys)
         self._shown: dict[int, float | None] = dict.fromkeys(self._compared)
         self.copies: dict[int, dict[int, Overlap]] = {}
