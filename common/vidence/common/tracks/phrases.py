@@ -43,7 +43,7 @@ class Phrase:
 
     def matches(self, letters: str, is_boundary: Callable[[int], bool]) -> list[Match]:
         """`is_boundary` says whether a word begins or ends at a place among the letters."""
-        found, rest = [], letters
+        found = []
         for place in itertools.islice(re.finditer(f"{re.escape(self.letters)}(e?s)?", letters), _MAX_EXACT):
             first, end = place.start(), place.start() + len(self.letters)
             if not is_boundary(end) and is_boundary(place.end()):

@@ -23,6 +23,11 @@ def chosen_tracks(names: Iterable[str]) -> list[str]:
     return [name for name in known if name in asked or not asked]
 
 
+def searched_tracks() -> set[str]:
+    """Return the names of the tracks that answer a query's words."""
+    return {name for name, track in TRACKS.items() if track.retriever}
+
+
 def track_rows(index: str, record: Record) -> dict[str, Array]:
     """Return a video's rows in the columns of all tracks that an index holds."""
     rows: dict[str, Array] = {}

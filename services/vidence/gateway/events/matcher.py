@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from vidence.common.query.likely import POSSIBLE
 from vidence.common.runtime.bus import Topic
 from vidence.common.tracks.records import PICTURE, Record
-from vidence.common.tracks.registry import TRACKS
+from vidence.common.tracks.registry import searched_tracks
 from vidence.gateway.catalog import alerting, changes, edits, event_models, lookup, matches, recordings
 from vidence.gateway.catalog.alerting import Finding
 from vidence.gateway.catalog.database import AnyRow, Connection
@@ -99,7 +99,7 @@ class Matcher:
             grown = recordings.among(
                 connection, {it.video_key for it in rows if it.kind == CHANGE_KIND_REINDEXED}
             )
-        searched = {name for name, track in TRACKS.items() if track.retriever}
+        searched = searched_tracks()
         return [
             it
             for it in rows

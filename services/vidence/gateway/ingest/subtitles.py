@@ -27,7 +27,8 @@ class SubtitleStamps:
 
     def follow(self, connection: Connection, key: int, paths: Iterable[bytes]) -> None:
         for path in paths:
-            if self.of(path) or path in self.stored:
-                files.note_subtitles(connection, path, self.of(path))
-            if self.have_changed(path):
+            stamp, stored = self.of(path), self.stored.get(path)
+            if stamp or stored:
+                files.note_subtitles(connection, path, stamp)
+            if stamp != stored:
                 tracks.redo(connection, "speech", key)

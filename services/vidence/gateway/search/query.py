@@ -9,7 +9,7 @@ import grpc
 
 from vidence.common.runtime.fan_out import FanOut
 from vidence.common.tracks.records import Record
-from vidence.common.tracks.registry import TRACKS
+from vidence.common.tracks.registry import searched_tracks
 from vidence.gateway.context import Library
 from vidence.gateway.search.copies.alignment import Overlap
 from vidence.internal.v1.feed_pb2 import Scope
@@ -38,7 +38,7 @@ class Footage:
 
     def to_message(self) -> ExampleRecord:
         # An example stands for what is seen in it, so what is said, written and heard need not travel.
-        searched_by_words = {name for name, track in TRACKS.items() if track.retriever}
+        searched_by_words = searched_tracks()
         tracks = {name: it for name, it in self.record.tracks.items() if name not in searched_by_words}
         return ExampleRecord(
             layers=replace(self.record, tracks=tracks).to_layers(),
